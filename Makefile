@@ -21,10 +21,10 @@ down: setup
 	$(BIN)/rayfleet sandbox down
 
 test: setup
-	$(BIN)/pytest tests/unit
+	$(BIN)/pytest tests/unit tests/release
 
 e2e: .venv/installed-e2e
-	$(BIN)/pytest tests --ignore=tests/unit -m 'not long' --numprocesses 2 --dist loadfile --durations 10
+	$(BIN)/pytest tests --ignore=tests/unit --ignore=tests/release -m 'not long' --numprocesses 2 --dist loadfile --durations 10
 
 long: .venv/installed-e2e
 	$(BIN)/pytest tests -m long --durations 10
