@@ -27,7 +27,7 @@ class DashboardIngress(KubernetesComponent):
     """
 
     access: pulumi.Output[dict[str, Any]]
-    """The dashboards' addresses, the redirect URLs to register, and how to find the balancer."""
+    """The dashboards' URLs, the redirect URLs to register, and how to find the load balancer."""
 
     def __init__(
         self,

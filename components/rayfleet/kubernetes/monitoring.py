@@ -32,7 +32,7 @@ class Monitoring(KubernetesComponent):
     """
 
     central_address: pulumi.Output[str] | None
-    """Its balancer, on the central cluster."""
+    """The address of its load balancer, on the central cluster."""
     access: dict[str, pulumi.Input[str]]
     """How to reach it."""
 
@@ -63,15 +63,15 @@ class Monitoring(KubernetesComponent):
         if makes_password(spec):
             self._grafana["password"] = Password(f"{name}.grafana", self).value
         stack = self._install(parts.stack)
-        self._register_each(parts.watching, stack)
+        self._register_each(parts.monitors_and_rules, stack)
         self._install(parts.exporter)
         for_jobs = self._register_each([m for m in parts.dashboards if m.kind != "Job"])
         self._register_each([m for m in parts.dashboards if m.kind == "Job"], for_jobs)
         self.central_address = None
-        if parts.balancer:
+        if parts.load_balancer:
             # After the chart, since the provider waits for a Service to have endpoints.
-            (service,) = self._register_each([with_output(parts.balancer, "status")], stack)
-            self.central_address = vars(service)["status"].apply(_balancer_address)
+            (service,) = self._register_each([with_output(parts.load_balancer, "status")], stack)
+            self.central_address = vars(service)["status"].apply(_load_balancer_address)
         self.access = self._access()
         self.register_outputs(self.access)
 
@@ -118,6 +118,6 @@ class Monitoring(KubernetesComponent):
         return access
 
 
-def _balancer_address(status: Any) -> str:
+def _load_balancer_address(status: Any) -> str:
     ingress = ((status or {}).get("loadBalancer", {}).get("ingress") or [{}])[0]
     return f"http://{ingress.get('hostname') or ingress.get('ip')}:{names.PROMETHEUS_PORT}"

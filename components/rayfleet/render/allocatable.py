@@ -1,4 +1,4 @@
-"""What the kubelet offers on EKS's Amazon Linux 2023 image."""
+"""Allocatable resources of a node that runs EKS's Amazon Linux 2023 image."""
 
 import math
 from collections.abc import Sequence
@@ -23,13 +23,13 @@ _USABLE_DISK = Fraction(98, 100)
 class Allocatable:
     cautious: dict[str, Fraction]
     at_most: dict[str, Fraction]
-    """For each resource that `cautious` only estimates."""
+    """An upper bound for each resource that `cautious` only estimates."""
 
 
 def allocatable(
     machines: Sequence[InstanceType], *, efa: bool = False, disk_bytes: int | None = None
 ) -> Allocatable:
-    """What a node has for certain, whichever of `machines` it is."""
+    """The allocatable resources that every one of `machines` has."""
     each = [_of_one(machine, efa, disk_bytes) for machine in machines]
     first = each[0]
     return Allocatable(
@@ -71,8 +71,10 @@ def _mebibytes(count: Fraction | int) -> Fraction:
 
 
 def addresses_held(machine: InstanceType) -> int:
-    """The fewest subnet addresses that a working node holds: the CNI fills whole interfaces, for
-    a pod on each accelerator, and keeps a spare one."""
+    """The fewest subnet addresses that a busy node holds.
+
+    The VPC CNI allocates whole interfaces: enough for one pod per accelerator, and a spare.
+    """
     for_pods = machine.addresses_per_interface - 1
     interfaces = max((machine.max_pods - 2) // for_pods, 1)
     in_use = math.ceil(max(machine.accelerator_count, 1) / for_pods)

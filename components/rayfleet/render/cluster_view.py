@@ -153,7 +153,7 @@ def _view(stack: StackSpec, name: str, landing: Mapping[FieldPath, WorkloadSpec]
         volcano = settings.with_load_from(volcano, monitoring)
     takes_queues = bool(member and not member.own_queues)
     balanced = bool(fleet and fleet.host == name and not fleet.control_plane.endpoint.address)
-    balanced = balanced or settings.has_balancer(monitoring, name)
+    balanced = balanced or settings.has_load_balancer(monitoring, name)
     return ClusterView(
         name, cluster, platform, ray, volcano, new_stores, takes_queues, balanced, monitoring
     )

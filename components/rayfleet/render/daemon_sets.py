@@ -1,4 +1,4 @@
-"""Outlines of the DaemonSets that charts and add-ons will create, for rules to count."""
+"""Stubs of the DaemonSets that charts and add-ons create, so that rules count their pods."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ def daemon_set(
     image: str | None = None,
     origin: FieldPath = (),
 ) -> Manifest:
-    """Of `placement`, only the keys that decide where its pods go are read."""
+    """Only the affinity, nodeSelector and tolerations of `placement` are read."""
     labels = {"app.kubernetes.io/name": name}
     container = present(name=name, image=image, resources=present(requests=requests))
     pod = present(containers=[container], **{key: placement.get(key) for key in _PLACEMENT_KEYS})

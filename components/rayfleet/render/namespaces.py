@@ -17,23 +17,25 @@ def render_namespaces(view: ClusterView) -> list[Manifest]:
     used |= {operator.namespace for operator in operators if operator.install}
     if ingress := view.spec.ingress:
         used.add(ingress.namespace)
-    theirs = {operator.namespace for operator in operators if not operator.install}
+    external = {operator.namespace for operator in operators if not operator.install}
     if monitoring := view.monitoring:
-        (used if monitoring.namespace_is_own else theirs).add(monitoring.operator.namespace)
+        (used if monitoring.namespace_is_own else external).add(monitoring.operator.namespace)
     manifests = []
-    for name in sorted(used - theirs | set(view.spec.namespaces)):
+    for name in sorted(used - external | set(view.spec.namespaces)):
         spec = view.spec.namespaces.get(name) or NamespaceSpec()
         origin = ("clusters", view.name, "namespaces", name)
         if name in teams:
-            manifests.append(_of_team(teams[name], view, spec, origin))
+            manifests.append(_team_namespace(teams[name], view, spec, origin))
         elif spec.create and name != "default" and not name.startswith("kube-"):
             body = kubernetes_object("v1", "Namespace", name, labels=dict(spec.labels))
             manifests.append(Manifest(patched_object(body, spec.patch, origin), origin))
     return manifests
 
 
-def _of_team(team: str, view: ClusterView, spec: NamespaceSpec, origin: FieldPath) -> Manifest:
-    """One that someone else owns still needs the team's Pod Security level and queue."""
+def _team_namespace(
+    team: str, view: ClusterView, spec: NamespaceSpec, origin: FieldPath
+) -> Manifest:
+    """A team's namespace. An existing one is patched with its Pod Security level and queue."""
     labels = spec.labels if spec.create else dict.fromkeys(MANAGED_BY, DELETE)
     body = merged(team_namespace(team, view.teams[team]), {"metadata": {"labels": labels}})
     body = patched_object(body, spec.patch, origin)

@@ -39,12 +39,12 @@ def node_shapes(
     own: bool = False,
     zones: Sequence[str] = (),
 ) -> dict[str, NodeShape]:
-    """`own` says that rayfleet makes the nodes, in a cluster with these `zones` if known."""
+    """One shape per pool. `own` means that rayfleet creates the nodes, in `zones` if known."""
     return {name: _shape(name, pool, cluster, own, zones) for name, pool in sorted(pools.items())}
 
 
 def own_labels(name: str, pool: NodePoolSpec) -> dict[str, str]:
-    """What rayfleet puts on the nodes that it makes."""
+    """The labels that rayfleet puts on the nodes that it creates."""
     labels = {POOL_LABEL: name} | colocation_labels(pool.colocation)
     if pool.physical_gpus:
         labels[GPU_PRESENT_LABEL] = "true"
@@ -81,7 +81,7 @@ def used_nvme_gb(pool: NodePoolSpec) -> int:
 def _shape(
     name: str, pool: NodePoolSpec, cluster: str, own: bool, cluster_zones: Sequence[str]
 ) -> NodeShape:
-    figures = _figures(pool, own)
+    figures = _pool_allocatable(pool, own)
     machines = pool.machines
     by_type = {INSTANCE_TYPE_LABEL: machines[0].name} if machines else {}
     labels = {
@@ -107,7 +107,7 @@ def _shape(
         taints=taints,
         min_count=pool.min,
         max_count=pool.max,
-        selector={POOL_LABEL: name} if own else _telling_labels(pool) or by_type or pool.labels,
+        selector={POOL_LABEL: name} if own else _identifying_labels(pool) or by_type or pool.labels,
         instance_type=pool.instance_type,
         gpu_resource=gpu_resource(pool),
         allocatable_at_most=figures.at_most,
@@ -117,8 +117,8 @@ def _shape(
     return _colocated(shape, pool.colocation) if pool.colocation else shape
 
 
-def _telling_labels(pool: NodePoolSpec) -> dict[str, str]:
-    """Other pools have the agent's labels too, and it rewrites one of them."""
+def _identifying_labels(pool: NodePoolSpec) -> dict[str, str]:
+    """The labels that identify a pool. Colocation labels do not: other pools have them too."""
     shared = (COLOCATION_LABEL, OVERSUBSCRIPTION_LABEL) if pool.colocation else ()
     return {key: value for key, value in pool.labels.items() if key not in shared}
 
@@ -134,7 +134,7 @@ def _colocated(shape: NodeShape, spec: ColocationSpec) -> ColocatedShape:
     return ColocatedShape(**vars(shape) | figures, colocation=spec)
 
 
-def _figures(pool: NodePoolSpec, own: bool) -> Allocatable:
+def _pool_allocatable(pool: NodePoolSpec, own: bool) -> Allocatable:
     derived = Allocatable({"pods": Fraction(_KUBELET_DEFAULT_PODS)}, {})
     if pool.machines:
         nvme_gb = used_nvme_gb(pool) if own or pool.local_nvme else 0

@@ -1,4 +1,4 @@
-"""Small pieces that every rendered Kubernetes object uses."""
+"""Helpers for building Kubernetes objects: metadata, annotations and revision hashes."""
 
 import hashlib
 import json
@@ -35,7 +35,7 @@ def kubernetes_object(
 
 
 def present(**fields: Any) -> Data:
-    """Without the fields that are None or an empty map or list."""
+    """A dict of the fields that are not None, an empty map or an empty list."""
     return {key: value for key, value in fields.items() if value not in (None, {}, [])}
 
 
@@ -45,8 +45,10 @@ def metadata_field(section: str, key: str) -> str:
 
 
 def with_revision(body: Data) -> Data:
-    """Marks an object with a hash of its content. The preview of an edit to a marked object makes
-    no dry run; `kubernetes/revision.py` says which objects need that."""
+    """Annotates an object with a hash of its content.
+
+    Pulumi then skips the dry run when it previews an edit. `kubernetes/revision.py` says why.
+    """
     content = {key: value for key, value in body.items() if key != "metadata"}
     mark = {"metadata": {"annotations": {REVISION_ANNOTATION: revision_of(content)}}}
     marked: Data = merged(body, mark)
@@ -54,8 +56,11 @@ def with_revision(body: Data) -> Data:
 
 
 def run_anew_on_edit(body: Data, origin: FieldPath, *also_on: str) -> Manifest:
-    """A job, which is replaced when its spec is edited. A hash decides that, because after a
-    refresh the spec itself also differs by whatever a webhook or controller changed."""
+    """A job's manifest, which Pulumi replaces (so the job runs again) when its spec is edited.
+
+    A hash decides that. After a refresh, the spec itself also differs by whatever a webhook or
+    controller changed.
+    """
     replace_on = (metadata_field("annotations", REVISION_ANNOTATION), *also_on)
     return Manifest(with_revision(body), origin, replace_on)
 

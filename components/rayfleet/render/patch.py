@@ -1,4 +1,4 @@
-"""The escape hatch: the user's data merged over rendered data."""
+"""Merges a user's `patch` or chart `values` over rendered data."""
 
 from typing import Any, TypeVar
 
@@ -41,7 +41,7 @@ def _list_key(base: Any, patch: list[Any]) -> str | None:
 
 
 def patched_object(body: Data, patch: Data, origin: FieldPath) -> Data:
-    """`origin` is the spec that holds the patch."""
+    """`body` with `patch` merged in. `origin` locates the spec that holds the patch."""
     result: Data = merged(body, patch)
     if _identity(result) != _identity(body):
         raise SpecError(
@@ -65,7 +65,7 @@ def _identity(body: Data) -> list[Any]:
 
 
 def overridden(base: Chart, override: Chart | None) -> Chart:
-    """`base` with the keys that one cluster's `override` states."""
+    """`base`, with the keys that a per-cluster `override` sets."""
     if override is None:
         return base
     stated = {name: getattr(override, name) for name in override.model_fields_set}

@@ -1,4 +1,4 @@
-"""What a workload needs to know about the cluster that it lands on."""
+"""Facts about a cluster that its workloads are rendered with: pools, stores, monitoring."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ class Platform:
     region: str | None = None
     """The AWS region, on AWS."""
     team_namespaces: tuple[str, ...] = ()
-    """Where every pod with a GPU must be open to eviction."""
+    """Teams' namespaces, in which every pod with a GPU must be preemptable."""
     metrics_view: MetricsView | None = None
     logs: LogsSpec | None = None
-    """Where Ray's log files are copied to."""
+    """The store that Ray's log files are copied to."""

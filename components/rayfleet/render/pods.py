@@ -56,7 +56,7 @@ class WorkloadPods:
 
     @cached_property
     def attached(self) -> list[Attachment]:
-        """With the store that takes its logs, which its own containers do not see."""
+        """The workload's stores, and the log store, which only the log shipper mounts."""
         return [*self._own_stores, *filter(None, [self.log_store])]
 
     @cached_property
@@ -72,7 +72,7 @@ class WorkloadPods:
 
     @property
     def service_account(self) -> str | None:
-        """A workload with a bucket has its own, for its AWS role to be tied to."""
+        """A workload with an S3 bucket gets its own ServiceAccount, to carry its AWS role."""
         has_bucket = any(one.store.s3 for one in self.attached)
         return self.spec.service_account or (self.qualified_name if has_bucket else None)
 
@@ -83,13 +83,13 @@ class WorkloadPods:
         *,
         needs_api_token: bool = False,
         with_stores: bool = True,
-        serves_others: bool = False,
+        is_coordinator: bool = False,
     ) -> Data:
         spec = self.spec
         amounts = {"cpu": pod.cpu, "memory": pod.memory}
         annotations = dict(_NOT_SAFE_TO_EVICT)
         place = placement(pod, self.pool_of(pod), self.platform.pools.values())
-        if qos := self.qos_of(pod, serves_others):
+        if qos := self.qos_of(pod, is_coordinator):
             amounts, place = qos.amounts(amounts), qos.placement(place)
             annotations |= qos.annotations()
         if pod.gpu:
@@ -144,7 +144,7 @@ class WorkloadPods:
         return {"valueFrom": {"secretKeyRef": {"name": name, "key": key}}}
 
     def prerequisites(self) -> list[Manifest]:
-        """What the templates made so far refer to."""
+        """The objects that the templates refer to. Call it after the last `template`."""
         name, namespace = self.qualified_name, self.spec.namespace
         bodies = PodStores(self.attached, name).config_maps(namespace)
         if self.service_account and not self.spec.service_account:
@@ -156,10 +156,10 @@ class WorkloadPods:
             bodies.append(memory_qos(name, namespace, self.selector, memory))
         return [Manifest(body, self.origin) for body in bodies]
 
-    def qos_of(self, pod: PodSpec, serves_others: bool) -> PodQos | None:
+    def qos_of(self, pod: PodSpec, is_coordinator: bool) -> PodQos | None:
         if self.spec.qos is None:
             return None
-        qos = PodQos(self.spec.qos, self.pool_of(pod), self.platform.pools.values(), serves_others)
+        qos = PodQos(self.spec.qos, self.pool_of(pod), self.platform.pools.values(), is_coordinator)
         if problems := [problem.under(*self.origin, "qos") for problem in qos.problems()]:
             raise SpecError(problems)
         return qos

@@ -1,4 +1,4 @@
-"""YAML that Go and Python read alike."""
+"""A YAML writer whose output Go and Python parse to the same values."""
 
 import re
 from typing import Any

@@ -1,4 +1,4 @@
-"""Where downloads are kept."""
+"""The cache folder for downloads."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A chart's files in memory, wherever they come from."""
+"""Reads a chart's files into memory, from a repository, a registry, an archive or a folder."""
 
 import io
 import os
@@ -13,7 +13,7 @@ from rayfleet.spec.operator import ChartSourceSpec
 from rayfleet.versions import PinnedChart
 
 ChartFiles = dict[str, bytes]
-"""By path inside the chart."""
+"""File contents, by path inside the chart."""
 
 
 def read_chart(pinned: PinnedChart, source: ChartSourceSpec, project_root: Path) -> ChartFiles:

@@ -34,7 +34,7 @@ _INCLUDE_DEFINITIONS = b"""{{- range $path, $_ := .Files.Glob "definitions/*" }}
 
 
 def with_compact_crds(files: ChartFiles, *, keep: bool) -> ChartFiles:
-    """As JSON they are a quarter of the size, and Helm reads them several times in each step."""
+    """Rewrites CRDs as compact JSON, a quarter of the size: Helm rereads them in each step."""
     return {
         path: _compact(_documents(path, content), keep) if _CRD_FILE.fullmatch(path) else content
         for path, content in files.items()
@@ -51,7 +51,7 @@ def _compact(documents: list[Any], keep: bool) -> bytes:
 
 
 def _documents(path: str, content: bytes) -> list[Any]:
-    """Cached, since parsing megabytes of YAML would add seconds to every preview."""
+    """A file's YAML documents. Cached, since parsing megabytes would slow every preview."""
     cached = cache_folder() / "charts" / "parsed" / f"{hashlib.sha256(content).hexdigest()}.json"
     with suppress(OSError, ValueError):
         return list(json.loads(cached.read_bytes()))
@@ -63,7 +63,7 @@ def _documents(path: str, content: bytes) -> list[Any]:
 
 
 def split_crds(files: ChartFiles) -> tuple[ChartFiles, ChartFiles]:
-    """A chart of only the `crds/` folders, which is empty without any, and the chart's rest."""
+    """Splits a chart in two: a chart of its CRDs (empty if it has none), and the rest."""
     rest = {path: content for path, content in files.items() if not _CRD_FOLDER.fullmatch(path)}
     crds = {
         "definitions/" + path.replace("/", "-"): content

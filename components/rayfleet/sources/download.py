@@ -1,4 +1,4 @@
-"""A chart's archive, from a Helm repository or an OCI registry."""
+"""Downloads a chart's archive from a Helm repository or an OCI registry."""
 
 import hashlib
 import logging
@@ -24,7 +24,7 @@ class ChartError(RayfleetError):
 
 
 def chart_archive(chart: PinnedChart) -> Path:
-    """Downloaded once for each user. An archive whose checksum is wrong is never kept."""
+    """The archive's path in the user's cache. One with a wrong checksum is never kept."""
     origin = chart.sha256 or hashlib.sha256(chart.repository.encode()).hexdigest()
     path = cache_folder() / "charts" / f"{chart.name}-{chart.version}-{origin[:16]}.tgz"
     if path.is_file() and chart.sha256 in (None, _sha256(path.read_bytes())):

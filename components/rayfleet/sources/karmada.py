@@ -1,4 +1,4 @@
-"""Adds to Karmada's chart what a fleet needs, and the chart has no value for."""
+"""Edits to Karmada's chart templates, for settings that the chart has no value for."""
 
 from rayfleet.sources.charts import ChartFiles
 from rayfleet.sources.download import ChartError

@@ -1,4 +1,4 @@
-"""Puts a chart where the provider can read it, under a path that is the same on every machine."""
+"""Writes a chart to a folder for the provider, at a path that is the same on every machine."""
 
 import hashlib
 import shutil
@@ -12,7 +12,7 @@ _FOLDER = Path(".rayfleet")
 
 
 def stage_chart(name: str, files: ChartFiles, program_folder: Path) -> str:
-    """The path is relative, and names the content: an edited chart shows in the preview."""
+    """Returns a relative path with a hash of the content, so a preview shows an edited chart."""
     digest = hashlib.sha256()
     for path, content in sorted(files.items()):
         digest.update(f"{path}\0{len(content)}\0".encode() + content)

@@ -1,5 +1,8 @@
-"""Waits until Karmada's API server answers where Pulumi runs. A new balancer has its name
-minutes before it carries traffic, and a provider that starts earlier gives up for the whole run."""
+"""Waits until Karmada's API server is reachable from where Pulumi runs.
+
+A new load balancer has its name minutes before it carries traffic, and a provider that starts
+earlier gives up for the whole run.
+"""
 
 import ssl
 import sys

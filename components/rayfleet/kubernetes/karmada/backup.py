@@ -12,7 +12,8 @@ from rayfleet.spec.storage import StoreSpec
 
 
 class KarmadaBackup(KubernetesComponent):
-    """Its provider is the host's, and it must depend on the `KarmadaControlPlane` of `plane`.
+    """The backup and restore CronJobs. Its provider is the host's, and it must depend on the
+    `KarmadaControlPlane` of `plane`.
 
     `store` is the bucket that the spec names. `region` is the host's, on AWS, where the
     ServiceAccount `etcd-backup` needs a role for an `s3` store.

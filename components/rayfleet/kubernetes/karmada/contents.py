@@ -1,4 +1,4 @@
-"""What stands on the control plane: kinds, queues and workloads."""
+"""Components on the control plane: CRDs and interpreters, queues, and placed workloads."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ _NAME_TYPES: dict[type, object] = {RayClusterSpec: RayClusterName, VolcanoJobSpe
 
 
 class KarmadaKinds(KubernetesComponent):
-    """Teaches the control plane Ray's and Volcano's kinds. Members must depend on it."""
+    """CRDs and interpreters for Ray's and Volcano's kinds. Members must depend on it."""
 
     def __init__(
         self,

@@ -32,14 +32,17 @@ from rayfleet.spec.operator import ChartSourceSpec
 
 
 class KarmadaControlPlane(KubernetesComponent):
-    """Its provider is the host's. `on_aws` asks the AWS Load Balancer Controller for balancers,
-    and `private_from` adds to the ranges that may call the private one. `protect` keeps Pulumi
-    from deleting the keys, and the namespace that holds etcd's volumes."""
+    """Karmada's chart, certificates and load balancers. Its provider is the host's.
+
+    `on_aws` uses the AWS Load Balancer Controller, and `private_from` adds source ranges to the
+    private load balancer. `protect` keeps Pulumi from deleting the keys, and the namespace that
+    holds etcd's volumes.
+    """
 
     kubeconfig: pulumi.Output[str]
     """An administrator's, as a secret. Known once Karmada answers."""
     address: pulumi.Output[str]
-    """Where Pulumi reaches it: the public balancer, if there is one."""
+    """Where Pulumi reaches it: the public load balancer, if there is one."""
     private_address: pulumi.Output[str]
 
     def __init__(
@@ -93,8 +96,10 @@ def _address_of(service: pulumi.CustomResource) -> pulumi.Output[str]:
 
 
 class VolcanoGlobal(SpanningComponent):
-    """Its provider is the control plane's, and `host` is that of the cluster which runs `plane`.
-    It must depend on `KarmadaKinds`."""
+    """volcano-global, which dispatches workloads by queue. It must depend on `KarmadaKinds`.
+
+    Its provider is the control plane's, and `host` is that of the cluster which runs `plane`.
+    """
 
     def __init__(
         self,

@@ -20,7 +20,7 @@ class SpanningComponent(KubernetesComponent):
         sources: Sources | None = None,
         after: Sequence[pulumi.Resource] = (),
     ) -> list[pulumi.CustomResource]:
-        """In order. With no provider, on the component's own."""
+        """Registers `manifests` in order, with `provider` or else the component's own."""
         registered: list[pulumi.CustomResource] = []
         for manifest in manifests:
             own = pulumi.ResourceOptions(
@@ -32,8 +32,10 @@ class SpanningComponent(KubernetesComponent):
 
 
 class CopyOnMember(pulumi.ComponentResource):
-    """Stands for what Karmada may have put on a member, which Pulumi does not see. So a preview
-    lists the copies that a change will delete there."""
+    """A placeholder for a copy that Karmada may have put on a member.
+
+    Pulumi does not see those copies. With this, a preview lists the ones that a change deletes.
+    """
 
     def __init__(
         self, instance: str, member: str, template: Manifest, parent: pulumi.Resource
@@ -47,5 +49,5 @@ class CopyOnMember(pulumi.ComponentResource):
 
 
 def with_output(manifest: Manifest, field: str) -> Manifest:
-    """A resource has an Output only for the fields that it was given."""
+    """Declares `field`, since a resource has an Output only for the fields that it was given."""
     return replace(manifest, body={**manifest.body, field: None})

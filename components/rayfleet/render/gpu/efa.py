@@ -39,7 +39,7 @@ def render_efa_plugin(
 
 
 def _common_label(pools: Sequence[NodeShape], origin: FieldPath) -> str:
-    """The chart selects nodes by the values of one label."""
+    """A label key that all the pools have, since the chart selects nodes by a single key."""
     for key in (*sorted(pools[0].selector), INSTANCE_TYPE_LABEL):
         if all(key in pool.labels for pool in pools):
             return key

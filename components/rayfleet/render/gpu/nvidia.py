@@ -61,7 +61,7 @@ def _refuse_overlap(pools: Sequence[NodeShape], sharing: Mapping[str, Data]) -> 
     problems = [
         Problem(
             (*pool.origin, "labels"),
-            f"What selects this pool also selects the nodes of pool {other.pool}, which would run "
+            f"This pool's labels also select the nodes of pool {other.pool}, which would run "
             "two device plugins.",
             "Give a label that only these nodes carry.",
         )

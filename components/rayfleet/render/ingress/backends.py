@@ -1,4 +1,4 @@
-"""What stands behind each dashboard's name."""
+"""The Service that each dashboard's proxy forwards to."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -16,13 +16,13 @@ from rayfleet.spec.ray.section import RaySpec
 
 @dataclass(frozen=True)
 class DashboardTargets:
-    """What an ingress's dashboards can name."""
+    """The workloads and Grafana that an ingress's dashboards can refer to."""
 
     ray: RaySpec | None = None
     grafana_namespace: str | None = None
-    """Where rayfleet's Grafana is."""
+    """The namespace of rayfleet's Grafana, if it is installed."""
     closed_namespaces: Collection[str] = ()
-    """Those whose pods admit nobody by default, as a team's do."""
+    """Namespaces that deny ingress by default, as a team's does."""
 
     def namespaces(self) -> set[str]:
         workloads = self.ray.workloads() if self.ray else ()
@@ -35,7 +35,7 @@ class Backend:
     namespace: str
     port: int
     isolated_pods: Mapping[str, str] = field(default_factory=dict)
-    """The labels of its pods, where a network policy would keep the proxy out."""
+    """The labels of its pods, if a network policy would block the proxy."""
 
     @property
     def url(self) -> str:
@@ -45,7 +45,7 @@ class Backend:
 def backends_of(
     spec: IngressSpec, targets: DashboardTargets, origin: FieldPath
 ) -> dict[str, Backend]:
-    """Raises SpecError on dashboards that lead nowhere."""
+    """Each dashboard's backend. Raises SpecError if one has none."""
     found: dict[str, Backend | tuple[str, str]] = {}
     for name, dashboard in sorted(spec.dashboards.items()):
         if service := dashboard.service:

@@ -127,7 +127,7 @@ def _flags(spec: IngressSpec, dashboard: str, backend: Backend) -> list[tuple[st
 
 
 def _one_item(text: str) -> str:
-    """The proxy reads a list flag's value as CSV, and a directory's group names hold commas."""
+    """Quotes `text` as CSV: the proxy splits list flags, and LDAP group names hold commas."""
     line = io.StringIO()
     csv.writer(line, lineterminator="").writerow([text])
     return line.getvalue()

@@ -26,7 +26,7 @@ _NETWORKING = "networking.k8s.io/v1"
 
 @dataclass(frozen=True)
 class RenderedIngress:
-    """Each part needs those before it."""
+    """An ingress's objects, in order of creation."""
 
     secrets: list[Manifest]
     proxies: list[Manifest]
@@ -45,7 +45,7 @@ def render_ingress(
         bodies = [
             patched_object(deployment, spec.proxy.patch, (*origin, "proxy")),
             proxy_service(spec, name),
-            *([_admission(spec, name, backend)] if backend.isolated_pods else []),
+            *([_proxy_policy(spec, name, backend)] if backend.isolated_pods else []),
         ]
         proxies += (Manifest(body, (*origin, "dashboards", name)) for body in bodies)
     return RenderedIngress(
@@ -62,8 +62,8 @@ def _secrets(spec: IngressSpec) -> list[Data]:
     return [secret] if entries else []
 
 
-def _admission(spec: IngressSpec, dashboard: str, backend: Backend) -> Data:
-    """Policies add up, so this opens one port in the workload's own, to one proxy."""
+def _proxy_policy(spec: IngressSpec, dashboard: str, backend: Backend) -> Data:
+    """A NetworkPolicy that lets one proxy reach its backend's port. Policies are additive."""
     proxy = {
         "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": spec.namespace}},
         "podSelector": {"matchLabels": proxy_labels(dashboard)},
@@ -89,7 +89,8 @@ def _ingress(spec: IngressSpec) -> Data:
         "Ingress",
         INGRESS_NAME,
         spec.namespace,
-        annotations=(_balancer_settings(spec) if spec.certificate_arn else {}) | spec.annotations,
+        annotations=(_load_balancer_settings(spec) if spec.certificate_arn else {})
+        | spec.annotations,
         spec=present(
             ingressClassName=spec.class_name or "alb",
             tls=spec.tls_secret and [{"hosts": hosts, "secretName": spec.tls_secret}],
@@ -104,7 +105,7 @@ def _rule(spec: IngressSpec, dashboard: str) -> Data:
     return {"host": spec.host(dashboard), "http": {"paths": [path]}}
 
 
-def _balancer_settings(spec: IngressSpec) -> Data:
+def _load_balancer_settings(spec: IngressSpec) -> Data:
     settings = {
         "scheme": "internal",
         "target-type": "ip",

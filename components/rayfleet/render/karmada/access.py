@@ -1,4 +1,4 @@
-"""Accounts, roles and kubeconfigs, by which the parts of a fleet call one another."""
+"""ServiceAccounts, RBAC and kubeconfigs that connect the control plane and its members."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -51,7 +51,7 @@ def token_secret(name: str, namespace: str) -> Data:
 
 
 def kubeconfig(server: Any, authority: Any, user: Data, server_name: Any = None) -> Json:
-    """`authority` is in base64."""
+    """A kubeconfig. `authority` is the CA certificate in base64."""
     cluster = {"server": server, "certificate-authority-data": authority}
     if server_name is not None:
         cluster["tls-server-name"] = server_name

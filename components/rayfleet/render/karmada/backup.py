@@ -1,5 +1,7 @@
-"""The CronJob that saves etcd to a bucket, and for each member of etcd a suspended one to restore
-from. They stand ready on the host, so that a restore needs only kubectl."""
+"""CronJobs that back up Karmada's etcd to a bucket, and restore it.
+
+Each etcd member has a suspended restore CronJob on the host, so a restore needs only kubectl.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -53,12 +55,12 @@ class EtcdBackup:
     store: StoreSpec
     plane: ControlPlaneSpec
     region: str | None = None
-    """The host's, on AWS."""
+    """The host cluster's region, on AWS."""
 
     def problems(self) -> Iterator[Problem]:
         store, at = self.store, (*ORIGIN, "store")
         if not (store.s3 or store.s3_compatible) or store.read_only:
-            message = f"{self.spec.store} is no bucket that can be written."
+            message = f"{self.spec.store} is not a writable bucket."
             yield Problem(at, message, "Name an s3 or s3Compatible store without readOnly.")
         elif store.s3 and not (self.region or self.spec.service_account):
             yield Problem(
@@ -72,7 +74,7 @@ class EtcdBackup:
             yield Problem(ORIGIN, message, "Remove backup, and back it up where it runs.")
 
     def identity(self, partition: str) -> Identity | None:
-        """It cannot delete, so whoever takes the control plane cannot remove its backups."""
+        """The backup's AWS role. It cannot delete, so an intruder cannot remove snapshots."""
         bucket = self.store.s3
         if not bucket or self.spec.service_account:
             return None
@@ -120,7 +122,7 @@ class EtcdBackup:
         }
 
     def _restore_pod(self, member: str) -> Data:
-        """As root, like the chart's etcd, which owns the files."""
+        """The restore pod. It runs as root, like the chart's etcd, which owns the files."""
         restore = [
             *("/usr/local/bin/etcdutl", "snapshot", "restore", _SNAPSHOT),
             f"--data-dir={_RESTORING}",
@@ -210,7 +212,7 @@ class EtcdBackup:
 
     @property
     def _etcd_image(self) -> str:
-        """The chart's, which its values may send to a mirror."""
+        """The chart's etcd image, with any registry or tag that the user's values set."""
         path, _, tag = KARMADA_ETCD_IMAGE.partition(":")
         pinned = dict(zip(("registry", "repository", "tag"), (*path.split("/"), tag), strict=True))
         own = {key: self._value("etcd", "internal", "image", key) or pinned[key] for key in pinned}

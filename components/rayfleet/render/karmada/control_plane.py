@@ -1,4 +1,4 @@
-"""Karmada's chart on the host, and what it needs beside it."""
+"""Karmada's chart on the host cluster, with its namespace, Secret and load balancers."""
 
 from collections.abc import Collection
 
@@ -13,7 +13,7 @@ from rayfleet.spec.karmada.section import ApiEndpointSpec, ControlPlaneSpec
 from rayfleet.versions import KARMADA_CFSSL_IMAGE, KARMADA_CHART, KARMADA_KUBECTL_IMAGE
 
 CERTIFICATES = "certificates"
-"""The source of the late values."""
+"""The `Ref` source name of the control plane's certificates."""
 CHART_PARTS = ("caCrt", "caKey", "crt", "key", "frontProxyCaCrt", "frontProxyCrt", "frontProxyKey")
 PUBLIC_SERVICE, PRIVATE_SERVICE = "karmada-public", "karmada-private"
 RESTART_ON_RENEWAL = {REVISION_ANNOTATION: Ref(CERTIFICATES, "revision")}
@@ -34,13 +34,13 @@ _COMPONENTS = (
 def render_control_plane(
     spec: ControlPlaneSpec, *, on_aws: bool = False, private_from: Collection[str] = ()
 ) -> Rendered:
-    """The manifests come before the chart. `private_from` adds to the spec's ranges."""
+    """The chart and its objects. `private_from` adds source ranges to the spec's."""
     bodies = [
         kubernetes_object("v1", "Namespace", SYSTEM_NAMESPACE),
         _encryption_secret(),
         _etcd_policy(),
         *([_etcd_budget()] if spec.replicas > 1 else []),
-        *_balancers(spec.endpoint, on_aws, private_from),
+        *_load_balancers(spec.endpoint, on_aws, private_from),
     ]
     values = merged(_values(spec), spec.values)
     release = ChartRelease(
@@ -103,7 +103,7 @@ def _resources(cpu: str, memory: str) -> Data:
 
 
 def _encryption_secret() -> Data:
-    """The control plane's Secrets hold an administrator's token for each push member."""
+    """Encryption at rest: the Secrets in etcd hold an admin token for each push member."""
     key = {"name": "first", "secret": Ref(CERTIFICATES, "encryptionKey", secret=True)}
     config = {
         "apiVersion": "apiserver.config.k8s.io/v1",
@@ -115,7 +115,7 @@ def _encryption_secret() -> Data:
 
 
 def _etcd_policy() -> Data:
-    """The chart's etcd talks to its peers in plain HTTP, with no authentication."""
+    """A NetworkPolicy for etcd, whose peer port is plain HTTP with no authentication."""
     own_namespace = {"matchLabels": {"kubernetes.io/metadata.name": SYSTEM_NAMESPACE}}
     callers = {2380: {"podSelector": ETCD_PODS}, 2379: {"namespaceSelector": own_namespace}}
     ingress = [
@@ -135,7 +135,9 @@ def _etcd_budget() -> Data:
     )
 
 
-def _balancers(spec: ApiEndpointSpec, on_aws: bool, private_from: Collection[str]) -> list[Data]:
+def _load_balancers(
+    spec: ApiEndpointSpec, on_aws: bool, private_from: Collection[str]
+) -> list[Data]:
     if spec.address:
         return []
     wanted = [(PRIVATE_SERVICE, "internal", {*spec.private_from, *private_from})]

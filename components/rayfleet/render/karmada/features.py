@@ -1,4 +1,4 @@
-"""The switches that placements need. The chart and the sandbox set the same ones."""
+"""Karmada's feature gates and flags that placements need. The sandbox sets the same ones."""
 
 GATES = ("Failover", "PropagateDeps")
 EVICTION_FLAG = "enable-no-execute-taint-eviction"

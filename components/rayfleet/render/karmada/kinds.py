@@ -1,4 +1,4 @@
-"""Teaches the control plane the Ray and Volcano kinds: their names, and how to read them."""
+"""CRDs and resource interpreters that let Karmada propagate Ray's and Volcano's kinds."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -17,7 +17,7 @@ class Kind:
     api_version: str
     name: str
     script: str
-    """The file under lua/ that knows its fields."""
+    """The file under lua/ that reads this kind's fields."""
     state: str
     short_name: str | None = None
     is_workload: bool = True
@@ -40,7 +40,7 @@ def fleet_kinds(*, ray: bool, volcano: bool) -> list[Kind]:
 
 
 def render_definition(kind: Kind) -> Manifest:
-    """It has no schema, so it drops no field of a member's newer operator. Members validate."""
+    """A CRD with no schema, so it drops no field of a newer operator. Members validate."""
     group, version = kind.api_version.split("/")
     plural = f"{kind.name.lower()}s"
     columns = {"State": kind.state, "Members": ".status.placedOn"}

@@ -1,4 +1,4 @@
-"""What joining a member creates, on the member and on the control plane."""
+"""The objects that join a member to a fleet, on the member and on the control plane."""
 
 import json
 from collections import defaultdict
@@ -27,25 +27,29 @@ from rayfleet.spec.quantity import format_quantity
 from rayfleet.versions import KARMADA_CHART
 
 JOIN = "join"
-"""The source of the late values: the member's `id`, the `address` and `serverName` of the side
-that is called, and that side's `token`, `tokenData` (in base64), `authority` and `revision`."""
+"""The `Ref` source name of values read while joining.
+
+These are the member's `id`, and of the side that is called: its `address`, `serverName`, `token`,
+`tokenData` (in base64), `authority` and `revision`.
+"""
 
 _ADMISSION = "admissionregistration.k8s.io/v1"
 
 
 @dataclass(frozen=True)
 class Joining:
-    """In the order of creation."""
+    """One member's objects, in order of creation."""
 
     is_push: bool
     namespaces: list[Manifest]
-    """On the member. The first is an empty patch of kube-system, which tells its id."""
+    """On the member. The first is an empty patch of kube-system, whose UID is the member's id."""
     called: list[Manifest]
-    """On the member under push, else on the control plane. The last is the token's Secret."""
+    """The account on the API server that is called: the member's under push, the control plane's
+    under pull. The last is the token's Secret."""
     caller: list[Manifest]
-    """On the other side."""
+    """The credentials (and under pull, the agent) on the side that calls."""
     cluster: Manifest
-    """Deleted first: Karmada needs all the rest to clean the member."""
+    """The Cluster object. It is deleted first: Karmada needs the rest to clean up the member."""
 
     @property
     def on_member(self) -> list[Manifest]:
@@ -171,7 +175,7 @@ def _pull(name: str, spec: MemberSpec) -> tuple[list[Data], list[Data]]:
 
 
 def _agent_rules(name: str) -> list[Data]:
-    """It may not create its Cluster, which Pulumi must own in order to delete it."""
+    """The agent's RBAC rules. It cannot create its Cluster, which Pulumi must own to delete."""
     interpreters = "resourceinterpretercustomizations resourceinterpreterwebhookconfigurations"
     return [
         grant("cluster.karmada.io", "clusters", "get list watch"),
@@ -188,8 +192,11 @@ def _agent_rules(name: str) -> list[Data]:
 
 
 def _own_works_only(name: str, user: str) -> list[Data]:
-    """A Role in the member's namespace would go with that namespace when it leaves, while the
-    agent still has finalizers to remove there."""
+    """An admission policy that limits an agent to the Works of its own member.
+
+    A Role in the member's execution namespace would be deleted with that namespace when the member
+    leaves, while the agent still has finalizers to remove there.
+    """
     policy, namespace = f"rayfleet-{user}", f"karmada-es-{name}"
     works = {
         "apiGroups": ["work.karmada.io"],

@@ -1,4 +1,4 @@
-"""The network between the host and one member. Members need no way to one another."""
+"""VPC peering between the host and one member. Members are not peered with each other."""
 
 from dataclasses import dataclass
 
@@ -18,8 +18,10 @@ class PeerSide:
 def render_peering(
     name: str, host: PeerSide, member: PeerSide, *, open_api: bool, origin: FieldPath = ()
 ) -> list[AwsResource]:
-    """For the host's provider: the member's half names its own region. `open_api` lets the host's
-    VPC call the member's private API address."""
+    """All for the host's provider: resources on the member's side name their own region.
+
+    `open_api` lets the host's VPC call the member's private API address.
+    """
     resources = Resources(name, host.cluster.tags, origin)
     there: Data = {"region": member.cluster.region}
     vpcs = {"vpcId": host.network.vpc_id, "peerVpcId": member.network.vpc_id}

@@ -1,4 +1,4 @@
-"""The Deployments of a fleet that come from no chart."""
+"""A Deployment for the fleet's programs that have no chart."""
 
 from collections.abc import Mapping
 
@@ -18,7 +18,7 @@ def deployment(
     annotations: Mapping[str, str] | None = None,
     restart_on: Data | None = None,
 ) -> Data:
-    """One pod, never two: none of these elects a leader. Each Secret is under SECRETS_FOLDER."""
+    """A single-pod Deployment, since these elect no leader. Secrets are in SECRETS_FOLDER."""
     labels = {"app": name}
     container = {
         "name": name,

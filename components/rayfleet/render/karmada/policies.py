@@ -11,8 +11,8 @@ from rayfleet.render.patch import patched_object
 from rayfleet.spec.karmada.placement import PlacementSpec
 
 _LOST = {"key": "rayfleet.io/member-lost", "effect": "NoExecute"}
-STAYS = {**_LOST, "operator": "Exists"}
-"""The toleration of whatever must not be taken off a lost member."""
+TOLERATE_LOST_MEMBER = {**_LOST, "operator": "Exists"}
+"""A toleration for objects that must stay on a member while it is unreachable."""
 
 
 def selector_of(manifest: Manifest) -> Data:
@@ -44,7 +44,11 @@ def propagation_policy(
         dependentOverrides=[name] if overridden else None,
         # Purging directly would wait for the lost member to confirm it.
         failover=spec.failover and {"cluster": {"purgeMode": "Gracefully"}},
-        placement={**affinity, "clusterTolerations": [STAYS | wait], **_scheduling(spec)},
+        placement={
+            **affinity,
+            "clusterTolerations": [TOLERATE_LOST_MEMBER | wait],
+            **_scheduling(spec),
+        },
     )
     origin = (*template.origin, "placement")
     body = kubernetes_object(
@@ -59,7 +63,7 @@ def propagation_policy(
 
 
 def _waivers(template: Manifest) -> dict[str, str]:
-    """Of the rules that expect Karmada's usual set-up."""
+    """An annotation that waives the rules which assume Karmada's default set-up."""
     lines = []
     if template.namespace != "default":
         lines.append("karmada/namespace-not-propagated: each member gets the namespace directly")
@@ -92,7 +96,7 @@ def _scheduling(spec: PlacementSpec) -> Data:
 
 
 def override_policy(name: str, template: Manifest, copies: Mapping[str, Data]) -> Manifest | None:
-    """Turns the template into each member's copy."""
+    """An OverridePolicy that turns the template into each member's copy, if any differs."""
     rules = [
         {"targetCluster": {"clusterNames": [member]}, "overriders": {"plaintext": edits}}
         for member, copy in sorted(copies.items())
@@ -125,13 +129,13 @@ def _edits(old: Any, new: Any, path: str) -> Iterator[Data]:
 
 
 def _names(items: list[Any]) -> list[Any]:
-    """Empty unless every item has a name."""
+    """The items' names, or [] if any item has none."""
     names = [isinstance(i, dict) and (i.get("groupName") or i.get("name")) for i in items]
     return names if all(names) else []
 
 
 def taint_policy(members: Collection[str], origin: FieldPath = ("karmada",)) -> Manifest:
-    """By itself, Karmada only stops sending new work to a lost member."""
+    """Taints an unreachable member. Without that, Karmada only stops sending it new work."""
     ready = {"conditionType": "Ready", "operator": "In"}
     spec = {
         "targetClusters": {"clusterNames": sorted(members)},

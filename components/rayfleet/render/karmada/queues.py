@@ -1,4 +1,4 @@
-"""Queues and priority classes, which stand on the control plane and are copied to the members."""
+"""Queues and priority classes on the control plane, which Karmada copies to the members."""
 
 from collections.abc import Collection
 
@@ -6,7 +6,7 @@ import yaml
 
 from rayfleet.render.bundle import Manifest
 from rayfleet.render.karmada.names import POLICY_API
-from rayfleet.render.karmada.policies import STAYS, selector_of
+from rayfleet.render.karmada.policies import TOLERATE_LOST_MEMBER, selector_of
 from rayfleet.render.objects import kubernetes_object
 from rayfleet.render.platform import Platform
 from rayfleet.render.volcano.queues import render_priority_class, render_queue
@@ -16,7 +16,7 @@ from rayfleet.spec.volcano.section import VolcanoSpec, parents_first
 
 
 def shared_objects(spec: VolcanoSpec) -> list[Manifest]:
-    """Each member has Volcano's built-in queue already, so an edit of it is made there."""
+    """The objects to copy. Volcano's built-in queue is not one: it is patched on each member."""
     names = [name for name in parents_first(spec.queues) if name not in BUILT_IN_QUEUES]
     return [
         *(render_queue(name, spec.queues[name]) for name in names),
@@ -25,7 +25,7 @@ def shared_objects(spec: VolcanoSpec) -> list[Manifest]:
 
 
 def without_shared_objects(spec: VolcanoSpec, platform: Platform) -> VolcanoSpec:
-    """For a member that gets them from Karmada. Its scheduler is still set up for them."""
+    """`spec` for a member whose queues come from Karmada. Its scheduler config is unchanged."""
     config = yaml.safe_load(scheduler_config(spec, platform.pools.values()))
     own = {
         "queues": {name: queue for name, queue in spec.queues.items() if name in BUILT_IN_QUEUES},
@@ -40,7 +40,7 @@ def sharing_policy(shared: Collection[Manifest], members: Collection[str]) -> Ma
         "resourceSelectors": [selector_of(manifest) for manifest in shared],
         "placement": {
             "clusterAffinity": {"clusterNames": sorted(members)},
-            "clusterTolerations": [dict(STAYS)],
+            "clusterTolerations": [dict(TOLERATE_LOST_MEMBER)],
             "replicaScheduling": {"replicaSchedulingType": "Duplicated"},
         },
     }

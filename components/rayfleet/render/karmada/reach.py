@@ -1,4 +1,4 @@
-"""Which members a placed workload can reach, and what it is on each."""
+"""The members that a placement selects, and a workload's spec on each of them."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -38,7 +38,7 @@ def reaches(stack: StackSpec) -> dict[FieldPath, list[str]]:
 
 
 def on_member(spec: Workload, member: str, origin: FieldPath = ()) -> Workload:
-    """With that member's overrides."""
+    """`spec` with the placement's overrides for `member` applied."""
     override = spec.placement.overrides.get(member) if spec.placement else None
     if not override:
         return spec
@@ -57,13 +57,16 @@ def member_region(stack: StackSpec, name: str) -> str | None:
 
 
 def reachable_members(stack: StackSpec, spec: WorkloadSpec, origin: FieldPath) -> list[str]:
-    """Raises SpecError where there is none, or where one that the placement names is left out."""
+    """The members that can run the workload.
+
+    Raises SpecError if there is none, or if one that the placement names cannot run it.
+    """
     placement = spec.placement
     assert placement
     assert stack.karmada
     obstacles = {
-        name: _unselected(stack, placement, name)
-        or _lacking(on_member(spec, name, origin), stack.clusters[name])
+        name: _why_unselected(stack, placement, name)
+        or _missing_capacity(on_member(spec, name, origin), stack.clusters[name])
         for name in sorted(stack.karmada.members)
     }
     at = (*origin, "placement")
@@ -89,7 +92,7 @@ def reachable_members(stack: StackSpec, spec: WorkloadSpec, origin: FieldPath) -
     return reached
 
 
-def _unselected(stack: StackSpec, placement: PlacementSpec, name: str) -> str | None:
+def _why_unselected(stack: StackSpec, placement: PlacementSpec, name: str) -> str | None:
     assert stack.karmada
     if name in placement.exclude or name not in (placement.members or placement.weights or [name]):
         return "is left out by the placement"
@@ -99,7 +102,7 @@ def _unselected(stack: StackSpec, placement: PlacementSpec, name: str) -> str | 
     return "lacks the label {}={}".format(*min(missing)) if missing else None
 
 
-def _lacking(spec: WorkloadSpec, cluster: ClusterSpec) -> str | None:
+def _missing_capacity(spec: WorkloadSpec, cluster: ClusterSpec) -> str | None:
     pools = cluster.node_pools
     has_no_gpus = pools and not any(pool.physical_gpus for pool in pools.values())
     for pod in _pods_of(spec):
@@ -136,7 +139,10 @@ def divisible_pods(spec: WorkloadSpec, origin: FieldPath = ()) -> tuple[str, int
 
 
 def largest_share(spec: Workload, member: str) -> Workload:
-    """What the member must have room for. A share by free room fits, if one pod does."""
+    """`spec` at the largest share that `member` can get.
+
+    Without weights Karmada divides by free capacity, so only one pod has to fit.
+    """
     placement = spec.placement
     if not placement or not placement.is_divided:
         return spec

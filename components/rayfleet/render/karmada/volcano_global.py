@@ -1,5 +1,8 @@
-"""volcano-global, which has no chart. Its kubeconfig and certificate are written directly, so it
-needs neither Reflector nor a Job that can read every Secret."""
+"""The objects of volcano-global, which has no chart.
+
+Its kubeconfig and certificate are written directly, so it needs neither Reflector nor a Job that
+can read every Secret.
+"""
 
 from dataclasses import dataclass
 
@@ -32,7 +35,7 @@ _WEBHOOKS = {
 @dataclass(frozen=True)
 class VolcanoGlobalObjects:
     on_control_plane: list[Manifest]
-    """First: the webhook does not start until its configurations exist."""
+    """Created first: the webhook does not start until its configurations exist."""
     on_host: list[Manifest]
 
 
@@ -66,7 +69,7 @@ def render_volcano_global(spec: VolcanoGlobalSpec) -> VolcanoGlobalObjects:
 
 def _controller_manager(spec: VolcanoGlobalSpec) -> Data:
     flags = ["--leader-elect=false", "--dispatch-period=1s", "--controllers=dispatcher"]
-    return _program("controller-manager", spec.controller_image, flags, [], "HTTP")
+    return _deployment("controller-manager", spec.controller_image, flags, [], "HTTP")
 
 
 def _webhook_manager(spec: VolcanoGlobalSpec) -> Data:
@@ -80,10 +83,10 @@ def _webhook_manager(spec: VolcanoGlobalSpec) -> Data:
         f"--webhook-namespace={NAMESPACE}",
         f"--port={_WEBHOOK_PORT}",
     ]
-    return _program("webhook-manager", spec.webhook_image, flags, [_CERTIFICATE], "HTTPS")
+    return _deployment("webhook-manager", spec.webhook_image, flags, [_CERTIFICATE], "HTTPS")
 
 
-def _program(
+def _deployment(
     role: str, image: str | None, flags: list[str], secrets: list[str], scheme: str
 ) -> Data:
     name = f"volcano-global-{role}"
@@ -105,7 +108,7 @@ def _program(
 
 
 def _configuration(path: str) -> Data:
-    """The webhook finds these by name, and writes their `caBundle`."""
+    """A webhook configuration. The webhook finds it by name, and writes its `caBundle`."""
     api_version, operations = _WEBHOOKS[path]
     group, version = api_version.split("/")
     _, resource, action = path.split("/")

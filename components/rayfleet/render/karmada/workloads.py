@@ -1,5 +1,8 @@
-"""A placed workload. It is rendered for each member as if it ran there alone; the control plane
-gets the first member's copy, and overrides that turn it into the others."""
+"""A workload with a `placement`: its template and policies on the control plane.
+
+It is rendered for each member as if it ran there alone. The first member's copy is the template,
+and an OverridePolicy turns that into the others.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -28,10 +31,10 @@ class Placed:
     """In the order of their creation."""
     template: Manifest
     companions: Mapping[str, list[Manifest]]
-    """By member. They go there directly: so a network policy is in place before any pod, and no
-    secret rests on the control plane."""
+    """Supporting objects by member, created there directly. So a network policy exists before
+    any pod, and no secret is stored on the control plane."""
     copies: Mapping[str, Manifest]
-    """What each member may get from Karmada, at its largest."""
+    """The Ray object or Job that each member may get from Karmada, at its largest share."""
 
 
 def render_placed(
@@ -78,7 +81,7 @@ def _marked(manifest: Manifest, spec: WorkloadSpec) -> Manifest:
     assert spec.placement
     annotations: Data = {DIVIDED_ANNOTATION: "true"} if spec.placement.is_divided else {}
     if REVISION_ANNOTATION in manifest.body["metadata"].get("annotations", {}):
-        # Of what was written, so that a member's joining or leaving runs no job anew.
+        # A hash of the spec, not of the copy, so that no job reruns when a member joins or leaves.
         written = spec.model_dump(exclude={"placement"}, exclude_defaults=True, warnings=False)
         annotations[REVISION_ANNOTATION] = revision_of([written, spec.placement.overrides])
     if isinstance(spec, LongRunningSpec) and spec.wait:

@@ -1,1 +1,1 @@
-"""Prometheus, Grafana and Alertmanager, and what they watch and show."""
+"""Prometheus, Grafana and Alertmanager, with their monitors, alerts and dashboards."""

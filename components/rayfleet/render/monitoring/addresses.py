@@ -1,4 +1,4 @@
-"""Where pods and browsers find Prometheus and Grafana."""
+"""The addresses of Prometheus and Grafana, for pods and for browsers."""
 
 from rayfleet.render.monitoring import names
 from rayfleet.spec.monitoring.section import ClusterMonitoringSpec

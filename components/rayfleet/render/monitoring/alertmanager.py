@@ -1,4 +1,4 @@
-"""Alertmanager's configuration. It names files for all that is secret, so it can be plain."""
+"""Alertmanager's configuration. Secrets are referred to by file, so it holds none."""
 
 import json
 
@@ -12,7 +12,7 @@ from rayfleet.spec.monitoring.alerting import ReceiverSpec
 from rayfleet.spec.monitoring.section import ClusterMonitoringSpec
 
 SECRETS_FOLDER = "/etc/alertmanager/secrets"
-NOBODY = "null"
+NULL_RECEIVER = "null"
 
 _SUMMARY = "{{ .CommonLabels.alertname }} on {{ .CommonLabels.cluster }}"
 _DETAILS = (
@@ -24,23 +24,23 @@ _DETAILS = (
 def alertmanager_config(spec: ClusterMonitoringSpec, watched: Watched, keys: SecretKeys) -> Data:
     routes: list[Data] = []
     if watched.writers:
-        # The same rules run there, and go on when the way to this cluster is cut.
+        # Each writer sends its own alerts, also while it cannot reach this cluster.
         writers = "|".join(writer.cluster for writer in watched.writers)
         matchers = [f'{names.CLUSTER_LABEL}=~"{writers}"', 'scope!="fleet"']
-        routes.append({"receiver": NOBODY, "matchers": matchers})
+        routes.append({"receiver": NULL_RECEIVER, "matchers": matchers})
     receivers = sorted(spec.receivers.items())
     routes += (
         {"receiver": _name(name), "matchers": _matchers(receiver), "continue": True}
         for name, receiver in receivers
     )
     route = {
-        "receiver": NOBODY,
+        "receiver": NULL_RECEIVER,
         "group_by": [names.CLUSTER_LABEL, "namespace", "alertname"],
-        "routes": [{"receiver": NOBODY, "matchers": ['alertname="Watchdog"']}, *routes],
+        "routes": [{"receiver": NULL_RECEIVER, "matchers": ['alertname="Watchdog"']}, *routes],
     }
     return {
         "route": route,
-        "receivers": [{"name": NOBODY}, *(_receiver(*item, keys) for item in receivers)],
+        "receivers": [{"name": NULL_RECEIVER}, *(_receiver(*item, keys) for item in receivers)],
         "inhibit_rules": _inhibitions(),
     }
 
@@ -56,7 +56,7 @@ def _matchers(receiver: ReceiverSpec) -> list[str]:
 
 
 def _inhibitions() -> list[Data]:
-    """The chart's own ignore the cluster, and hide info alerts from a receiver that asks."""
+    """Inhibit rules. The chart's ignore the cluster label, and mute all info alerts."""
     same = [names.CLUSTER_LABEL, "namespace", "alertname"]
     return [
         {

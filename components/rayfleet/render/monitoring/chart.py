@@ -8,7 +8,7 @@ from rayfleet.render.monitoring import names
 from rayfleet.render.monitoring.addresses import grafana_url
 from rayfleet.render.monitoring.alertmanager import alertmanager_config
 from rayfleet.render.monitoring.monitors import QUEUE_LABEL, set_label
-from rayfleet.render.monitoring.pods import daemon_set_of, place_of, resources
+from rayfleet.render.monitoring.pods import daemon_set_of, pod_placement, resources
 from rayfleet.render.monitoring.remote_write import remote_writes
 from rayfleet.render.monitoring.secrets import SecretKeys
 from rayfleet.render.monitoring.watched import Watched
@@ -24,7 +24,7 @@ from rayfleet.spec.quantity import MI, format_quantity, parse_quantity
 from rayfleet.versions import PROMETHEUS_STACK_CHART
 
 GRAFANA = "grafana"
-"""The source of two late values: the `password` that is made, and its Secret's `revision`."""
+"""The `Ref` source name of Grafana's generated `password` and its Secret's `revision`."""
 
 _ORIGIN = ("monitoring", "operator")
 _SELECTED_KINDS = ("serviceMonitor", "podMonitor", "rule", "probe", "scrapeConfig")
@@ -41,7 +41,7 @@ _VOLUME_PERCENT_KEPT = 80
 
 
 def render_chart(spec: MonitoringSpec, watched: Watched) -> Rendered:
-    """The manifests come before the chart."""
+    """The chart, and the Secrets that must exist before it."""
     namespace = spec.operator.namespace
     receiving, writing = SecretKeys("receivers", namespace), SecretKeys("remote-write", namespace)
     values = {
@@ -58,7 +58,7 @@ def render_chart(spec: MonitoringSpec, watched: Watched) -> Rendered:
             "tls": {"enabled": False},
             "resources": resources("50m", "128Mi", "512Mi"),
             "prometheusConfigReloader": {"resources": resources("10m", "32Mi", "128Mi")},
-            **place_of(spec, watched),
+            **pod_placement(spec, watched),
         },
         "prometheus": {"prometheusSpec": _prometheus(spec, watched, writing)},
         "alertmanager": _alertmanager(spec, watched, receiving),
@@ -70,7 +70,7 @@ def render_chart(spec: MonitoringSpec, watched: Watched) -> Rendered:
             ],
             "metricAnnotationsAllowList": [f"pods=[{QOS_LEVEL}]"],
             "resources": resources("50m", "128Mi", "1Gi"),
-            **place_of(spec, watched),
+            **pod_placement(spec, watched),
         },
         "prometheus-node-exporter": {
             "tolerations": [{"operator": "Exists"}],
@@ -134,7 +134,7 @@ def _prometheus(spec: MonitoringSpec, watched: Watched, keys: SecretKeys) -> Dat
         enableRemoteWriteReceiver=is_central or None,
         # A writer that was cut off sends what it has kept, which is two hours.
         tsdb={"outOfOrderTimeWindow": "2h"} if is_central else None,
-        **place_of(spec, watched),
+        **pod_placement(spec, watched),
     )
 
 
@@ -144,7 +144,7 @@ def _alertmanager(spec: MonitoringSpec, watched: Watched, keys: SecretKeys) -> D
         secrets=sorted(keys.mounted),
         storage=_claim(spec.prometheus.volume, "1Gi"),
         resources=resources("20m", "64Mi", "256Mi"),
-        **place_of(spec, watched),
+        **pod_placement(spec, watched),
     )
     return {"config": config, "alertmanagerSpec": pod}
 
@@ -187,7 +187,7 @@ def _grafana(spec: MonitoringSpec, watched: Watched) -> Data:
         sidecar=sidecar,
         resources=resources("100m", "256Mi", "1Gi"),
         **{"grafana.ini": _grafana_settings(spec.grafana, grafana_url(spec))},
-        **place_of(spec, watched),
+        **pod_placement(spec, watched),
     )
 
 

@@ -1,7 +1,7 @@
-"""NVIDIA's exporter on the GPU pools.
+"""NVIDIA's DCGM exporter, on the GPU pools.
 
-It runs a DCGM engine inside its own pod and takes no port of the node, so it stays clear of the
-one that EKS's node monitoring agent runs on port 5555, which reads no profiling counters.
+It runs a DCGM engine in its own pod and takes no host port. So it does not clash with the engine of
+EKS's node monitoring agent on port 5555, which reads no profiling counters.
 """
 
 from rayfleet.render.bundle import ChartRelease, Data, Rendered
@@ -40,13 +40,13 @@ def render_dcgm_exporter(spec: ClusterMonitoringSpec, watched: Watched) -> Rende
     release = ChartRelease(
         CHART.name, spec.operator.namespace, CHART, own.chart, values, origin=origin
     )
-    outline = daemon_set_of(CHART.name, release, values)
-    outline.body["spec"]["template"]["spec"]["containers"][0]["ports"] = [dict(_PORT)]
-    return Rendered(charts=(release,), implied=(outline,))
+    stub = daemon_set_of(CHART.name, release, values)
+    stub.body["spec"]["template"]["spec"]["containers"][0]["ports"] = [dict(_PORT)]
+    return Rendered(charts=(release,), implied=(stub,))
 
 
 def _shared_gpus() -> list[Data]:
-    """Without these it finds no pod for a GPU that is shared."""
+    """Variables that let the exporter find the pods of a time-sliced GPU."""
     return [
         {"name": "KUBERNETES_VIRTUAL_GPUS", "value": "true"},
         {"name": "NVIDIA_RESOURCE_NAMES", "value": f"{GPU}.shared"},

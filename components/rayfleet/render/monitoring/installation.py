@@ -1,4 +1,4 @@
-"""All of one cluster's monitoring. Rendering and the component both start from it."""
+"""All monitoring charts and objects of one cluster."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -11,8 +11,8 @@ from rayfleet.render.monitoring.dcgm import render_dcgm_exporter
 from rayfleet.render.monitoring.monitors import API, render_monitors
 from rayfleet.render.monitoring.names import DASHBOARD_LABELS
 from rayfleet.render.monitoring.ray_dashboards import render_ray_dashboards
-from rayfleet.render.monitoring.remote_write import central_balancer
-from rayfleet.render.monitoring.settings import has_balancer
+from rayfleet.render.monitoring.remote_write import central_load_balancer
+from rayfleet.render.monitoring.settings import has_load_balancer
 from rayfleet.render.monitoring.watched import Watched
 from rayfleet.render.objects import kubernetes_object
 from rayfleet.render.patch import merged
@@ -26,17 +26,17 @@ _NO_PARTS = Rendered()
 @dataclass(frozen=True)
 class Installation:
     stack: Rendered = _NO_PARTS
-    """kube-prometheus-stack, after its Secrets."""
+    """kube-prometheus-stack, and the Secrets that it reads."""
     exporter: Rendered = _NO_PARTS
-    watching: tuple[Manifest, ...] = ()
-    """Monitors and rules, which need the chart's CRDs."""
+    monitors_and_rules: tuple[Manifest, ...] = ()
+    """They need the chart's CRDs."""
     dashboards: tuple[Manifest, ...] = ()
-    balancer: Manifest | None = None
+    load_balancer: Manifest | None = None
 
     def whole(self) -> Rendered:
-        balancer = [self.balancer] if self.balancer else []
+        service = [self.load_balancer] if self.load_balancer else []
         return Rendered(
-            (*self.stack.manifests, *self.watching, *self.dashboards, *balancer),
+            (*self.stack.manifests, *self.monitors_and_rules, *self.dashboards, *service),
             self.stack.charts + self.exporter.charts,
             self.stack.implied + self.exporter.implied,
         )
@@ -45,8 +45,8 @@ class Installation:
 def render_installation(
     spec: MonitoringSpec, watched: Watched, private_from: Collection[str] = ()
 ) -> Installation:
-    """`spec` has this cluster's overrides in it. `private_from` adds to the ranges that may call
-    the central Prometheus."""
+    """`spec` includes this cluster's overrides. `private_from` adds to the source ranges of the
+    central Prometheus's load balancer."""
     if problems := [problem.under("monitoring") for problem in _problems(spec)]:
         raise SpecError(problems)
     if spec.elsewhere:
@@ -57,7 +57,7 @@ def render_installation(
         render_dcgm_exporter(spec, watched),
         (*render_monitors(spec, watched), *_rules(spec, watched)),
         tuple(shown) if spec.grafana.enabled else (),
-        _balancer(spec, watched, private_from),
+        _load_balancer(spec, watched, private_from),
     )
 
 
@@ -73,17 +73,17 @@ def _problems(spec: MonitoringSpec) -> Iterator[Problem]:
             yield Problem(("alerts", *path), f"rayfleet has no alert '{name}'.", fix)
 
 
-def _balancer(
+def _load_balancer(
     spec: MonitoringSpec, watched: Watched, private_from: Collection[str]
 ) -> Manifest | None:
     central = spec.central
-    if not (central and has_balancer(spec, watched.cluster)):
+    if not (central and has_load_balancer(spec, watched.cluster)):
         return None
     if not (central.private_from or private_from):
-        message = "No range is named, and a balancer with none is open to all."
+        message = "No source range is given, so the load balancer would accept any address."
         fix = "Give the ranges of the other clusters' nodes."
         raise SpecError([Problem(("monitoring", "central", "privateFrom"), message, fix)])
-    return central_balancer(
+    return central_load_balancer(
         central, spec.operator.namespace, on_eks=watched.on_eks, private_from=private_from
     )
 

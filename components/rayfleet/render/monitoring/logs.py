@@ -1,4 +1,4 @@
-"""Where a Ray pod's log files are copied to, and the script that does it."""
+"""The log shipper's script, and its destination in the log store."""
 
 import posixpath
 from collections.abc import Mapping
@@ -39,7 +39,7 @@ ship off
 
 
 def log_store(spec: LogsSpec, stores: Mapping[str, StoreSpec], *folders: str) -> Attachment:
-    """A bucket is narrowed to `folders`, a namespace and a workload. Roles follow it."""
+    """The log store. A bucket, and so its AWS role, is limited to the prefix `folders`."""
     store = stores.get(spec.store)
     if store is None or store.read_only or store.scratch or store.hdfs:
         message = f"Logs cannot be written to {spec.store}."
@@ -55,7 +55,7 @@ def log_store(spec: LogsSpec, stores: Mapping[str, StoreSpec], *folders: str) ->
 def destination(
     spec: LogsSpec, one: Attachment, namespace: str, workload: str, region: str | None
 ) -> dict[str, str | SecretRef]:
-    """The variables by which the script and rclone find the store."""
+    """The environment variables that tell the script and rclone where the store is."""
     if one.store.is_file_system:
         return {"LOG_DESTINATION": posixpath.join(STORE_FOLDER, spec.prefix, namespace, workload)}
     known = store_environment([one], region)

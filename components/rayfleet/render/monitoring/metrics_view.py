@@ -1,4 +1,4 @@
-"""What a Ray head needs for the metrics view of its dashboard."""
+"""The variables and network peers that the metrics view of Ray's dashboard needs."""
 
 from dataclasses import dataclass
 
@@ -17,11 +17,11 @@ RAY_DASHBOARDS = (
     "serve_llm_sglang",
     "train",
 )
-"""As Ray names them. An older Ray lacks some."""
+"""Ray's Grafana dashboards, by Ray's names. An older Ray lacks some."""
 
 
 def dashboard_uid(dashboard: str, version: str) -> str:
-    """Ray gives every version's the same uid, and the view embeds panels by number."""
+    """A uid per Ray version: Ray's own is fixed, but panel numbers differ between versions."""
     return f"ray-{version}-{dashboard}".replace(".", "-").replace("_", "-")
 
 

@@ -1,4 +1,4 @@
-"""The scrape targets that follow from what runs on a cluster."""
+"""PodMonitors and ServiceMonitors for what runs on a cluster."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -76,12 +76,12 @@ def _exactly(labels: Mapping[str, str]) -> Data:
 
 
 def _narrowness(pool: NodeShape) -> tuple[int, int]:
-    """Of two pools that select a node, the later names it."""
+    """A sort key. If two pools select a node, the one with the narrower selector labels it."""
     return len(pool.selector.keys() - {INSTANCE_TYPE_LABEL}), len(pool.selector)
 
 
 def _pool_label(pool: NodeShape) -> Data:
-    """By the pool's selector, since the nodes of an existing cluster do not carry its name."""
+    """A relabeling that sets `pool` by selector: an existing cluster's nodes have no pool label."""
     selector = sorted(pool.selector.items())
     return set_label("pool", pool.pool) | {
         "sourceLabels": [_meta("node", key) for key, _ in selector],
@@ -130,7 +130,7 @@ class _Monitors:
             yield self._dcgm()
 
     def _ray(self) -> Manifest:
-        """Pods, since a RayJob or RayService has two Services for one head."""
+        """A PodMonitor, since a RayJob or RayService has two Services for one head."""
         labels = [_copy(_meta("pod", key), label) for key, label in _RAY_POD_LABELS.items()]
         endpoints = [
             self._endpoint(port, set_label("job", job), _NODE, *labels)
@@ -178,7 +178,7 @@ class _Monitors:
         pods: bool = True,
         **more: Data,
     ) -> Manifest:
-        """With no `namespace`, it looks in all."""
+        """With no `namespace`, the monitor selects in all namespaces."""
         name = f"rayfleet-{name}"
         body = kubernetes_object(
             API,

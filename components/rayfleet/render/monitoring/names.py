@@ -1,4 +1,4 @@
-"""Names that monitors, alerts, dashboards and other parts of a stack must agree on."""
+"""Names shared by monitors, alerts, dashboards and other renderers."""
 
 RELEASE = "monitoring"
 PROMETHEUS_SERVICE, PROMETHEUS_PORT = f"{RELEASE}-prometheus", 9090

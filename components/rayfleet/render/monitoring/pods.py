@@ -1,4 +1,4 @@
-"""The size and place of monitoring's own pods."""
+"""Resources and node placement of monitoring's own pods."""
 
 from typing import Any
 
@@ -16,8 +16,8 @@ def resources(cpu: str, memory: str, memory_limit: str) -> Data:
     return {"requests": {"cpu": cpu, "memory": memory}, "limits": {"memory": memory_limit}}
 
 
-def place_of(spec: ClusterMonitoringSpec, watched: Watched) -> Data:
-    """Off the GPU nodes, which a pod with a volume would keep from ever scaling down."""
+def pod_placement(spec: ClusterMonitoringSpec, watched: Watched) -> Data:
+    """Keeps a pod off GPU nodes, where its volume would block scale-down."""
     pools = watched.pools
     if spec.pool and spec.pool not in pools:
         message = f"Cluster {watched.cluster} has no node pool '{spec.pool}'."
@@ -29,7 +29,7 @@ def place_of(spec: ClusterMonitoringSpec, watched: Watched) -> Data:
 
 
 def daemon_set_of(name: str, release: ChartRelease, values: Any) -> Manifest:
-    """From a chart's `values`, which the user's may have turned into anything."""
+    """A stub of a chart's DaemonSet. `values` include the user's, so they can have any shape."""
     values = values if isinstance(values, dict) else {}
     size = values.get("resources")
     requests = size.get("requests") if isinstance(size, dict) else None

@@ -6,7 +6,7 @@ from importlib.resources import files
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.monitoring.metrics_view import RAY_DASHBOARDS, dashboard_uid, uid_variables
 from rayfleet.render.monitoring.names import DASHBOARD_LABELS
-from rayfleet.render.monitoring.pods import place_of, resources
+from rayfleet.render.monitoring.pods import pod_placement, resources
 from rayfleet.render.monitoring.watched import Watched
 from rayfleet.render.nodes import ARCHITECTURE_LABEL
 from rayfleet.render.objects import NO_WAIT, kubernetes_object, run_anew_on_edit
@@ -23,7 +23,7 @@ _RBAC = "rbac.authorization.k8s.io"
 
 
 def render_ray_dashboards(spec: ClusterMonitoringSpec, watched: Watched) -> list[Manifest]:
-    """The Jobs are last, and need all the rest."""
+    """The ConfigMaps and RBAC, followed by the Jobs that need them."""
     in_use = (version for each in watched.with_writers() for version in each.ray_versions)
     versions = sorted({*in_use, *spec.grafana.ray_versions})
     if not versions:
@@ -60,7 +60,7 @@ def _script() -> str:
 
 
 def _job(version: str, spec: ClusterMonitoringSpec, watched: Watched) -> Data:
-    image, place = spec.grafana.ray_image, place_of(spec, watched)
+    image, place = spec.grafana.ray_image, pod_placement(spec, watched)
     if image == GrafanaSpec().ray_image:
         # Ray publishes a tag for each architecture.
         architecture = _architecture(spec, watched)

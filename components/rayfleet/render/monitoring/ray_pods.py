@@ -1,4 +1,4 @@
-"""What monitoring adds to Ray's pod templates: the head's addresses, and the log shipper."""
+"""Monitoring's additions to Ray's pod templates: variables, and the log shipper sidecar."""
 
 from collections.abc import Iterable
 
@@ -13,7 +13,7 @@ from rayfleet.spec.ray.groups import HeadSpec, RayNodeSpec
 from rayfleet.spec.storage import OwnedSpec
 
 OPEN_METRICS = {"RAY_AUTH_SKIP_METRICS": "1"}
-"""Ray would ask a scrape for its cluster's token, and one monitor serves all clusters."""
+"""Exempts metrics from token auth: one monitor scrapes all clusters, and has no token."""
 
 _SIZE = {"cpu": "50m", "memory": "128Mi"}
 # KubeRay mounts the volume of this name in the autoscaler too.
@@ -37,7 +37,7 @@ def add_monitoring(
 
 
 def _add_by_name(owner: Data, key: str, items: Iterable[Data]) -> None:
-    """What is there already stays as it is."""
+    """Appends the items whose name is not in the list yet."""
     taken = {item["name"] for item in owner.get(key, ())}
     if new := [item for item in items if item["name"] not in taken]:
         owner[key] = [*owner.get(key, ()), *new]

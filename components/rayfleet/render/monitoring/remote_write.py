@@ -1,4 +1,4 @@
-"""Where a cluster's series are sent, and the way into the central Prometheus."""
+"""Prometheus's remote write targets, and the load balancer of the central Prometheus."""
 
 from collections.abc import Collection
 
@@ -13,7 +13,7 @@ from rayfleet.spec.monitoring.prometheus import CentralSpec, RemoteWriteSpec
 from rayfleet.spec.monitoring.section import ClusterMonitoringSpec, MonitoringSpec
 
 CENTRAL = "central"
-"""The source of the late value that is its balancer's address."""
+"""The `Ref` source name of the central Prometheus's address."""
 CENTRAL_SERVICE = "prometheus-central"
 
 _WRITE_PATH = "/api/v1/write"
@@ -67,7 +67,7 @@ def prometheus_identities(spec: ClusterMonitoringSpec | None) -> list[Identity]:
     return [Identity(spec.operator.namespace, names.PROMETHEUS_SERVICE, statements, origin)]
 
 
-def central_balancer(
+def central_load_balancer(
     central: CentralSpec, namespace: str, *, on_eks: bool, private_from: Collection[str]
 ) -> Manifest:
     body = kubernetes_object(

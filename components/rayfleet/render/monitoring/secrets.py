@@ -10,7 +10,7 @@ from rayfleet.spec.secret import SecretRef
 
 @dataclass
 class SecretKeys:
-    """Finds each secret's place, and makes the Secret `name` for those that come from config."""
+    """Resolves secret references, and collects those from config into the Secret `name`."""
 
     name: str
     namespace: str

@@ -1,4 +1,4 @@
-"""The monitoring section as it holds on one cluster, and what it changes in other sections."""
+"""One cluster's monitoring settings, and their effect on Ray's and Volcano's."""
 
 from dataclasses import replace
 from typing import TypeVar
@@ -49,7 +49,7 @@ def _overlaid(base: Settings, override: Spec) -> Settings:
 
 
 def monitored(platform: Platform, spec: ClusterMonitoringSpec | None) -> Platform:
-    """Ray workloads on the result admit Prometheus, show its metrics and ship their logs."""
+    """`platform` with monitoring: its Ray workloads are scraped, show metrics and ship logs."""
     if spec is None:
         return platform
     view = MetricsView(spec)
@@ -69,7 +69,7 @@ def with_load_from(volcano: VolcanoSpec, spec: ClusterMonitoringSpec | None) -> 
 
 
 def node_load_scrape(volcano: VolcanoSpec, spec: ClusterMonitoringSpec) -> NodeExporterSpec | None:
-    """What `with_load_from` leaves to monitoring."""
+    """The node-exporter scrape that monitoring creates for Volcano's load-aware scheduling."""
     load = volcano.load_aware
     if load is None or load.prometheus or not load.node_exporter.scrape:
         return None
@@ -79,6 +79,6 @@ def node_load_scrape(volcano: VolcanoSpec, spec: ClusterMonitoringSpec) -> NodeE
     return _overlaid(usual, load.node_exporter)
 
 
-def has_balancer(spec: MonitoringSpec | None, cluster: str) -> bool:
+def has_load_balancer(spec: MonitoringSpec | None, cluster: str) -> bool:
     central = spec.central if spec else None
     return bool(central and central.cluster == cluster and not central.address)

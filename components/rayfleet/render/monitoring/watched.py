@@ -1,4 +1,4 @@
-"""What runs on a cluster, from which its monitors, alerts and dashboards follow."""
+"""A summary of what runs on a cluster. Monitors, alerts and dashboards are derived from it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,10 +17,10 @@ class Watched:
     node_prices: Mapping[str, float] = field(default_factory=dict)
     """US dollars for one node and hour, for each pool whose price is known."""
     time_sliced: bool = False
-    """Some pool shares its GPUs by turns."""
+    """Some pool time-slices its GPUs."""
     on_eks: bool = False
     kuberay_namespace: str | None = None
-    """None where there is no KubeRay, and so no Ray. Likewise `volcano_namespace`."""
+    """None if the cluster has no KubeRay. `volcano_namespace` is None if it has no Volcano."""
     kuberay_pod_labels: Mapping[str, str] = field(
         default_factory=lambda: KubeRayOperatorSpec().pod_labels
     )

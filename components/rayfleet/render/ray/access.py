@@ -1,4 +1,4 @@
-"""How a person or a program reaches a Ray workload."""
+"""Addresses and kubectl commands for reaching a Ray workload, as stack outputs."""
 
 import shlex
 

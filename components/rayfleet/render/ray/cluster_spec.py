@@ -53,7 +53,7 @@ def _head(spec: RayWorkloadSpec, pods: WorkloadPods) -> Data:
         "ports": [{"name": name, "containerPort": port} for name, port in HEAD_PORTS.items()],
     }
     template = pods.template(
-        spec.placed_head, container, needs_api_token=spec.autoscales, serves_others=True
+        spec.placed_head, container, needs_api_token=spec.autoscales, is_coordinator=True
     )
     # Evicting a worker frees as much, and does not lose the whole cluster.
     if not (spec.head.gpu and spec.namespace in pods.platform.team_namespaces):

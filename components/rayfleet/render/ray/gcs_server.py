@@ -1,4 +1,4 @@
-"""A workload's own Valkey or Redis, which holds the state of its clusters' GCS."""
+"""A Valkey or Redis server for one workload, which stores the state of Ray's GCS."""
 
 from typing import TypeVar
 
@@ -32,8 +32,8 @@ def own_server(spec: RayWorkloadSpec) -> GcsServerSpec | None:
     return tolerance.server if tolerance and not tolerance.redis_address else None
 
 
-def pointed_at_own_server(name: str, spec: _Workload) -> _Workload:
-    """The spec that a user would write for a Redis like this one."""
+def with_own_server_address(name: str, spec: _Workload) -> _Workload:
+    """`spec` with the address, password and egress rule of its own server filled in."""
     if not own_server(spec):
         return spec
     tolerance = FaultToleranceSpec(
@@ -42,7 +42,7 @@ def pointed_at_own_server(name: str, spec: _Workload) -> _Workload:
     )
     network = spec.network
     if egress := network.egress:
-        # No name in a stack file holds a dot.
+        # The dot keeps this key apart from the user's, which cannot contain one.
         allow = egress.allow | {".gcs": DestinationSpec(pod_labels=_labels(name), ports=[_PORT])}
         network = network.model_copy(update={"egress": egress.model_copy(update={"allow": allow})})
     return spec.model_copy(update={"fault_tolerance": tolerance, "network": network})

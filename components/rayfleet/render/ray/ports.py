@@ -1,4 +1,4 @@
-"""Ray's ports, by the names that KubeRay and monitors know them by."""
+"""Ray's ports, under the names that KubeRay and the PodMonitor use."""
 
 HEAD_PORTS = {
     "gcs-server": 6379,

@@ -1,7 +1,7 @@
-"""Marks pod templates with what they were made from.
+"""Annotates Ray's pod templates with a hash of the cluster spec.
 
-KubeRay compares hashes that leave out tolerations, sizes and the queue, so some edits would
-never reach a running cluster. A changed mark makes them land, and tells new pods from old.
+KubeRay's own hashes leave out tolerations, sizes and the queue, so some edits would never reach a
+running cluster. A changed annotation makes KubeRay apply them, and tells new pods from old.
 """
 
 from typing import Any
@@ -14,7 +14,7 @@ _SIZE_FIELDS = ("replicas", "minReplicas", "maxReplicas")
 
 
 def marked_cluster(cluster: Any) -> Any:
-    """For a RayCluster, whose sizes and suspension KubeRay applies live."""
+    """Annotates a RayCluster. Sizes and `suspend` are not hashed: KubeRay applies them live."""
     return _marked(cluster, cluster_revision(cluster)) if _well_formed(cluster) else cluster
 
 
@@ -26,14 +26,14 @@ def cluster_revision(cluster: Any) -> str:
 
 
 def marked_service_cluster(cluster: Any, gang_labels: Data) -> Any:
-    """For a RayService, where only a new cluster takes new sizes or a new queue."""
+    """Annotates a RayService's cluster. Sizes and the queue are hashed: they need a new one."""
     return (
         _marked(cluster, revision_of([cluster, gang_labels])) if _well_formed(cluster) else cluster
     )
 
 
 def _well_formed(cluster: Any) -> bool:
-    """A patch may have broken it, which is for the rules and the API server to report."""
+    """False if a user's patch broke the structure. The rules and the API server report that."""
     groups = cluster.get("workerGroupSpecs", []) if isinstance(cluster, dict) else None
     return isinstance(groups, list) and all(isinstance(group, dict) for group in groups)
 

@@ -1,7 +1,7 @@
-"""A Ray cluster that is upgraded by starting its successor beside it.
+"""Side-by-side upgrades of a RayCluster: the new cluster starts before the old one stops.
 
-KubeRay does that only for services. Here each revision of the pods is a RayCluster with a name of
-its own, and a Service with a lasting name selects the head of the one that is in use.
+KubeRay does that only for services. Here each revision of the pods is a separately named
+RayCluster, and a Service with a fixed name selects the head of the active one.
 """
 
 from rayfleet.render.bundle import Data, Manifest
@@ -23,8 +23,11 @@ def is_side_by_side_cluster(spec: RayWorkloadSpec) -> bool:
 
 
 def head_service_name(name: str, spec: RayWorkloadSpec) -> str:
-    """Where clients reach the head. `<name>-head-svc` cannot be ours: KubeRay owns it for as long
-    as a cluster from before the change of strategy runs."""
+    """The Service through which clients reach the head.
+
+    A side-by-side cluster cannot use `<name>-head-svc`: KubeRay owns that name while a cluster from
+    before the change of strategy still runs.
+    """
     return f"{name}-active-svc" if is_side_by_side_cluster(spec) else f"{name}-head-svc"
 
 
@@ -37,13 +40,13 @@ def named_by_revision(cluster: Data, name: str, revision: str) -> Data:
     return named
 
 
-def switch_to(cluster: Manifest, name: str, spec: RayWorkloadSpec) -> Manifest:
+def active_service(cluster: Manifest, name: str, spec: RayWorkloadSpec) -> Manifest:
     body = kubernetes_object(
         "v1",
         "Service",
         head_service_name(name, spec),
         spec.namespace,
-        # The cluster has been seen ready by then.
+        # It is written only after the cluster has become ready.
         annotations=NO_WAIT,
         spec={
             "type": "ClusterIP",

@@ -17,11 +17,15 @@ from rayfleet.render.patch import patched_object
 from rayfleet.render.platform import Platform
 from rayfleet.render.pods import WorkloadPods
 from rayfleet.render.ray.cluster_spec import image_for, ray_cluster_spec
-from rayfleet.render.ray.gcs_server import own_server, pointed_at_own_server, render_gcs_server
+from rayfleet.render.ray.gcs_server import own_server, render_gcs_server, with_own_server_address
 from rayfleet.render.ray.network_policy import network_policy
 from rayfleet.render.ray.revision import cluster_revision, marked_cluster, marked_service_cluster
 from rayfleet.render.ray.serve_config import serve_config
-from rayfleet.render.ray.side_by_side import is_side_by_side_cluster, named_by_revision, switch_to
+from rayfleet.render.ray.side_by_side import (
+    active_service,
+    is_side_by_side_cluster,
+    named_by_revision,
+)
 from rayfleet.render.volcano.topology import MODE_LABEL, TIER_LABEL
 from rayfleet.render.yaml_text import to_yaml
 from rayfleet.spec.problems import Problem, SpecError
@@ -51,12 +55,14 @@ _MAX_SUFFIXED_NAME_LENGTH = 47
 def render_ray_workload(
     name: str, spec: RayWorkloadSpec, platform: Platform, origin: FieldPath = ()
 ) -> list[Manifest]:
-    """The Ray object is last. Before it, for a cluster that is upgraded side by side, stands the
-    Service that is to follow it."""
+    """All of a workload's objects, in order of creation, with the Ray object last.
+
+    For a side-by-side cluster, the Service that selects its head is second to last.
+    """
     server = own_server(spec)
     if server or is_side_by_side_cluster(spec):
         _require_room_for_a_suffix(name, origin)
-    spec = pointed_at_own_server(name, spec)
+    spec = with_own_server_address(name, spec)
     pods = WorkloadPods(ray_kind(spec), name, spec, platform, origin)
     if isinstance(spec, RayJobSpec):
         workload = _job(spec, pods)
@@ -68,7 +74,7 @@ def render_ray_workload(
         *pods.prerequisites(),
         *network_policy(spec, pods),
         *(render_gcs_server(server, pods) if server else ()),
-        *([switch_to(workload, name, spec)] if is_side_by_side_cluster(spec) else ()),
+        *([active_service(workload, name, spec)] if is_side_by_side_cluster(spec) else ()),
         workload,
     ]
 
@@ -82,8 +88,8 @@ def ray_kind(spec: RayWorkloadSpec) -> str:
 def _require_room_for_a_suffix(name: str, origin: FieldPath) -> None:
     if len(name) > _MAX_SUFFIXED_NAME_LENGTH:
         message = (
-            f"The name has {len(name)} characters. With upgrade: sideBySide or a server for fault "
-            f"tolerance, names are made from it, and it can have {_MAX_SUFFIXED_NAME_LENGTH}."
+            f"The name has {len(name)} characters, and can have {_MAX_SUFFIXED_NAME_LENGTH}: "
+            "upgrade: sideBySide and a server for fault tolerance add a suffix to it."
         )
         raise SpecError([Problem(origin, message, "Shorten it.")])
 
@@ -141,7 +147,7 @@ def _submitter(spec: RayJobSpec, pods: WorkloadPods) -> Data:
     """KubeRay's default has no pull secret, placement, or labels for the network policy."""
     pod = PodSpec(pool=spec.placed_head.pool, cpu="500m", memory="1Gi")
     container = {"name": "ray-job-submitter", "image": image_for(pod, spec, pods)}
-    template = pods.template(pod, container, with_stores=False, serves_others=True)
+    template = pods.template(pod, container, with_stores=False, is_coordinator=True)
     template["spec"]["restartPolicy"] = "Never"
     return template
 

@@ -1,1 +1,1 @@
-"""Stores as pods, volumes and roles see them."""
+"""The volumes, mounts, variables and AWS roles that give pods their stores."""

@@ -1,4 +1,4 @@
-"""The AWS roles by which workloads reach their buckets."""
+"""Access to stores: the AWS roles for buckets, and the namespaces that claim file systems."""
 
 from collections.abc import Iterable, Iterator
 
@@ -49,8 +49,10 @@ def claiming_namespaces(view: ClusterView) -> dict[str, list[str]]:
 
 
 def reading_namespaces(view: ClusterView, store: str) -> list[str]:
-    """Those of teams that may only read it. Their pods decide how a claim is mounted, so the
-    volume itself must be read-only."""
+    """The namespaces of teams that may only read `store`.
+
+    Their pods decide how a claim is mounted, so the volume itself must be read-only.
+    """
     return [
         spec.namespace_of(team)
         for team, spec in view.teams.items()

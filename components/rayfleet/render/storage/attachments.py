@@ -1,4 +1,4 @@
-"""Which stores a workload has, and whether they go together."""
+"""The stores attached to a workload, and the conflicts between them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -32,8 +32,11 @@ class Attachment:
 
 
 def claim_name(name: str, store: StoreSpec) -> str:
-    """A volume's source cannot change, nor a claim go while pods use it. So a store that is
-    pointed elsewhere gets a new pair, and the old one goes once the pods have moved."""
+    """A claim's name, with a hash of the store's source.
+
+    A volume's source is immutable, and a claim cannot be deleted while pods use it. So a store that
+    is pointed elsewhere gets a new volume and claim, and the old ones go once the pods have moved.
+    """
     source = store.nfs or store.efs or store.lustre or store
     identity = source.model_dump(
         exclude={"size", "throughput", "mount_options"}, exclude_defaults=True

@@ -1,4 +1,4 @@
-"""The variables by which a workload's code, and the usual clients, find its stores."""
+"""Environment variables that tell a workload's code, and common clients, where its stores are."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -51,7 +51,7 @@ def _service(spec: S3CompatibleSpec) -> Variables:
 
 
 def _aws_clients(attached: Sequence[Attachment], region: str | None) -> Variables:
-    """AWS_* steers every client in the pod, so a service gets them only when it is the only one."""
+    """AWS_* variables. They affect every client in the pod, so only a sole service gets them."""
     on_aws = [one.store.s3 for one in attached if one.store.s3]
     others = [_service(one.store.s3_compatible) for one in attached if one.store.s3_compatible]
     variables: Variables = {}

@@ -1,4 +1,4 @@
-"""What a workload's stores add to each of its pods."""
+"""The volumes, mounts and init containers that stores add to a pod."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _RAY_TEMP_VOLUME = "ray-logs"
 class PodStores:
     attached: Sequence[Attachment]
     owner: str
-    """Starts the names of the objects that the workload has to itself."""
+    """The name prefix of the workload's own objects."""
     on_head: bool = False
 
     def volumes(self) -> list[Data]:
@@ -30,13 +30,13 @@ class PodStores:
         return [_mount(one) for one in self._mounted()]
 
     def requests(self) -> dict[str, str]:
-        """A size limit alone reserves nothing, and the pod is evicted when the disk fills."""
+        """The disk request for scratch. A size limit alone reserves nothing on the node."""
         sizes = [self._size(one.store.scratch) for one in self.attached if one.store.scratch]
         total = sum(map(parse_quantity, sizes), Fraction())
         return {DISK: format_quantity(DISK, total)} if total else {}
 
     def init_containers(self, image: str | None) -> list[Data]:
-        """A new Lustre file system belongs to root, and its driver ignores `fsGroup`."""
+        """Containers that chown a new Lustre file system: its driver ignores `fsGroup`."""
         size = {"cpu": "100m", "memory": "64Mi"}
         return [
             {
@@ -62,7 +62,7 @@ class PodStores:
         ]
 
     def annotations(self) -> Data:
-        """Clients read their configuration once, so an edit must restart the pods."""
+        """A hash of the Hadoop files, so that an edit restarts the pods: clients read them once."""
         files = self._hadoop_files()
         return {"rayfleet.io/hadoop-revision": revision_of(files)} if files else {}
 

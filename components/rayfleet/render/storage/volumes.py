@@ -25,7 +25,7 @@ def render_volumes(
     origin: FieldPath = (),
     read_only_in: Collection[str] = (),
 ) -> list[Manifest]:
-    """A volume binds one claim, so each namespace gets a pair. Neither deletes any data."""
+    """A volume and a claim per namespace, since a volume binds one claim. Both retain data."""
     if not store.is_file_system or not namespaces:
         return []
     if store.is_created and not ids:
@@ -82,7 +82,7 @@ def _joined(*parts: Any) -> Any:
 
 
 def default_storage_class(origin: FieldPath = ()) -> Manifest:
-    """EKS has none."""
+    """A default gp3 storage class, which EKS does not create."""
     body = kubernetes_object(
         "storage.k8s.io/v1",
         "StorageClass",

@@ -1,1 +1,1 @@
-"""What a team gets, and what holds it to its limits."""
+"""A team's namespace, RBAC, network policy and admission policy."""

@@ -41,7 +41,7 @@ def _containers(template: str) -> str:
     )
 
 
-# What was admitted before the team had these limits can still be scheduled, finish and go.
+# Objects from before the team had these limits can still be scheduled, finish and be deleted.
 _IS_NEW_OR_EDITED = (
     "oldObject == null || (request.resource.resource == 'pods'"
     f" ? {_marks('dyn(object)')} != {_marks('dyn(oldObject)')}"
@@ -85,7 +85,7 @@ _VARIABLES = {
 
 
 def admission_policy(team: str, spec: TeamSpec, *, places: bool = False) -> list[Data]:
-    """The policy and its binding. `places` is for Karmada's control plane."""
+    """The policy and its binding. Set `places` on Karmada's control plane."""
     limits = {
         "ownQueues": json.dumps(spec.queues),
         "ownClasses": f"dyn({json.dumps(sorted(spec.priority_classes))})",
@@ -108,7 +108,10 @@ def admission_policy(team: str, spec: TeamSpec, *, places: bool = False) -> list
 
 
 def boundary_guard(team: str, spec: TeamSpec) -> list[Data]:
-    """Members write NetworkPolicies for their workloads, and RBAC cannot except one by name."""
+    """A policy that protects the team's NetworkPolicy from its members.
+
+    They may write other NetworkPolicies, and RBAC cannot exclude one by name.
+    """
     matching = _matching({"networking.k8s.io": ["networkpolicies"]}, ["UPDATE", "DELETE"])
     validation = _validation(
         f"oldObject.metadata.name != '{names.NAMESPACED_NAME}' || authorizer.group('')"
@@ -190,7 +193,7 @@ def _placement(team: str) -> Data:
 
 
 def _cel(text: str) -> str:
-    """`$name` is short for a variable."""
+    """Expands `$name` to `variables.name`."""
     return text.replace("$", "variables.")
 
 

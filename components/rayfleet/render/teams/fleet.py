@@ -13,13 +13,13 @@ def fleet_teams(stack: StackSpec) -> dict[str, TeamSpec]:
 
 
 def control_plane_namespace(team: str, spec: TeamSpec) -> Data:
-    """Karmada must not copy it: each member has its own."""
+    """The team's namespace. Karmada must not propagate it: each member has its own."""
     labels = {"namespace.karmada.io/skip-auto-propagation": "true"}
     return kubernetes_object("v1", "Namespace", spec.namespace_of(team), labels=labels)
 
 
 def render_fleet_team(team: str, spec: TeamSpec) -> list[Manifest]:
-    """Without the namespace."""
+    """The team's admission policy and RBAC, without its namespace."""
     bodies = [*admission_policy(team, spec, places=True), *control_plane_access(team, spec)]
     return [Manifest(body, ("teams", team)) for body in bodies]
 

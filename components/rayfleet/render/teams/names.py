@@ -11,16 +11,16 @@ RAY_QUEUE_LABEL = "volcano.sh/queue-name"
 RAY_PRIORITY_LABEL = "ray.io/priority-class-name"
 SCHEDULED_BY_LABEL = "ray.io/cronjob-name"
 QUEUE_ANNOTATION = "scheduling.volcano.sh/queue-name"
-"""On a pod, its queue. On a namespace, the queue that stands in for `default`."""
+"""On a pod, its queue. On a namespace, the queue that replaces `default` there."""
 PREEMPTABLE = "volcano.sh/preemptable"
 VISIBLE_DEVICES = "NVIDIA_VISIBLE_DEVICES"
 NO_DEVICES = ("", "none", "void")
 
 ACCELERATOR = r"^(nvidia[.]com/|aws[.]amazon[.]com/neuron|habana[.]ai/|google[.]com/tpu)|gpu"
-"""Searched for in a resource's name. MIG slices, shared GPUs and Volcano's vGPUs count."""
+"""A regex for accelerator resource names, including MIG slices, shared GPUs and vGPUs."""
 
 PLACEABLE_KINDS = ("ConfigMap", "Job", "RayCluster", "RayCronJob", "RayJob", "RayService", "Secret")
-"""What a team may have Karmada send to members."""
+"""The kinds that a team may have Karmada propagate to members."""
 
 
 def cluster_wide_name(team: str) -> str:

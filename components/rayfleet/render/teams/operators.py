@@ -1,4 +1,4 @@
-"""What the operators need on a cluster that has teams."""
+"""Chart values that KubeRay and Volcano need on a cluster with teams."""
 
 from typing import TypeVar
 
@@ -8,7 +8,7 @@ from rayfleet.spec.ray.section import RaySpec
 from rayfleet.spec.volcano.section import VolcanoSpec
 
 NAMESPACE_QUEUE_WEBHOOK = "/podgroups/mutate"
-"""It moves a PodGroup from the queue `default` to the one that its namespace names."""
+"""The webhook that moves a PodGroup from the queue `default` to its namespace's queue."""
 
 _CHARTS_OWN_WEBHOOKS = (
     "/jobs/mutate",
@@ -24,7 +24,10 @@ Section = TypeVar("Section", RaySpec, VolcanoSpec)
 
 
 def serving_teams(section: Section) -> Section:
-    """Teams schedule jobs without a change to the platform, and the runs must find their queue."""
+    """Enables RayCronJobs, and the webhook that gives their runs the team's queue.
+
+    So a team can schedule a job without a change to the platform's stack.
+    """
     values: Data
     if isinstance(section, RaySpec):
         values = {"featureGates": [{"name": "RayCronJob", "enabled": True}]}

@@ -1,4 +1,4 @@
-"""What a team's members may do."""
+"""The RBAC roles and bindings of a team's members."""
 
 from collections.abc import Mapping, Sequence
 

@@ -1,4 +1,4 @@
-"""What gives a team's pods their stores."""
+"""The stores of a team, and the ServiceAccount and Secret that give access to them."""
 
 from rayfleet.render.bundle import Data
 from rayfleet.render.late import config_secret
@@ -11,7 +11,7 @@ from rayfleet.spec.teams.team import STORES_ACCOUNT, TeamSpec
 
 
 def team_stores(team: str, spec: TeamSpec, platform: Platform) -> list[Attachment]:
-    """With the namespace's folder of the store that takes Ray's logs."""
+    """The team's stores, and its namespace's folder in the store for Ray's logs."""
     found = [
         Attachment(name, store, store.read_only or name in spec.read_only_stores)
         for name in spec.all_stores
@@ -23,7 +23,7 @@ def team_stores(team: str, spec: TeamSpec, platform: Platform) -> list[Attachmen
 
 
 def store_credentials(team: str, spec: TeamSpec, platform: Platform) -> list[Data]:
-    """The account that has the buckets' role, and the keys that the platform's stack holds."""
+    """The ServiceAccount with the buckets' AWS role, and a Secret of the keys from config."""
     identity, labels = (STORES_ACCOUNT, spec.namespace_of(team)), {TEAM_LABEL: team}
     keys = {
         key.from_config: config_secret(key.from_config)

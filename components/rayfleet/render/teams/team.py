@@ -1,4 +1,4 @@
-"""All that one team has on one cluster."""
+"""One team's objects on one cluster."""
 
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.objects import kubernetes_object
@@ -19,7 +19,7 @@ def team_namespace(team: str, spec: TeamSpec) -> Data:
 
 
 def render_team(team: str, spec: TeamSpec, platform: Platform) -> list[Manifest]:
-    """Without the namespace. Access is last: it is given once the limits stand, and goes first."""
+    """All but the namespace. RBAC is last, so members never have access without the limits."""
     origin = ("teams", team)
     manifests = [Manifest(body, origin) for body in admission_policy(team, spec)]
     if spec.network.policy:

@@ -63,7 +63,7 @@ def agent_problems(pools: Sequence[ColocatedShape]) -> Iterator[Problem]:
 
 
 def agent_values(pools: Sequence[ColocatedShape]) -> Data:
-    """What goes under the chart's `custom`."""
+    """The agent's values, under the chart's `custom`."""
     blocks = (item for pool in pools for item in _blocks(pool.colocation).items())
     features = _ALWAYS | {FEATURES[key] for key, block in blocks if block.get("enable")}
     taints = [EVICTING_TAINT, *(taint for pool in pools for taint in pool.taints)]
@@ -101,15 +101,18 @@ def agent_config_map(pools: Sequence[ColocatedShape], namespace: str, *, own: bo
 
 
 def agent_environment(pools: Sequence[ColocatedShape], namespace: str) -> Manifest:
-    """The agent takes any other word than a driver as `detect`."""
+    """A ConfigMap with CGROUP_DRIVER. For an unknown value, the agent detects the driver."""
     data = {"CGROUP_DRIVER": pools[0].colocation.cgroup_driver}
     body = kubernetes_object("v1", "ConfigMap", f"{AGENT}-environment", namespace, data=data)
     return Manifest(body, _ORIGIN)
 
 
 def environment_patch(environment: Manifest) -> Manifest:
-    """The chart has no value for it. An addition to its `env` would show as a change in every
-    preview, since a refresh compares lists by position."""
+    """Patches the agent's DaemonSet with `envFrom`, which the chart has no value for.
+
+    An addition to its `env` would show as a change in every preview, since a refresh compares lists
+    by position.
+    """
     container = {"name": AGENT, "envFrom": [{"configMapRef": {"name": environment.name}}]}
     restart = {REVISION_ANNOTATION: revision_of(environment.body["data"])}
     template = {"metadata": {"annotations": restart}, "spec": {"containers": [container]}}
@@ -126,7 +129,7 @@ def environment_patch(environment: Manifest) -> Manifest:
 
 
 def implied_agent(custom: Data, namespace: str, environment: Manifest) -> Manifest:
-    """From the chart's `custom`, after the user's values."""
+    """A stub of the agent's DaemonSet. `custom` includes the user's values."""
     resources = custom.get("agent_resources")
     placement = {
         "affinity": custom.get("agent_affinity"),
@@ -134,10 +137,10 @@ def implied_agent(custom: Data, namespace: str, environment: Manifest) -> Manife
         "tolerations": custom.get("agent_tolerations"),
     }
     requests = resources.get("requests") if isinstance(resources, dict) else None
-    outline = daemon_set(AGENT, namespace, requests, placement, origin=_ORIGIN)
-    (container,) = outline.body["spec"]["template"]["spec"]["containers"]
+    stub = daemon_set(AGENT, namespace, requests, placement, origin=_ORIGIN)
+    (container,) = stub.body["spec"]["template"]["spec"]["containers"]
     container["env"] = [{"name": k, "value": v} for k, v in environment.body["data"].items()]
-    return outline
+    return stub
 
 
 def _blocks(spec: ColocationSpec) -> dict[str, Data]:

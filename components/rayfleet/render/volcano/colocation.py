@@ -1,4 +1,4 @@
-"""Colocated pools as nodes: their labels, and what they offer to offline pods."""
+"""Node shapes of colocated pools: their labels, and the batch resources that they offer."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -33,7 +33,7 @@ def colocation_labels(spec: ColocationSpec | None) -> dict[str, str]:
 
 
 def in_batch_units(resource: str, amount: Fraction) -> Fraction:
-    """batch-cpu counts millicores as if they were whole devices."""
+    """Converts to batch units: batch-cpu is a whole number of millicores."""
     return amount * 1000 if resource == "cpu" else amount
 
 

@@ -12,7 +12,7 @@ from rayfleet.spec.volcano.job import PolicySpec, TaskSpec, VolcanoJobSpec
 def render_volcano_job(
     name: str, spec: VolcanoJobSpec, platform: Platform, origin: FieldPath = ()
 ) -> list[Manifest]:
-    """The Job is last."""
+    """The objects that the Job refers to, followed by the Job."""
     pods = WorkloadPods("VolcanoJob", name, spec, platform, origin)
     body = kubernetes_object(
         "batch.volcano.sh/v1alpha1",

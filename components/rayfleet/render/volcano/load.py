@@ -1,4 +1,4 @@
-"""The series that load-aware scheduling reads, and the descheduler."""
+"""Load-aware scheduling: the scrape of node load, and the descheduler."""
 
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.objects import REVISION_ANNOTATION, kubernetes_object, present, revision_of
@@ -18,7 +18,7 @@ GANG_LABELS = (
     "training.kubeflow.org/job-name",
     "volcano.sh/job-name",
 )
-"""A pod with any of these is never moved."""
+"""The descheduler never evicts a pod with any of these labels."""
 
 _NAME = "volcano-descheduler"
 _ORIGIN = ("volcano", "loadAware", "descheduler")
@@ -27,7 +27,7 @@ _READ = ["get", "list", "watch"]
 
 
 def render_load_aware(spec: LoadAwareSpec, namespace: str) -> list[Manifest]:
-    """Each object follows those that it needs."""
+    """The objects, in order of creation."""
     manifests = [node_monitor(spec.node_exporter, namespace)] if spec.node_exporter.scrape else []
     if descheduler := spec.descheduler:
         policy = to_yaml(merged(_policy(spec, descheduler, namespace), descheduler.policy_patch))
@@ -43,7 +43,7 @@ def render_load_aware(spec: LoadAwareSpec, namespace: str) -> list[Manifest]:
 def node_monitor(
     spec: NodeExporterSpec, namespace: str, name: str = "volcano-node-exporter"
 ) -> Manifest:
-    """A scrape of its own, so that dashboards keep the `instance` and `job` that they know."""
+    """A second scrape of node-exporter, so dashboards keep their `instance` and `job` labels."""
     endpoint = {
         "port": spec.port,
         # The descheduler takes a rate over 30 s, which needs two samples.
@@ -83,7 +83,7 @@ def _policy(load: LoadAwareSpec, spec: DeschedulerSpec, namespace: str) -> Data:
         "nodeFit": True,
         "labelSelector": {"matchExpressions": no_gang},
     }
-    balancer = {
+    load_aware = {
         "metrics": {"type": "prometheus", "address": load.prometheus},
         "thresholds": spec.idle.model_dump(),
         "targetThresholds": load.busy.model_dump(),
@@ -95,7 +95,7 @@ def _policy(load: LoadAwareSpec, spec: DeschedulerSpec, namespace: str) -> Data:
         "name": "load",
         "pluginConfig": [
             {"name": "DefaultEvictor", "args": evictor},
-            {"name": "LoadAware", "args": balancer},
+            {"name": "LoadAware", "args": load_aware},
         ],
         "plugins": {"balance": {"enabled": ["LoadAware"]}},
     }

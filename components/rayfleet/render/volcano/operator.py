@@ -25,15 +25,15 @@ _CONFIG_VALUE = "scheduler_config_override"
 @dataclass(frozen=True)
 class Installation:
     before: tuple[Manifest, ...] = ()
-    """What the chart's pods read, and would otherwise create by themselves."""
+    """ConfigMaps that must exist before the chart, whose pods would otherwise create them."""
     charts: tuple[ChartRelease, ...] = ()
     patches: tuple[Manifest, ...] = ()
-    """Of a chart's objects, whoever installed it."""
+    """Patches of the chart's objects, whoever installed it."""
     implied: tuple[Manifest, ...] = ()
 
 
 def render_volcano(spec: VolcanoSpec, platform: Platform) -> Rendered:
-    """All but queues, priority classes and jobs."""
+    """Volcano's charts and objects, without queues, priority classes and jobs."""
     own = render_installation(spec, platform)
     manifests = [*own.before, *own.patches]
     if spec.topology:

@@ -1,4 +1,4 @@
-"""What `qos` changes in a workload's pods."""
+"""The effect of a workload's `qos` on its pods' resources, annotations and placement."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -27,16 +27,16 @@ class PodQos:
     spec: QosSpec
     pool: NodeShape | None
     pools: Collection[NodeShape]
-    serves_others: bool = False
-    """A Ray head or submitter: its loss ends the whole workload, so it is never offline."""
+    is_coordinator: bool = False
+    """A Ray head or job submitter. Evicting it ends the workload, so it is never offline."""
 
     @property
     def is_offline(self) -> bool:
-        return self.spec.mode == "offline" and not self.serves_others
+        return self.spec.mode == "offline" and not self.is_coordinator
 
     def problems(self) -> Iterator[Problem]:
-        """Paths start at `qos`. With no pools described, the nodes are taken on trust."""
-        if not self.pools or self.serves_others:
+        """Paths are relative to `qos`. Nothing is checked if no pools are described."""
+        if not self.pools or self.is_coordinator:
             return
         specs = [pool.colocation for pool in self._colocated]
         where = f"Pool {self.pool.pool} does not have" if self.pool else "No pool has"
@@ -50,7 +50,7 @@ class PodQos:
                 yield Problem((key,), f"{where} {feature}, which this needs.", fix)
 
     def amounts(self, ordinary: Mapping[str, str]) -> dict[str, str]:
-        """`ordinary` holds cpu and memory."""
+        """Turns the cpu and memory of `ordinary` into batch resources, for an offline pod."""
         oversold = self._oversold() if self.is_offline else set()
         amounts = {name: amount for name, amount in ordinary.items() if name not in oversold}
         for name in sorted(oversold):

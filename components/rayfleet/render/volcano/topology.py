@@ -23,7 +23,10 @@ def controller_config(spec: TopologySpec) -> Data:
 
 
 def render_hyper_nodes(spec: TopologySpec, platform: Platform) -> list[Manifest]:
-    """Lower tiers first: while a member is missing, Volcano places no gang that has a limit."""
+    """The HyperNodes, lowest tier first.
+
+    While a member is missing, Volcano schedules no gang that has a topology limit.
+    """
     clusters = {None, *(pool.origin[1] for pool in platform.pools.values() if pool.origin[1:])}
     ordered = sorted(spec.hyper_nodes.items(), key=lambda item: (item[1].tier, item[0]))
     return [

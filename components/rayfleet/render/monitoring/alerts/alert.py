@@ -1,4 +1,4 @@
-"""One alert, and PromQL that several need."""
+"""The Alert type, and PromQL helpers that several alerts use."""
 
 import re
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ class Alert:
     summary: str
     """When it fires, in words."""
     description: str
-    """One firing's text. `<label>` stands for that label's value."""
+    """The notification's text. `<label>` stands for that label's value."""
     runbook: str
     """Markdown, with `<label>` as in `description`."""
     expr: str
@@ -40,7 +40,7 @@ def _template(text: str) -> str:
 
 
 def grew(counter: str, window: str) -> str:
-    """`increase` alone misses a counter's first event, at which its series appears."""
+    """PromQL for a counter that rose. `increase` misses the first event, which makes the series."""
     return (
         f"(increase({counter}[{window}]) > 0 or (max_over_time({counter}[{window}]) > 0 "
         f"unless max_over_time({counter}[1h] offset {window})))"
@@ -48,9 +48,9 @@ def grew(counter: str, window: str) -> str:
 
 
 def appeared(series: str, by: str) -> str:
-    """Holds for an hour from when `series` is first above 0, however long that stays so.
+    """PromQL that is true for an hour after `series` first goes above 0.
 
-    `by` leaves out the exporter's own labels, so that its restart is no new event.
+    `by` leaves out the exporter's own labels, so that its restart is not a new event.
     """
     return (
         f"max by ({by}) (max_over_time({series}[1h])) > 0 "
@@ -59,5 +59,5 @@ def appeared(series: str, by: str) -> str:
 
 
 def copied(expr: str, source: str, target: str) -> str:
-    """Sets the label `target` wherever `source` has a value."""
+    """PromQL that copies the label `source` to `target`, where `source` has a value."""
     return f'label_replace({expr}, "{target}", "$1", "{source}", "(.+)")'

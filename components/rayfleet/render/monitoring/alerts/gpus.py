@@ -1,4 +1,4 @@
-"""Who holds each GPU, how busy it is and what it costs, and alerts on faults and idleness."""
+"""Recorded series of GPU ownership, use and cost, and alerts on faulty or idle GPUs."""
 
 from collections.abc import Iterator
 

@@ -9,11 +9,11 @@ from rayfleet.render.monitoring.alerts.alert import Alert
 from rayfleet.render.monitoring.watched import Watched
 
 SAMPLES_PER_HOUR = 60
-"""Of every recorded series. Dashboards rely on it to sum hourly costs over time."""
+"""The sample rate of recorded series. Dashboards use it to sum hourly costs over time."""
 
 
 def rule_groups(watched: Watched) -> list[Data]:
-    """Series are recorded for the writers too, whose alerts their own Prometheus raises."""
+    """Recording rules also cover remote writers. Alerts do not: each writer raises its own."""
     clusters = watched.with_writers()
     records = {
         "queues": volcano.RECORDS if any(c.volcano_namespace for c in clusters) else (),
@@ -37,7 +37,7 @@ def rule_groups(watched: Watched) -> list[Data]:
 
 
 def all_alerts() -> list[Alert]:
-    """One of each name."""
+    """One alert of each name."""
     sources = (_not_scraped("", ""), fleet.not_reporting(""))
     return [*ray.ALERTS, *volcano.ALERTS, *gpus.ALERTS, *fleet.ALERTS, *sources]
 

@@ -7,7 +7,7 @@ from rayfleet.render.volcano.colocation import colocated
 
 
 def dashboards(watched: Watched) -> dict[str, Dashboard]:
-    """By uid. Each is a late value that becomes Grafana's JSON."""
+    """The dashboards by uid. Each becomes Grafana's JSON when it is deployed or printed."""
     clusters = watched.with_writers()
     with_volcano = [each for each in clusters if each.volcano_namespace]
     karmada = any(each.karmada_host for each in clusters)

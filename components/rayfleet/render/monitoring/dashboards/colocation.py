@@ -1,4 +1,4 @@
-"""What colocated nodes offer to offline pods, and what online and offline pods use."""
+"""The colocation dashboard: batch resources offered, and use by online and offline pods."""
 
 from rayfleet.render.monitoring.dashboards.layout import (
     CLUSTER,

@@ -1,4 +1,4 @@
-"""Karmada's members, and the clusters that write their series here, side by side."""
+"""The fleet dashboard: Karmada's members and the clusters that remote-write here."""
 
 from rayfleet.render.monitoring.alerts.gpus import BUSY, PORTION
 from rayfleet.render.monitoring.dashboards.layout import (

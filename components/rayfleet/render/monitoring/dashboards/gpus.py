@@ -1,4 +1,4 @@
-"""GPU use and idle cost, by pool and by queue."""
+"""The GPU dashboard: use and idle cost, by pool and by queue."""
 
 from rayfleet.render.monitoring.alerts.gpus import BUSY, COST, IDLE_COST, PORTION
 from rayfleet.render.monitoring.alerts.rules import SAMPLES_PER_HOUR

@@ -1,4 +1,4 @@
-"""What each queue has against its share, and how long its gangs wait."""
+"""The queue dashboard: each queue's allocation against its share, and its gangs' waits."""
 
 from rayfleet.render.monitoring.alerts.volcano import (
     ALLOCATED,
