@@ -21,7 +21,7 @@ from pathlib import Path
 
 import yaml
 
-from rayfleet.startup import skip_cycle_collection
+from rayfleet.cli.gc import skip_cycle_collection
 
 _WORKLOADS_EACH = 10
 SIZES = (2, 20)

@@ -4,13 +4,14 @@ from typing import Any
 
 import pulumi
 
-from rayfleet.check import check_stack
-from rayfleet.checks.finding import Finding, FindingsError, Severity, in_reading_order
 from rayfleet.checks.review import Review
+from rayfleet.checks.stack import check_stack
 from rayfleet.compose import compose
 from rayfleet.errors import RayfleetError
+from rayfleet.finding import Finding, FindingsError, Severity, in_reading_order
+from rayfleet.load.loaded import CONFIG_PREFIX, LoadedStack
 from rayfleet.load.pulumi_config import config_secrets, load_current_stack
-from rayfleet.load.stack import CONFIG_PREFIX, PLATFORM_OUTPUT, LoadedStack
+from rayfleet.load.stack import PLATFORM_OUTPUT
 from rayfleet.spec.stack import SECRETS_SECTION
 from rayfleet.tenant import compose_tenant
 

@@ -20,9 +20,9 @@ def compose_tenant(stack: StackSpec, tenancy: Tenancy, secrets: Secrets) -> dict
     stacks = cache(pulumi.StackReference)
     outputs: dict[str, dict[str, Any]] = {}
     for view in checked_views(stack):
-        if view.name not in tenancy.ways:
+        if view.name not in tenancy.connections:
             continue
-        way = _way_to(view.spec, tenancy.ways[view.name], tenancy.stack)
+        way = _way_to(view.spec, tenancy.connections[view.name], tenancy.stack)
         options = pulumi.ResourceOptions(
             providers=[existing_foundation(view, way, stacks).provider]
         )

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 import yaml
 
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.sandbox.programs.locate import program_path
 from tests.support.aws.stacks import load_config, stack_config
 from tests.support.charts import real_chart
@@ -13,7 +14,7 @@ PLACEMENT = ("affinity", "nodeSelector", "tolerations")
 
 
 def cluster_of(stack):
-    (cluster,) = load_config(stack_config(stack)).render().clusters.values()
+    (cluster,) = render_loaded(load_config(stack_config(stack))).clusters.values()
     return cluster
 
 

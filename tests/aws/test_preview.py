@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.load.stack import load_stack
 from tests.support.aws.stacks import BOOTSTRAP, SHIPPED, eks_clusters
 from tests.support.preview import offline_project, preview_stack, stack_project
@@ -21,7 +22,7 @@ def test_a_shipped_stack_previews_with_no_credentials(name, tmp_path):
 
     states = [step["newState"] for step in preview["steps"]]
     on_aws = {s["urn"].rpartition("::")[2]: s for s in states if s["type"].startswith("aws:")}
-    bundle = load_stack(SHIPPED[name]).render()
+    bundle = render_loaded(load_stack(SHIPPED[name]))
     (region,) = bundle.aws.values()
     assert set(on_aws) == {resource.name for resource in region.resources}
     for resource in region.resources:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import boto3
 
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.load.stack import load_stack
 from rayfleet.render.aws import types
 from tests.aws.test_provider import AT_ONCE
@@ -71,7 +72,7 @@ def test_the_fleet_previews_with_no_credentials(tmp_path):
     preview = json.loads(project.run("preview", "--json", stderr=subprocess.PIPE))
 
     kinds = [step["newState"]["type"].partition(":")[0] for step in preview["steps"]]
-    bundle = load_stack(PROD_FLEET).render()
+    bundle = render_loaded(load_stack(PROD_FLEET))
     servers = [*bundle.clusters.values(), bundle.control_plane]
     assert kinds.count("aws") == sum(len(region.resources) for region in bundle.aws.values())
     assert kinds.count("kubernetes") == sum(len(s.manifests) + len(s.charts) for s in servers)

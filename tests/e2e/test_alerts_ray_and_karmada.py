@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.sandbox.plan import plan_for
 from tests.support.alerts.scrapes import (
     PATIENCE,
@@ -41,7 +42,7 @@ def test_real_ray_raises_its_alerts(sandbox, tmp_path):
     worker = small | {"env": {"RAY_memory_usage_threshold": "0.001"}}
     cluster = {"version": "2.61.0", "head": head, "workers": {"cpu": worker | {"replicas": 1}}}
     stack = loaded(monitoring={}, ray={"operator": THEIRS, "clusters": {"train": cluster}})
-    bundle = stack.render().clusters["main"]
+    bundle = render_loaded(stack).clusters["main"]
 
     with deployed(sandbox, stack), real_ray(sandbox, "default", "train", tmp_path) as ray:
         ray.wait_until_ready(workers=1)

@@ -8,6 +8,7 @@ import json
 
 import pytest
 
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.load.stack import load_stack
 from tests.support.sandbox import kubectl
 from tests.support.stacks import EVERYTHING, ROOT
@@ -47,7 +48,7 @@ def pods_in(value):
 
 
 def objects_of(path):
-    clusters = load_stack(path).render().clusters.values()
+    clusters = render_loaded(load_stack(path)).clusters.values()
     return [
         manifest.body
         for cluster in clusters

@@ -7,6 +7,7 @@ import pytest
 
 from rayfleet.checks.field import Field
 from rayfleet.checks.selectors import selects
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.render.monitoring import names
 from rayfleet.render.monitoring.monitors import MONITOR_NAMES
 from rayfleet.versions import DCGM_EXPORTER_CHART, PROMETHEUS_STACK_CHART
@@ -36,7 +37,7 @@ def fleet(stack_chart, tmp_path_factory):
     config["rayfleet:volcano"]["loadAware"] = {}
     karmada = packaged_chart(tmp_path_factory.mktemp("chart") / "karmada")
     charts, found = {"monitoring": stack_chart, "karmada": karmada}, {}
-    for name, bundle in load_config(config).render().clusters.items():
+    for name, bundle in render_loaded(load_config(config)).clusters.items():
         objects = [manifest.body for manifest in bundle.manifests]
         for release in (chart for chart in bundle.charts if chart.name in WATCHED_CHARTS):
             objects += templated(release, charts.get(release.name) or real_chart(release.chart))

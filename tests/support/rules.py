@@ -9,10 +9,10 @@ import pytest
 import yaml
 
 from rayfleet.checks.catalogue import catalogue, rules_of
+from rayfleet.checks.manifests import subjects_in
 from rayfleet.checks.run import run_rules
 from rayfleet.checks.scope import Scope
 from rayfleet.load.documents import parse_documents
-from rayfleet.load.manifests import subjects_in
 
 SHARED = Path(__file__).parents[3] / "shared"
 needs_shared = pytest.mark.skipif(

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import yaml
 
-from rayfleet.checks.finding import FindingsError
+from rayfleet.finding import FindingsError
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.load.stack import stack_document, stack_from
 
 ROOT = Path(__file__).parents[2]
@@ -44,7 +45,7 @@ def loaded(**sections):
 
 
 def bundle_of(cluster="main", **sections):
-    return loaded(**sections).render().clusters[cluster]
+    return render_loaded(loaded(**sections)).clusters[cluster]
 
 
 def rendered(kind, **sections):
@@ -55,7 +56,7 @@ def rendered(kind, **sections):
 
 def spec_errors(text):
     try:
-        load_text(text).render()
+        render_loaded(load_text(text))
     except FindingsError as error:
         return list(error.findings)
     return []

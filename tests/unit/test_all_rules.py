@@ -5,12 +5,13 @@ import re
 import pytest
 import yaml
 
-from rayfleet.check import check_stack
 from rayfleet.checks.catalogue import catalogue
+from rayfleet.checks.manifests import subjects_of
 from rayfleet.checks.review import Review
 from rayfleet.checks.rule import Rule
 from rayfleet.checks.run import run_rules
 from rayfleet.checks.scope import Scope
+from rayfleet.checks.stack import check_stack
 from rayfleet.load.inputs import read_inputs
 from rayfleet.load.stack import load_stack
 from rayfleet.report.findings.reference import rule_reference
@@ -38,7 +39,7 @@ FAULTY_SAMPLES = {
 
 
 def findings_of(path):
-    return findings_in(read_inputs([str(path)]).subjects)
+    return findings_in(subjects_of(read_inputs([str(path)]).manifests))
 
 
 @needs_shared

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.spec.quantity import GI, parse_quantity
 from tests.support.colocation import (
     AGENT_LABELS,
@@ -99,7 +100,7 @@ def test_the_agent_is_told_the_cgroup_driver_and_restarts_when_it_changes():
 
 def test_eks_labels_the_nodes_and_buys_none_for_batch_resources():
     pool = {"instanceType": "m7i.4xlarge", "max": 3, "colocation": {}}
-    (aws,) = loaded(clusters=eks_with(shared=pool), volcano={}).render().aws.values()
+    (aws,) = render_loaded(loaded(clusters=eks_with(shared=pool), volcano={})).aws.values()
     labels = [r.inputs["labels"] for r in aws.resources if r.type.endswith(":NodeGroup")]
 
     assert [
@@ -184,7 +185,7 @@ def test_an_online_pod_has_its_level_and_is_not_repelled_during_evictions():
         ("offline", "system", "Pool system does not have oversubscription"),
         ({"mode": "online", "cpuBurst": True}, "shared", "does not have cpuBurst"),
         ({"mode": "online", "memory": {"lowRatio": 50}}, None, "No pool has memoryQosV2"),
-        ({"mode": "offline", "level": "LC"}, "shared", "Only an online workload"),
+        ({"mode": "offline", "level": "LC"}, "shared", "only to online workloads"),
         ("ofline", "shared", "offline"),
     ],
 )

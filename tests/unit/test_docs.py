@@ -14,7 +14,8 @@ import rayfleet
 from rayfleet.checks.scope import Scope
 from rayfleet.checks.subjects import object_subject
 from rayfleet.cli.main import main
-from rayfleet.load.settings import load_settings
+from rayfleet.cli.settings import load_settings
+from rayfleet.graph.loaded import render_loaded
 from scripts.config_reference import reference
 from tests.support.aws.stacks import SymbolicMocks
 from tests.support.json_schema import is_part_of_a_stack, schema_errors
@@ -163,7 +164,7 @@ def test_code_for_a_pod_reads_variables_that_the_pod_has(block):
     for workloads in config["rayfleet:ray"].values():
         for workload in workloads.values():
             workload["stores"] = [*workload.get("stores", ()), "corpus"]
-    (cluster,) = load_text(yaml.safe_dump(stack)).render().clusters.values()
+    (cluster,) = render_loaded(load_text(yaml.safe_dump(stack))).clusters.values()
     variables = re.findall(r"'name': '(STORE_\w+)'", repr([m.body for m in cluster.manifests]))
     libraries = MagicMock()
 

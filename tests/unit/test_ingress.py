@@ -1,8 +1,9 @@
 import pulumi
 import pytest
 
-from rayfleet.check import check_stack
 from rayfleet.checks.review import Review
+from rayfleet.checks.stack import check_stack
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.kubernetes.ingress import DashboardIngress
 from rayfleet.render.late import Ref
 from rayfleet.render.objects import NO_WAIT
@@ -127,7 +128,7 @@ THEIR_EKS = {
 )
 def test_the_controller_comes_with_its_role_where_it_is_needed(clusters, patch, vpcs):
     stack = loaded(**ingress_sections(patch, clusters))
-    bundle, name = stack.render(), "aws-load-balancer-controller"
+    bundle, name = render_loaded(stack), "aws-load-balancer-controller"
     assert [c.values["vpcId"] for c in bundle.clusters["main"].charts if c.name == name] == vpcs
     roles = [r.name for region in bundle.aws.values() for r in region.resources if name in r.name]
     assert bool(roles) == bool(vpcs)
@@ -153,7 +154,7 @@ def test_the_ingress_goes_before_the_controller_that_must_delete_its_balancer():
     [
         ("dashboards: {trian: {}}", {}, "Did you mean 'train'?"),
         ("dashboards: {grafana: {}}", {}, "installs no Grafana"),
-        ({"allow": DELETE}, {}, "Nothing says who may log in"),
+        ({"allow": DELETE}, {}, "says who may log in"),
         ({"allow": {"groups": DELETE}}, {}, "would admit everyone"),
         ("allow: {emailDomains: ['*']}", {}, "not a valid domain"),
         ({"certificateArn": DELETE}, {}, "A login needs TLS"),

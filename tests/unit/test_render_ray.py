@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rayfleet.cli.main import main
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.load.documents import parse_documents
 from rayfleet.render.pods import literal
 from rayfleet.render.ray.access import access_details
@@ -207,7 +208,7 @@ def test_reordering_the_stack_file_changes_nothing():
     written = yaml.safe_load(EVERYTHING.read_text())
     backwards = json.dumps(reversed_maps(written))
 
-    assert load_text(backwards).render() == load_text(json.dumps(written)).render()
+    assert render_loaded(load_text(backwards)) == render_loaded(load_text(json.dumps(written)))
 
 
 def test_render_prints_a_placeholder_for_a_secret(capsys):

@@ -13,6 +13,7 @@ from rayfleet.checks.catalogue import catalogue
 from rayfleet.checks.field import Field
 from rayfleet.checks.run import run_rules
 from rayfleet.checks.scope import Scope
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.load.origins import field_locator
 from rayfleet.load.stack import load_stack
 from rayfleet.render.late import Joined, Json, Late, Ref
@@ -86,7 +87,7 @@ def crashes_in(scopes):
 def stack_scopes():
     for file in sorted((ROOT / "stacks").glob("Pulumi.*.yaml")):
         stack = load_stack(file)
-        bundle, locator = stack.render(), partial(field_locator, stack)
+        bundle, locator = render_loaded(stack), partial(field_locator, stack)
         yield from (cluster_scope(cluster, locator) for cluster in bundle.clusters.values())
         yield from (aws_scope(region, locator) for region in bundle.aws.values())
 

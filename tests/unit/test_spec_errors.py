@@ -81,7 +81,7 @@ def ray_errors(key, settings, name="a"):
         ("clusters", "workers: {w: {gpu: 0.5}}", "workers.w.gpu", "whole number"),
         ("clusters", "workers: {w: {min: 3, max: 2}}", "workers.w.min", "above max 2"),
         ("clusters", "workers: {w: {replicas: 1, max: 2}}", "workers.w.replicas", "range"),
-        ("clusters", "workers: {headgroup: {}}", "workers.headgroup", "keeps this name"),
+        ("clusters", "workers: {headgroup: {}}", "workers.headgroup", "reserves this name"),
         ("clusters", "workers: [{name: w}]", "workers", "no dash"),
         ("clusters", "autoscaling: {}, workers: {w: {}}", "autoscaling", "do nothing"),
         ("clusters", "auth: none, tokenSecret: mine", "tokenSecret", "ignore the token"),
@@ -90,7 +90,7 @@ def ray_errors(key, settings, name="a"):
         ("clusters", "env: {A: {fromConfig: b}}", "env.A.fromConfig", "no secret 'b'"),
         ("clusters", "patch: {spec: {suspend: null}}", "patch.spec.suspend", "$delete"),
         ("clusters", "patch: {metadata: {name: b}}", "patch", "kind, name or namespace"),
-        ("clusters", "network: {clients: {c: {}}}", "network.clients.c", "one kind of peer"),
+        ("clusters", "network: {clients: {c: {}}}", "network.clients.c", "either an address range"),
         (
             "clusters",
             "network: {egress: {}}, workers: {w: {max: 2}}",
@@ -155,7 +155,7 @@ def test_names_are_as_long_as_kuberay_allows(key, settings, longest):
         ("queues: {a: {deserved: {gpu: 9}, capability: {gpu: 8}}}", "queues.a.deserved.gpu", "9"),
         ("queues: {a: {deserved: {gpus: 1}}}", "queues.a.deserved.gpus", "Did you mean 'gpu'"),
         ("queues: {a: {deserved: {gpu: 0.5}}}", "queues.a.deserved.gpu", "fraction"),
-        ("priorityClasses: {system-x: {value: 1}}", "priorityClasses.system-x", "keeps"),
+        ("priorityClasses: {system-x: {value: 1}}", "priorityClasses.system-x", "reserves"),
         ("jobs: {j: {tasks: {t: {}}}}", "jobs.j.tasks.t.image", "no image"),
         ("jobs: {j: {image: i, maxRetry: 0, tasks: {t: {}}}}", "jobs.j.maxRetry", "1 or more"),
         (

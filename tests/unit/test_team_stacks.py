@@ -6,6 +6,7 @@ import re
 import pytest
 
 from rayfleet.cli.main import main
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.load.stack import load_stack
 from rayfleet.tenant import compose_tenant
 from tests.support import teams
@@ -49,7 +50,7 @@ def gpus(count):
 
 
 def test_it_renders_only_its_workloads_with_the_teams_namespace_queue_and_keys(folder, capsys):
-    bundle = load_stack(write(folder, gpus(12) | {"stores": ["cos"]})).render()
+    bundle = render_loaded(load_stack(write(folder, gpus(12) | {"stores": ["cos"]})))
     (cluster,) = bundle.api_servers()
 
     assert [(m.kind, m.namespace) for m in cluster.manifests] == [
@@ -61,7 +62,7 @@ def test_it_renders_only_its_workloads_with_the_teams_namespace_queue_and_keys(f
     assert '{"name": "team-stores", "key": "id"}' in json.dumps(job)
     assert not cluster.charts
     assert check(capsys, OWN)[0] == 0
-    delivered = load_stack(folder / "Pulumi.prod.yaml").render().clusters["main"].manifests
+    delivered = render_loaded(load_stack(folder / "Pulumi.prod.yaml")).clusters["main"].manifests
     (secret,) = (m for m in delivered if m.kind == "Secret")
     assert (secret.namespace, secret.name) == ("speech", "team-stores")
     assert set(secret.body["stringData"]) == {"id", "key"}
@@ -98,10 +99,10 @@ def test_a_workload_is_held_to_the_platforms_pools_queues_and_limits(folder, cap
 @pytest.mark.parametrize(
     ("sections", "words"),
     [
-        ({"volcano": "queues: {mine: {}}"}, "no 'queues'"),
-        ({"ray": "operator: {install: true}"}, "no 'operator'"),
+        ({"volcano": "queues: {mine: {}}"}, "cannot set 'queues'"),
+        ({"ray": "operator: {install: true}"}, "cannot set 'operator'"),
         ({"ray": [1]}, "Expected a map"),
-        ({"teams": "speech: {queues: [vision]}"}, "no 'teams'"),
+        ({"teams": "speech: {queues: [vision]}"}, "cannot set 'teams'"),
         ({"clusters": "main: {existing: {stack: prod, team: speech}, nodePools: {}}"}, "nodePools"),
         ({"clusters": "main: {existing: {stack: prod, team: speach}}"}, "Did you mean 'speech'?"),
         ({"clusters": "main: {existing: {stack: prod, team: [a]}}"}, "Expected text"),

@@ -5,9 +5,10 @@ import json
 import pytest
 
 import rayfleet
-from rayfleet.check import check_manifests, check_stack, stack_cluster
 from rayfleet.checks.review import Review
+from rayfleet.checks.stack import check_manifests, check_stack, stack_cluster
 from rayfleet.compose import compose
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.render.teams.operators import NAMESPACE_QUEUE_WEBHOOK
 from tests.support.mocks import registered_by
 from tests.support.rules import as_yaml, subjects_for
@@ -29,7 +30,7 @@ def by_kind(bundle, namespace="research"):
 
 def test_one_line_gives_a_team_all_that_it_needs_and_passes_the_rules():
     stack = loaded(**ONE_TEAM, ray={})
-    own = [m for m in stack.render().clusters["main"].manifests if m.origin[0] == "teams"]
+    own = [m for m in render_loaded(stack).clusters["main"].manifests if m.origin[0] == "teams"]
 
     assert [m.kind for m in own] == [
         "Namespace",
@@ -87,7 +88,7 @@ def test_a_workload_in_the_namespace_gets_the_first_queue_and_a_gpu_head_can_be_
     jobs["nightly"] = JOB | {"schedule": "@daily", "queue": "research"}
     stack = loaded(**ONE_TEAM, ray={"jobs": jobs})
 
-    job = by_kind(stack.render().clusters["main"])["RayJob"]
+    job = by_kind(render_loaded(stack).clusters["main"])["RayJob"]
     assert job["metadata"]["labels"]["volcano.sh/queue-name"] == "research"
     assert [str(f) for f in check_stack(stack, Review()) if f.severity == "error"] == []
 
@@ -116,7 +117,7 @@ def test_on_eks_a_role_has_one_entry_and_a_team_one_identity_for_its_own_buckets
     }
 
     def resources(**changes):
-        return loaded(**sections | changes).render().aws["us-east-1"].resources
+        return render_loaded(loaded(**sections | changes)).aws["us-east-1"].resources
 
     (entry,) = (r.inputs for r in resources() if r.inputs.get("principalArn") == ROLE)
     assert entry["kubernetesGroups"] == ["rayfleet:team:other", "rayfleet:team:research"]
@@ -138,10 +139,10 @@ WRONG = {
     "research: {queues: [reserch]}": "Did you mean 'research'?",
     "research: {queues: [org]}": "has children",
     "default: {queues: [research]}": "the cluster's own",
-    "volcano-system: {queues: [research]}": "that of an operator",
-    "{a: {queues: [other]}, b: {queues: [other], namespace: a}}": "that of team a",
+    "volcano-system: {queues: [research]}": "belongs to an operator",
+    "{a: {queues: [other]}, b: {queues: [other], namespace: a}}": "belongs to team a",
     "a: {queues: [other], priorityClasses: [system-node-critical]}": "never evicts",
-    "a: {queues: [other], members: {groups: ['system:authenticated']}}": "of everyone",
+    "a: {queues: [other], members: {groups: ['system:authenticated']}}": "or everyone",
     f"a: {{queues: [other], members: {{users: ['{ROLE}']}}}}": "Move it to roles",
     f"a: {{queues: [other], members: {{roles: ['{ROLE}']}}}}": "known to be on EKS",
     "a: {queues: [other], stores: [bucket]}": "credentials for bucket",

@@ -3,8 +3,8 @@
 import pytest
 
 import rayfleet
-from rayfleet.check import check_stack
 from rayfleet.checks.review import Review
+from rayfleet.checks.stack import check_stack
 from rayfleet.compose import compose
 from tests.support.aws.stacks import aws_resources, eks_clusters
 from tests.support.mocks import registered_by

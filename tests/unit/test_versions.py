@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from rayfleet.check import check_stack
 from rayfleet.checks.compatibility import NEWEST_LISTED, support_gap
 from rayfleet.checks.review import Review
+from rayfleet.checks.stack import check_stack
 from rayfleet.checks.steps import carried_over, refused_steps, stack_facts, step_problems
 from rayfleet.render.cluster_view import cluster_views
 from rayfleet.sandbox.programs import catalogue

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from rayfleet.checks.catalogue import rules_of
-from rayfleet.checks.finding import Finding, Severity
 from rayfleet.checks.rule import Pack, Rule
 from rayfleet.checks.run import run_rules
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.waivers import Waiver, annotated_waivers
 from rayfleet.errors import Location
+from rayfleet.finding import Finding, Severity
 from rayfleet.spec.waiver import CheckSettingsSpec, WaiverSpec
 
 _NO_SETTINGS = CheckSettingsSpec()

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from rayfleet.checks.field import Field, UnknownValueError
-from rayfleet.checks.finding import Finding, Severity
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.fieldpath import format_path
+from rayfleet.finding import Finding, Severity
 
 Pack = Literal["baseline", "production"]
 

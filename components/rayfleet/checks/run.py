@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from rayfleet.checks.finding import Finding, Severity
 from rayfleet.checks.rule import Rule
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.finding import Finding, Severity
 
 
 def run_rules(

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from rayfleet.checks.catalogue import unknown_rule_fix
-from rayfleet.checks.finding import SPEC_RULE, Finding, Severity
 from rayfleet.checks.scope import Subject
 from rayfleet.errors import Location
+from rayfleet.finding import SPEC_RULE, Finding, Severity
 from rayfleet.spec.problems import shown
 
 WAIVERS_ANNOTATION = "rayfleet.io/waivers"

@@ -1,4 +1,4 @@
-"""rayfleet check"""
+"""`rayfleet check`: runs the rules on stack files and manifests."""
 
 import argparse
 import gc
@@ -7,14 +7,23 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from rayfleet.check import check_manifests, check_stack, stack_cluster, stack_team, stack_waivers
 from rayfleet.checks.catalogue import unknown_rule_fix
-from rayfleet.checks.finding import Finding, FindingsError, in_reading_order
+from rayfleet.checks.manifests import subjects_of
 from rayfleet.checks.review import Review
+from rayfleet.checks.scope import Subject
+from rayfleet.checks.stack import (
+    check_manifests,
+    check_stack,
+    stack_cluster,
+    stack_team,
+    stack_waivers,
+)
+from rayfleet.cli.settings import LoadedSettings, load_settings
 from rayfleet.errors import InputError
-from rayfleet.load.inputs import Inputs, read_inputs
-from rayfleet.load.settings import LoadedSettings, load_settings
-from rayfleet.load.stack import CONFIG_PREFIX, Platforms, load_stack, stack_document, stack_from
+from rayfleet.finding import Finding, FindingsError, in_reading_order
+from rayfleet.load.inputs import read_inputs
+from rayfleet.load.loaded import CONFIG_PREFIX
+from rayfleet.load.stack import Platforms, load_stack, stack_document, stack_from
 from rayfleet.load.text import read_file
 from rayfleet.report.findings.formats import FORMATS, one_line
 from rayfleet.report.findings.outcome import Outcome
@@ -41,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.explain is not None or arguments.list:
         print(_reference(arguments))
         return 0
-    _require_sense(arguments)
+    _validate_arguments(arguments)
     # The data has no cycles, and each collection would walk all of it again.
     gc.disable()
     try:
@@ -63,7 +72,7 @@ def _reference(arguments: argparse.Namespace) -> str:
     return explain(arguments.explain)
 
 
-def _require_sense(arguments: argparse.Namespace) -> None:
+def _validate_arguments(arguments: argparse.Namespace) -> None:
     if not arguments.paths:
         raise InputError("Name what to check: files, folders, or - for standard input.")
     if arguments.format not in FORMATS:
@@ -82,6 +91,7 @@ def _check(arguments: argparse.Namespace) -> Outcome:
     review = Review(
         ("baseline", "production") if arguments.production else ("baseline",), settings.spec
     )
+    subjects = subjects_of(inputs.manifests)
     findings: list[Finding] = []
     platforms = _given_platform(arguments.stack) if inputs.stacks else None
     for document in inputs.stacks:
@@ -90,23 +100,22 @@ def _check(arguments: argparse.Namespace) -> Outcome:
         except FindingsError as error:
             findings += error.findings
     try:
-        findings += _manifest_findings(inputs, review, settings, arguments)
+        findings += _manifest_findings(subjects, review, settings, arguments)
     except FindingsError as error:
         findings += error.findings
     findings += review.audit(settings.waivers)
     ordered = in_reading_order(dict.fromkeys(findings))
-    return Outcome(ordered, review.waived, len(inputs.stacks), len(inputs.subjects))
+    return Outcome(ordered, review.waived, len(inputs.stacks), len(subjects))
 
 
 def _manifest_findings(
-    inputs: Inputs, review: Review, settings: LoadedSettings, arguments: argparse.Namespace
+    subjects: list[Subject], review: Review, settings: LoadedSettings, arguments: argparse.Namespace
 ) -> list[Finding]:
     if arguments.stack is None:
-        return check_manifests(inputs.subjects, review, settings.waivers)
+        return check_manifests(subjects, review, settings.waivers)
     stack = load_stack(arguments.stack)
     waivers = [*settings.waivers, *stack_waivers(stack)]
     team = stack.tenant.team if stack.tenant and arguments.team is None else arguments.team
-    subjects = inputs.subjects
     if team is not None:
         namespace = stack_team(stack, team).namespace_of(team)
         subjects = [replace(one, namespace=one.namespace or namespace) for one in subjects]

@@ -1,4 +1,4 @@
-"""rayfleet diff"""
+"""`rayfleet diff`: reports what a change to a stack does."""
 
 import argparse
 import io
@@ -6,11 +6,12 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from rayfleet.diff import Reader, stack_pairs
+from rayfleet.cli.diff_sides import Reader
+from rayfleet.cli.settings import LoadedSettings, load_settings
 from rayfleet.errors import InputError
 from rayfleet.load.events import load_events
-from rayfleet.load.settings import LoadedSettings, load_settings
-from rayfleet.load.versions import version_of
+from rayfleet.load.revisions import version_of
+from rayfleet.load.stack_pairs import stack_pairs
 from rayfleet.report.diff.compare import StackDiff, compare
 from rayfleet.report.diff.formats.comment import COMMENT_LIMIT, as_markdown, file_stem
 from rayfleet.report.diff.formats.data import as_json
@@ -31,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--path", action="append", default=[], help="a stack file of the revisions or folders")
     add("--format", choices=_SUFFIXES, default="text")
     add("--events", metavar="FILE", help="the event log of a pulumi preview of the new stack")
-    add("--fail-on", choices=_LEVELS, help="exit with 1 on an impact that is at least so grave")
+    add("--fail-on", choices=_LEVELS, help="exit with 1 on an impact that is at least this severe")
     add("--production", action="store_true", help="run the production rules too")
     add("--config", type=Path, metavar="FILE", help="settings and waivers, as for a policy pack")
     add("--max-chars", type=int, default=COMMENT_LIMIT, metavar="N", help="of a stack's Markdown")

@@ -1,4 +1,4 @@
-"""rayfleet init"""
+"""`rayfleet init`: starts a project, or adds the policy packs to one."""
 
 import argparse
 import os

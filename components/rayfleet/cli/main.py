@@ -6,8 +6,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from rayfleet.cli.gc import skip_cycle_collection
 from rayfleet.errors import InputError, RayfleetError
-from rayfleet.startup import skip_cycle_collection
 
 # Each is a module of this package with `configure(parser)` and `run(arguments) -> int`,
 # imported only when it is called, so that one command does not pay for another's imports.

@@ -1,10 +1,11 @@
-"""rayfleet plan"""
+"""`rayfleet plan`: prints a stack's capacity, queue shares and monthly cost."""
 
 import argparse
 import io
 import sys
 from pathlib import Path
 
+from rayfleet.graph.loaded import render_with_platform
 from rayfleet.load.stack import load_stack
 from rayfleet.report.plan.formats import FORMATS
 from rayfleet.report.plan.plan import plan_stack
@@ -19,5 +20,5 @@ def run(arguments: argparse.Namespace) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Names may not fit the locale.
     stack = load_stack(arguments.stack_file)
-    print(FORMATS[arguments.format](plan_stack(stack.spec, stack.render_with_platform())))
+    print(FORMATS[arguments.format](plan_stack(stack.spec, render_with_platform(stack))))
     return 0

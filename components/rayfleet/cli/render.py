@@ -1,9 +1,10 @@
-"""rayfleet render"""
+"""`rayfleet render`: prints the Kubernetes objects that a stack creates."""
 
 import argparse
 from pathlib import Path
 
 from rayfleet.errors import InputError
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.load.stack import load_stack
 from rayfleet.render.yaml_text import to_yaml
 from rayfleet.spec.problems import choices
@@ -15,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    bundle = load_stack(arguments.stack_file).render()
+    bundle = render_loaded(load_stack(arguments.stack_file))
     clusters = {cluster.name: cluster for cluster in bundle.api_servers()}
     wanted = arguments.cluster
     if wanted and wanted not in clusters:

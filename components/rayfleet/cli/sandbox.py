@@ -1,4 +1,4 @@
-"""rayfleet sandbox up|down|status|env|stop|start"""
+"""`rayfleet sandbox`: starts, stops and inspects the local control plane."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""rayfleet schema"""
+"""`rayfleet schema`: prints the JSON Schema of stack files."""
 
 import argparse
 

@@ -1,1 +1,1 @@
-"""Files and Pulumi config, read into data that remembers where it was written."""
+"""Reads files and Pulumi config into data with source positions."""

@@ -1,4 +1,4 @@
-"""The engine's events of a `pulumi preview`: one JSON object on each line."""
+"""Reads the event log of a `pulumi preview`: one JSON object on each line."""
 
 import json
 import sys

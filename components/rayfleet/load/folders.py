@@ -1,4 +1,4 @@
-"""Which files of a folder may be manifests, and which of these are only patches."""
+"""Finds the YAML and JSON files in a folder, and recognises Kustomize patches among them."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -6,10 +6,10 @@ from fnmatch import fnmatch
 from functools import lru_cache
 from pathlib import Path
 
-from rayfleet.checks.field import Field
 from rayfleet.errors import InputError
 from rayfleet.load.documents import parse_documents
 from rayfleet.load.text import read_file
+from rayfleet.spec.teams.defaults import raw_list, raw_map
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _FOREIGN_FOLDERS = ("node_modules", "site-packages", "__pycache__")
@@ -17,7 +17,7 @@ _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 
 def files_in(folder: Path, exclude: Sequence[str] = ()) -> Iterator[Path]:
-    """Without hidden entries, installed packages and the templates of Helm charts."""
+    """Skips hidden entries, installed packages and the templates of Helm charts."""
     for parent, folders, files in os.walk(folder, onerror=_refuse):
         here = Path(parent)
         unwanted = (*_FOREIGN_FOLDERS, *(["templates"] if "Chart.yaml" in files else []))
@@ -51,7 +51,8 @@ def _patches_named_in(folder: Path) -> frozenset[Path]:
     names = []
     for file in filter(Path.is_file, (folder / name for name in _KUSTOMIZATIONS)):
         for document in parse_documents(read_file(file), str(file)):
-            body = Field(document.data)
-            names += [item.text() for item in body["patchesStrategicMerge"]]
-            names += [item["path"].text() or item.text() for item in body["patches"]]
-    return frozenset(Path(os.path.normpath(folder / name)) for name in names if name)
+            body = raw_map(document.data)
+            names += raw_list(body.get("patchesStrategicMerge"))
+            names += [raw_map(item).get("path") or item for item in raw_list(body.get("patches"))]
+    paths = (folder / name for name in names if name and isinstance(name, str))
+    return frozenset(Path(os.path.normpath(path)) for path in paths)

@@ -6,27 +6,27 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rayfleet.checks.scope import Subject
 from rayfleet.errors import InputError
 from rayfleet.load.documents import Document, parse_documents
 from rayfleet.load.folders import files_in, is_kustomize_patch
-from rayfleet.load.manifests import scheduler_config_subject, subjects_in
-from rayfleet.load.stack import CONFIG_PREFIX, is_stack_document, stack_document
+from rayfleet.load.loaded import CONFIG_PREFIX
+from rayfleet.load.manifests import ManifestFile, manifest_file
+from rayfleet.load.stack import is_stack_document, stack_document
 from rayfleet.load.text import read_file, read_stream
 from rayfleet.spec.problems import nearest
 
 STANDARD_INPUT = "-"
 
-# A file in a folder that has none of these is somebody else's, and need not even be valid.
-_SIGNS = re.compile(r"apiVersion|\bkind\"?:|\btiers:|:clusters\b|rayfleet:")
+# A file found in a folder is parsed only if it matches. Others need not even be valid YAML.
+_RELEVANT = re.compile(r"apiVersion|\bkind\"?:|\btiers:|:clusters\b|rayfleet:")
 
 
 @dataclass
 class Inputs:
     stacks: list[Document] = field(default_factory=list)
-    subjects: list[Subject] = field(default_factory=list)
+    manifests: list[ManifestFile] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
-    """Files that were named, and hold something else."""
+    """Files named on the command line that are neither a stack file nor manifests."""
 
 
 def read_inputs(paths: Sequence[str], exclude: Sequence[str] = ()) -> Inputs:
@@ -40,7 +40,7 @@ def read_inputs(paths: Sequence[str], exclude: Sequence[str] = ()) -> Inputs:
             refusals.append(str(error))
     if refusals:
         raise InputError("\n".join(dict.fromkeys(refusals)))
-    if inputs.skipped and not (inputs.stacks or inputs.subjects):
+    if inputs.skipped and not (inputs.stacks or inputs.manifests):
         raise InputError(
             f"{', '.join(inputs.skipped)}: nothing to check. A Kubernetes object has `apiVersion` "
             f"and `kind`; a stack file has keys such as `{CONFIG_PREFIX}clusters` under `config:`."
@@ -65,27 +65,26 @@ def _distinct_files(
 def _read_into(inputs: Inputs, path: Path | None, named: bool) -> None:
     name = str(path or "<stdin>")
     text = read_file(path) if path else read_stream(sys.stdin.buffer, name)
-    if not (named or _SIGNS.search(text)):
+    if not (named or _RELEVANT.search(text)):
         return
     documents = parse_documents(text, name)
     if any(map(_is_stack_file, documents)):
         inputs.stacks.append(stack_document(text, name))
         return
-    subjects = list(subjects_in(documents, partial=bool(path and is_kustomize_patch(path))))
-    if len(documents) == 1 and (config := scheduler_config_subject(documents[0], text)):
-        subjects.append(config)
-    inputs.subjects += subjects
-    if named and not subjects and any(map(_is_foreign, documents)):
+    file = manifest_file(documents, text, is_patch=bool(path and is_kustomize_patch(path)))
+    if file.objects or file.scheduler_config:
+        inputs.manifests.append(file)
+    elif named and any(map(_is_foreign, documents)):
         inputs.skipped.append(name)
 
 
 def _is_foreign(document: Document) -> bool:
-    """Not so an empty list, which is what `kubectl get` prints when it finds nothing."""
+    """False for an empty List, which `kubectl get` prints when it finds nothing."""
     return not (isinstance(document.data, dict) and "items" in document.data)
 
 
 def _is_stack_file(document: Document) -> bool:
-    """Also one whose `config:` or prefix is misspelt, so that it is not passed over."""
+    """True also if `config:` or the prefix is misspelt, so that the mistake is reported."""
     data = document.data
     if not isinstance(data, dict) or "kind" in data or "runtime" in data:
         return False

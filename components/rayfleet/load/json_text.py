@@ -1,4 +1,4 @@
-"""Rewrites the JSON that is not YAML as YAML, with each value still on its line."""
+"""Converts JSON that a YAML parser refuses into YAML, keeping the line numbers."""
 
 import json
 import re

@@ -1,26 +1,40 @@
 """The Kubernetes objects among YAML documents."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from rayfleet.checks.scope import Subject
-from rayfleet.checks.subjects import object_subject
 from rayfleet.load.documents import Document
-from rayfleet.render.volcano.operator import SCHEDULER_CONFIG_KEY
 
 KUSTOMIZE_GROUP = "kustomize.config.k8s.io/"
 
 
-def subjects_in(documents: Iterable[Document], partial: bool = False) -> Iterator[Subject]:
-    """Leaves out what is no object, such as a chart's values."""
+@dataclass(frozen=True)
+class ManifestFile:
+    objects: list[Document]
+    is_patch: bool = False
+    """A kustomization names the file as a patch, so its objects may lack required fields."""
+    scheduler_config: Document | None = None
+    """The file's text, if the file is a Volcano scheduler configuration with no ConfigMap."""
+
+
+def manifest_file(documents: Sequence[Document], text: str, *, is_patch: bool) -> ManifestFile:
+    data = documents[0].data if len(documents) == 1 else None
+    is_config = isinstance(data, dict) and {"actions", "tiers"} <= data.keys()
+    config = Document(text, documents[0].file, documents[0].line) if is_config else None
+    return ManifestFile(list(objects_in(documents)), is_patch, config)
+
+
+def objects_in(documents: Iterable[Document]) -> Iterator[Document]:
+    """Unpacks lists, and skips documents that are not objects, such as a chart's values."""
     for document in documents:
         data = document.data
         if isinstance(data, list):
-            yield from subjects_in(map(document.child, range(len(data))), partial)
+            yield from objects_in(map(document.child, range(len(data))))
         elif _is_list(data):
-            yield from subjects_in([_items_of(document)], partial)
+            yield from objects_in([_items_of(document)])
         elif _is_object(data):
-            yield object_subject(data, document.locate, partial=partial)
+            yield document
 
 
 def _is_list(data: Any) -> bool:
@@ -43,21 +57,8 @@ def _items_of(document: Document) -> Document:
 
 
 def _is_object(data: Any) -> bool:
-    """Also one that lacks its apiVersion or its kind, which a rule reports."""
+    """True also if only apiVersion or kind is missing, so that a rule can report that."""
     if not isinstance(data, dict) or str(data.get("apiVersion")).startswith(KUSTOMIZE_GROUP):
         return False
     identity = ("apiVersion" in data) + ("kind" in data)
     return identity == 2 or (identity == 1 and isinstance(data.get("metadata"), dict))
-
-
-def scheduler_config_subject(document: Document, text: str) -> Subject | None:
-    """A bare Volcano scheduler configuration, as the ConfigMap that would hold it."""
-    if not (isinstance(document.data, dict) and {"actions", "tiers"} <= document.data.keys()):
-        return None
-    body = {
-        "apiVersion": "v1",
-        "kind": "ConfigMap",
-        "metadata": {"name": "volcano-scheduler-configmap", "namespace": "volcano-system"},
-        "data": {SCHEDULER_CONFIG_KEY: text},
-    }
-    return object_subject(body, lambda _: document.locate(()))

@@ -1,12 +1,11 @@
-"""From a field of something rendered, back to the nearest key that the user wrote."""
+"""Maps a field of a rendered object to the line of the stack file that caused it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from rayfleet.checks.subjects import Locate
 from rayfleet.errors import Location
 from rayfleet.fieldpath import FieldPath
-from rayfleet.load.stack import CONFIG_PREFIX, LoadedStack
+from rayfleet.load.loaded import CONFIG_PREFIX, LoadedStack
 
 _ESCAPE_HATCHES = ("patch", "values")
 _ITEM_NAMES = ("groupName", "name")
@@ -32,7 +31,9 @@ _WRITTEN_AS = {
 }
 
 
-def field_locator(stack: LoadedStack, origin: FieldPath, body: Any) -> Locate:
+def field_locator(
+    stack: LoadedStack, origin: FieldPath, body: Any
+) -> Callable[[FieldPath], Location]:
     def locate(path: FieldPath) -> Location:
         written = _written_at(stack, origin)
         steps = list(_named_steps(body, path))
@@ -50,7 +51,7 @@ def _written_at(stack: LoadedStack, origin: FieldPath) -> Any:
 
 
 def _named_steps(body: Any, path: FieldPath) -> Iterator[str | int]:
-    """With each named item of a list under its name, since its position is not the user's."""
+    """The path with list indexes replaced by item names, which is how the stack file keys them."""
     for step in path:
         body = _step_into(body, step)
         name = _name_of(body) if isinstance(step, int) else None
@@ -85,7 +86,7 @@ def _in_hatch(written: Any, steps: list[str | int]) -> FieldPath:
 
 
 def _in_spec(written: Any, steps: list[str | int]) -> FieldPath:
-    """Follows each step that has a key of the user's, and passes over the others."""
+    """The steps of the rendered path that also exist as keys in the stack file."""
     path: list[str | int] = []
     for index, step in enumerate(steps):
         if step == "resources" and "template" in steps[:index]:

@@ -1,4 +1,4 @@
-"""The Pulumi project around a running program."""
+"""Finds a Pulumi project's root folder, project file and stack files."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The stack of the running Pulumi program."""
+"""Loads the running program's stack from the config that Pulumi passes to it."""
 
 import json
 import re
@@ -12,12 +12,11 @@ from pulumi.runtime.sync_await import _sync_await
 
 from rayfleet.errors import InputError
 from rayfleet.load.documents import Document, parse_documents
+from rayfleet.load.loaded import CONFIG_PREFIX, LoadedStack
 from rayfleet.load.project import project_root, stack_file
 from rayfleet.load.scalars import PULUMI_KEYWORDS
 from rayfleet.load.stack import (
-    CONFIG_PREFIX,
     PLATFORM_OUTPUT,
-    LoadedStack,
     is_stack_document,
     saved_platform,
     stack_document,
@@ -32,7 +31,7 @@ _CIPHERTEXT = {CIPHERTEXT_KEY: "[secret]"}
 
 
 def load_current_stack() -> LoadedStack:
-    """Values are Pulumi's, which may come from other places too; lines are the stack file's."""
+    """Values come from Pulumi, which merges other sources in. The stack file gives the lines."""
     document = _stack_file_document()
     config = {}
     for key, text in (runtime_config.get_config_env() | runtime_config.CONFIG.get()).items():

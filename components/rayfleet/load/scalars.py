@@ -1,4 +1,4 @@
-"""What an unquoted YAML scalar means to the Go parsers that will read the same file."""
+"""Resolves unquoted YAML scalars as the Go parsers of Pulumi and Kubernetes do."""
 
 import re
 from collections.abc import Mapping

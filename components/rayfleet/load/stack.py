@@ -1,70 +1,24 @@
-"""A stack's config, from its file or from Pulumi, as a validated spec."""
+"""Validates a stack's config, and for a team's stack finds and merges the platform's."""
 
-import json
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from rayfleet.checks.finding import SPEC_RULE, Finding, FindingsError, Severity
-from rayfleet.errors import InputError, Location
-from rayfleet.fieldpath import FieldPath, format_path
+from rayfleet.errors import InputError
+from rayfleet.finding import SPEC_RULE, Finding, FindingsError, Severity
 from rayfleet.load.documents import Document, parse_documents
+from rayfleet.load.loaded import CONFIG_PREFIX, LoadedStack, Tenant, sections_of, spec_findings
 from rayfleet.load.scalars import PULUMI_KEYWORDS
 from rayfleet.load.text import read_file
-from rayfleet.render.bundle import StackBundle
-from rayfleet.render.stack import render_stack
-from rayfleet.render.teams.own_stack import workloads_only
 from rayfleet.spec.problems import Problem, SpecError, nearest
 from rayfleet.spec.stack import StackSpec, parse_stack
 from rayfleet.spec.teams.own_stack import Tenancy, on_platform, shared_sections, tenancy_of
 
-CONFIG_PREFIX = "rayfleet:"
 PLATFORM_OUTPUT = "platform"
-"""Of a stack with teams: what their own stacks are checked against, as a stack file's text."""
+"""The stack output that holds a platform's shared sections, for checking its teams' stacks."""
 
 Platforms = Callable[[str], Document | None]
 """Finds a platform's stack file, from the name that a team's stack gives."""
-
-
-@dataclass(frozen=True)
-class Tenant:
-    tenancy: Tenancy
-    platform: "LoadedStack"
-
-    @property
-    def team(self) -> str:
-        return self.tenancy.team
-
-
-@dataclass(frozen=True)
-class LoadedStack:
-    spec: StackSpec
-    document: Document
-    tenant: Tenant | None = None
-    """Of a team's own stack, whose `spec` is the platform's with only the team's workloads."""
-
-    def locate(self, path: FieldPath) -> Location:
-        """Where a path of the spec, such as `("ray", "clusters", "train")`, was written."""
-        return _locate(self.document, path)
-
-    def render(self) -> StackBundle:
-        """Raises FindingsError on the spec errors that only rendering shows."""
-        whole = self.render_with_platform()
-        return workloads_only(whole, self.tenant.tenancy.ways) if self.tenant else whole
-
-    def render_with_platform(self) -> StackBundle:
-        """The same as `render`, except in a team's own stack."""
-        try:
-            return render_stack(self.spec)
-        except SpecError as error:
-            raise FindingsError(_finding(self.document, p) for p in error.problems) from None
-
-    def platform_text(self) -> str:
-        shared = shared_sections(_sections(self.document))
-        config = {CONFIG_PREFIX + name: section for name, section in shared.items()}
-        return json.dumps({"config": config}, sort_keys=True)
 
 
 def load_stack(path: Path) -> LoadedStack:
@@ -111,7 +65,7 @@ def stack_from(document: Document, platforms: Platforms | None = None) -> Loaded
     try:
         stack = _parsed(document, platforms or partial(platform_in, Path(document.file).parent))
     except SpecError as error:
-        findings += (_finding(document, problem) for problem in error.problems)
+        findings += spec_findings(document, error)
     if findings:
         raise FindingsError(sorted(findings, key=lambda f: (f.location and f.location.line) or 0))
     return stack
@@ -134,17 +88,12 @@ def _saved_name(stack: str) -> str:
     return f"{PLATFORM_OUTPUT}.{stack.rpartition('/')[2]}.json"
 
 
-def _sections(document: Document) -> dict[str, Any]:
-    config = document.data["config"].items()
-    return {k.removeprefix(CONFIG_PREFIX): v for k, v in config if k.startswith(CONFIG_PREFIX)}
-
-
 def _parsed(document: Document, platforms: Platforms) -> LoadedStack:
-    sections = _sections(document)
+    sections = sections_of(document)
     if (tenancy := tenancy_of(sections)) is None:
         return LoadedStack(parse_stack(sections), document)
     platform = _platform_of(tenancy, document, platforms(tenancy.stack))
-    shared = shared_sections(_sections(platform.document))
+    shared = shared_sections(sections_of(platform.document))
     problems: list[Problem] = []
     try:
         spec = parse_stack(on_platform(sections, tenancy, platform.spec, shared, problems))
@@ -159,39 +108,19 @@ def _parsed(document: Document, platforms: Platforms) -> LoadedStack:
 def _platform_of(tenancy: Tenancy, own: Document, found: Document | None) -> LoadedStack:
     name = tenancy.stack
     # A team's project may have a stack of the same name as the platform's.
-    if found is None or "teams" not in _sections(found):
+    if found is None or "teams" not in sections_of(found):
         raise InputError(
             f"{own.file} is checked against the teams of stack {name}, and no file with them is "
             f"beside it. Save one there with `pulumi stack output {PLATFORM_OUTPUT} --stack {name}"
             f" > {_saved_name(name)}`, or give `rayfleet check` the platform's file with --stack."
         )
     try:
-        platform = LoadedStack(parse_stack(_sections(found)), found)
+        return LoadedStack(parse_stack(sections_of(found)), found)
     except SpecError as error:
-        raise FindingsError(_finding(found, problem) for problem in error.problems) from None
-    platform.render()  # So that its errors point into its own file.
-    return platform
+        raise FindingsError(spec_findings(found, error)) from None
 
 
 def _misspelt_section(key: str) -> str | None:
     namespace, _, name = key.rpartition(":")
     meant_for_us = not namespace or nearest(namespace, ["rayfleet"], cutoff=0.85)
     return CONFIG_PREFIX + name if meant_for_us and name in StackSpec.written_keys() else None
-
-
-def _finding(document: Document, problem: Problem) -> Finding:
-    section = f"{CONFIG_PREFIX}{problem.path[0]}" if problem.path else "config"
-    return Finding(
-        SPEC_RULE,
-        Severity.ERROR,
-        section,
-        format_path(problem.path[1:]),
-        problem.message,
-        problem.fix,
-        _locate(document, problem.path),
-    )
-
-
-def _locate(document: Document, path: FieldPath) -> Location:
-    section = (f"{CONFIG_PREFIX}{path[0]}",) if path else ()
-    return document.locate(("config", *section, *path[1:]))

@@ -1,4 +1,4 @@
-"""Bytes to text, whatever the editor or shell that saved them."""
+"""Reads files and streams as text: UTF-8, UTF-16 or UTF-32, up to a size limit."""
 
 import codecs
 from pathlib import Path

@@ -19,9 +19,9 @@ from pulumi_policy import (
     StackValidationPolicy,
 )
 
-from rayfleet.checks.finding import Severity
 from rayfleet.checks.rule import Pack
 from rayfleet.checks.settings import SETTINGS_KEY
+from rayfleet.finding import Severity
 from rayfleet.policy.session import Located, Session
 from rayfleet.report.findings.formats import one_line
 from rayfleet.spec.problems import SpecError

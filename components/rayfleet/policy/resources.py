@@ -10,10 +10,10 @@ from typing import Any
 from pulumi_policy import PolicyResource, ResourceValidationArgs
 
 from rayfleet.checks.field import Field, UnknownValueError
+from rayfleet.checks.manifests import subjects_in
 from rayfleet.checks.rules.karmada.policies import PROPAGATION, claimed_by, destinations
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.load.documents import Document
-from rayfleet.load.manifests import subjects_in
 from rayfleet.policy.props import known_identifiers, linked, plain
 from rayfleet.render.late import Late
 

@@ -7,12 +7,12 @@ from typing import Any
 from pulumi.runtime import get_config_env
 from pulumi_policy import PolicyResource, ResourceValidationArgs
 
-from rayfleet.checks.finding import Finding
 from rayfleet.checks.review import Review, waivers_from
 from rayfleet.checks.rule import Pack
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.settings import parse_settings
 from rayfleet.checks.waivers import Waiver
+from rayfleet.finding import Finding
 from rayfleet.policy.props import plain
 from rayfleet.policy.resources import provider_scopes, subjects_of
 from rayfleet.spec.problems import SpecError

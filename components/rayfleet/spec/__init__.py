@@ -1,1 +1,1 @@
-"""What the user writes: frozen models of plain data."""
+"""The schema of a stack file, as frozen pydantic models."""

@@ -1,4 +1,4 @@
-"""The base of every model: frozen, strict, and reporting all its problems at once."""
+"""The base class of all specs: frozen, strict, and reporting every problem in one pass."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -39,7 +39,7 @@ class Spec(BaseModel):
 
     @classmethod
     def not_a_map(cls, value: Any) -> Problem | None:
-        """Other words than the usual ones, for a value that should have been this model."""
+        """A custom error for a value that is not a map, in place of "Expected a map"."""
         return None
 
     @classmethod

@@ -60,13 +60,27 @@ class ExistingClusterSpec(Spec):
                 ("context",), "This key is required.", "Add it, or name the cluster's stack."
             )
         if self.team and not self.stack:
-            yield Problem(("team",), "There is no stack that has the team.", "Add stack.")
+            yield Problem(
+                ("team",),
+                "`team` needs `stack`, the platform stack that declares the team.",
+                "Add stack.",
+            )
         if self.stack and self.kubeconfig and not (self.team and self.context):
-            yield Problem(("kubeconfig",), "The stack gives the kubeconfig.", "Keep one.")
+            yield Problem(
+                ("kubeconfig",),
+                "The kubeconfig comes from `stack`, so this would be ignored.",
+                "Keep one.",
+            )
         if self.version and self.eks:
-            yield Problem(("version",), "eks gives the version too.", "Keep that one.")
+            yield Problem(
+                ("version",), "The Kubernetes version is also set under eks.", "Keep that one."
+            )
         if self.output and not self.stack:
-            yield Problem(("output",), "There is no stack to read it from.", "Add stack.")
+            yield Problem(
+                ("output",),
+                "This names an output of another stack, and `stack` is not set.",
+                "Add stack.",
+            )
 
 
 class NamespaceSpec(Spec):
@@ -135,7 +149,7 @@ class ClusterSpec(Spec):
         else:
             yield Problem(
                 ("existing",),
-                "Nothing says where the cluster is.",
+                "The cluster has neither eks nor existing.",
                 "Add eks for a new cluster, or existing for one that is there.",
             )
 

@@ -1,4 +1,4 @@
-"""The docstrings under a model's fields.
+"""Reads the docstrings of a model's fields, for the JSON Schema.
 
 pydantic can read them as it defines each model, but that parses every source file at every start.
 Only a JSON Schema needs them.
@@ -12,7 +12,7 @@ from itertools import pairwise
 
 
 def field_descriptions(model: type) -> dict[str, str]:
-    """By field name, with those that it inherits."""
+    """By field name, inherited fields included."""
     found: dict[str, str] = {}
     for base in reversed(model.__mro__):
         if base.__module__.startswith("rayfleet."):

@@ -1,4 +1,4 @@
-"""Maps that are handed on as written: patches, chart values and other programs' settings."""
+"""Free-form maps, passed on unchanged: patches, chart values and other programs' settings."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any

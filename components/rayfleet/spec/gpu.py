@@ -1,4 +1,4 @@
-"""Ways to share a GPU among pods."""
+"""GPU sharing: time-slicing and MIG."""
 
 from typing import Annotated
 

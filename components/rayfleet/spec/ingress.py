@@ -179,7 +179,7 @@ class IngressSpec(Spec):
             if not (dashboard.allow or self.allow):
                 yield Problem(
                     ("dashboards", name),
-                    "Nothing says who may log in.",
+                    "No `allow` says who may log in.",
                     "Add `allow: {groups: [NAME]}` here or to the ingress.",
                 )
 

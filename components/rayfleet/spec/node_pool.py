@@ -1,4 +1,4 @@
-"""A group of identical nodes."""
+"""Node pools: groups of identical nodes."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal
@@ -112,7 +112,10 @@ class NodePoolSpec(Spec):
         # A stack with only clusters labels the nodes for one that builds on it.
         stack = info.context
         if spec and stack and stack.at("volcano") is None and stack.at("ray") is not None:
-            raise invalid("The agent comes with Volcano.", "Add rayfleet:volcano.")
+            raise invalid(
+                "Colocation needs Volcano's agent, and the stack has no Volcano.",
+                "Add rayfleet:volcano.",
+            )
         return spec
 
     @property
@@ -162,7 +165,7 @@ class NodePoolSpec(Spec):
         elif not self.labels:
             yield Problem(
                 ("labels",),
-                "Nothing tells this pool's nodes from others.",
+                "No label distinguishes this pool's nodes from others.",
                 "Give a label that only these nodes carry.",
             )
 
@@ -234,7 +237,7 @@ class NodePoolSpec(Spec):
 
 
 def shape_of(machine: InstanceType) -> str:
-    """What types must share to stand in one autoscaled pool, in words."""
+    """The CPUs, memory and GPUs as text. The types of one autoscaled pool must agree in it."""
     kind = "GPUs" if machine.accelerator_resource in (GPU, None) else "Neuron devices"
     return (
         f"{machine.vcpus} vCPUs, {machine.memory_mib / 1024:g} GiB and "

@@ -1,4 +1,4 @@
-"""What a user pays, where it is not AWS's list price."""
+"""Price overrides for `rayfleet plan`, and the lookup of a price."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ class Price:
 
 
 def price_of(own: float | None, listed: float | None) -> Price | None:
-    """None is unknown, which is never free."""
+    """None if the price is unknown. Callers must not count that as zero."""
     if own is not None:
         return Price(own, own=True)
     return None if listed is None else Price(listed)

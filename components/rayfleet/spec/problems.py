@@ -1,4 +1,4 @@
-"""Impossible input, in the user's words, and its way through pydantic."""
+"""Spec errors: their wording, spelling hints, and conversion to and from pydantic's errors."""
 
 import difflib
 import json
@@ -53,7 +53,7 @@ class SpecError(RayfleetError):
 
 
 def invalid(message: str, fix: str) -> PydanticCustomError:
-    """What a field's validator raises."""
+    """The exception for a field's validator to raise."""
     # `message` goes last, so that pydantic does not substitute inside the user's text.
     return PydanticCustomError(_ERROR_TYPE, "{message} {fix}", {"fix": fix, "message": message})
 

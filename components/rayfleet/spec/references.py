@@ -1,4 +1,4 @@
-"""Names that point at something else in the stack.
+"""References by name to clusters, pools, queues, stores and secrets of the stack.
 
 They are checked against the raw stack file, so that a dangling name is reported even while what
 it should point at has errors of its own. A spec built in Python has no stack around it, and its
@@ -20,7 +20,7 @@ BUILT_IN_PRIORITY_CLASSES = ("system-cluster-critical", "system-node-critical")
 
 @dataclass
 class Declared:
-    """The validation context: a stack's raw sections, and the cluster being spoken of."""
+    """The validation context: a stack's raw sections, and the cluster to find pools in."""
 
     sections: dict[str, Any]
     cluster: str | None = None

@@ -1,4 +1,4 @@
-"""What a workload asks of the scheduler, besides its queue."""
+"""A workload's scheduling options: QoS class and network topology."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
@@ -35,7 +35,9 @@ class QosSpec(Spec):
     def problems(self) -> Iterator[Problem]:
         for key in sorted(self.model_fields_set & {"level", "cpu_burst"}):
             if self.mode == "offline":
-                yield Problem((to_camel(key),), "Only an online workload has this.", "Remove it.")
+                yield Problem(
+                    (to_camel(key),), "This applies only to online workloads.", "Remove it."
+                )
 
 
 class TopologyLimitSpec(Spec):

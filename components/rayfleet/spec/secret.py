@@ -1,4 +1,4 @@
-"""Pointers to secrets, and environment variables that may hold them."""
+"""References to secrets, and environment variables that may hold them."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -33,7 +33,9 @@ class SecretRef(Spec):
         given = (self.secret is not None, self.key is not None, self.from_config is not None)
         if given not in ((True, True, False), (False, False, True)):
             yield Problem(
-                (), "This does not name one secret.", "Give secret and key, or fromConfig alone."
+                (),
+                "This secret reference is incomplete or ambiguous.",
+                "Give secret and key, or fromConfig alone.",
             )
 
 

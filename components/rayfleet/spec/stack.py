@@ -98,10 +98,10 @@ class StackSpec(Spec):
             yield Problem(("karmada", "volcanoGlobal"), message, "Add rayfleet:volcano.")
         seen: dict[tuple[str | None, str], str] = {}
         for name in sorted(fleet.members.keys() & self.clusters.keys()):
-            way = self.clusters[name].existing
-            if not way or not way.context or way.stack:
+            existing = self.clusters[name].existing
+            if not existing or not existing.context or existing.stack:
                 continue
-            if (first := seen.setdefault((way.kubeconfig, way.context), name)) != name:
+            if (first := seen.setdefault((existing.kubeconfig, existing.context), name)) != name:
                 message = f"Member {first} has the same context, and a cluster joins once."
                 yield Problem(("karmada", "members", name), message, "Remove one.")
 

@@ -1,4 +1,4 @@
-"""Field types for names, labels and amounts, each refusing with its own fix."""
+"""Field types for names, labels and amounts, each with its own error message."""
 
 import ipaddress
 import re

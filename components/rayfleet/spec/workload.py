@@ -1,4 +1,4 @@
-"""What Ray workloads and Volcano Jobs share."""
+"""The fields that Ray workloads and Volcano Jobs have in common."""
 
 from collections.abc import Iterator
 from typing import Any, Self
@@ -51,7 +51,7 @@ class PodSpec(Spec):
                 key = short_name(resource)
                 yield Problem(
                     ("extendedResources", key),
-                    f"{key} has a key of its own.",
+                    f"{key} has a dedicated key, and does not belong here.",
                     "Move it up one level.",
                 )
 

@@ -2,6 +2,7 @@
 
 import yaml
 
+from rayfleet.graph.loaded import render_loaded
 from tests.support.stacks import load_text
 
 
@@ -9,7 +10,7 @@ def with_stand_in_charts(config, folder):
     """A copy of a stack's `config` whose every chart is an empty one under `folder`."""
     text = yaml.safe_dump({"config": config})
     config = yaml.safe_load(text)["config"]
-    for cluster in load_text(text).render().clusters.values():
+    for cluster in render_loaded(load_text(text)).clusters.values():
         for release in cluster.charts:
             chart = folder / release.chart.name
             chart.mkdir(parents=True, exist_ok=True)

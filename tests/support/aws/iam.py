@@ -3,12 +3,13 @@
 import json
 from fnmatch import fnmatchcase
 
+from rayfleet.graph.loaded import render_loaded
 from tests.support.aws.stacks import load_config, stack_config
 
 
 def ci_statements(role, config=None, key="policy"):
     """Of the bootstrap stack's role or boundary. A late value reads as `<name.attribute>`."""
-    (region,) = load_config(config or stack_config("bootstrap")).render().aws.values()
+    (region,) = render_loaded(load_config(config or stack_config("bootstrap"))).aws.values()
     names = (f"bootstrap.{role}", f"bootstrap.{role}.policy")
     (document,) = (r.inputs[key] for r in region.resources if r.name in names and key in r.inputs)
     return json.loads(json.dumps(document.data["Statement"], default=str))

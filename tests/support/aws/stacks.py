@@ -8,6 +8,7 @@ from pathlib import Path
 import yaml
 
 from rayfleet.compose import compose
+from rayfleet.graph.loaded import render_loaded
 from tests.support.aws.charts import with_stand_in_charts
 from tests.support.mocks import EchoMocks, registered_by
 from tests.support.monitoring import symbolic_answers
@@ -38,7 +39,7 @@ def load_config(config):
 
 
 def aws_resources(**sections):
-    bundle = load_config(config_of(**sections)).render()
+    bundle = render_loaded(load_config(config_of(**sections)))
     return {r.name: r for region in bundle.aws.values() for r in region.resources}
 
 
@@ -67,7 +68,7 @@ def registered(config, answers=None):
         stack = load_config(with_stand_in_charts(config, Path(folder)))
         secrets = {name: f"value of {name}" for name in stack.spec.secrets}
         resources = registered_by(lambda: compose(stack.spec, secrets), answers or SymbolicMocks())
-    return stack.render(), resources
+    return render_loaded(stack), resources
 
 
 @cache

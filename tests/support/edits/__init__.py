@@ -5,6 +5,7 @@ from pathlib import Path
 
 import yaml
 
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.load.documents import Document
 from rayfleet.load.stack import stack_from
 from rayfleet.render.patch import merged
@@ -25,7 +26,7 @@ def side(config):
     if config is None:
         return Side("none")
     stack = stack_from(Document({"config": config}, "Pulumi.test.yaml"))
-    return Side("test", config, stack.spec, stack.render())
+    return Side("test", config, stack.spec, render_loaded(stack))
 
 
 def diff_of(old, new, preview=None):

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.render.ray.ports import HEAD_PORTS
 from tests.support.real_ray.images import Image
 from tests.support.real_ray.machine import base_environment
@@ -31,7 +32,7 @@ _WORKLOADS = {("ray", "clusters"), ("ray", "jobs"), ("ray", "services")}
 @contextmanager
 def deployed(sandbox, stack, *further):
     """Applies a stack's Ray workloads and what they need, but no operator; removes them after."""
-    (bundle,) = stack.render().clusters.values()
+    (bundle,) = render_loaded(stack).clusters.values()
     own = [m for m in bundle.manifests if m.origin[:2] in _WORKLOADS or "storage" in m.origin[:1]]
     namespaces = {manifest.namespace for manifest in own} - {"default"}
     shared = [

@@ -10,6 +10,7 @@ import pytest
 from pulumi import _types
 
 from rayfleet.aws.eks import EksCluster, EksNetwork, EksNodePool
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.render.aws import types
 from rayfleet.render.aws.cluster import cluster_identifier
 from rayfleet.render.aws.handles import ClusterHandle, NetworkHandle
@@ -113,7 +114,7 @@ def reversed_maps(data):
 @pytest.mark.parametrize("name", ALL_STACKS)
 def test_a_reorder_changes_nothing(name):
     config = stack_config(name)
-    assert load_config(reversed_maps(config)).render() == load_config(config).render()
+    assert render_loaded(load_config(reversed_maps(config))) == render_loaded(load_config(config))
 
 
 def before(resources, later):

@@ -10,6 +10,7 @@ import pytest
 
 from rayfleet.checks.bundles import aws_scope
 from rayfleet.checks.rules.aws.shapes import node_group_shapes
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.render.allocatable import addresses_held, allocatable
 from rayfleet.render.aws.launch_template import efa_interfaces
 from rayfleet.render.aws.node_pool import RESOURCE_TAG
@@ -196,7 +197,7 @@ def test_patches_reach_the_group_and_its_template():
 
 @pytest.mark.parametrize("name", ALL_STACKS)
 def test_shapes_read_from_node_groups_equal_those_of_the_spec(name):
-    bundle = load_config(stack_config(name)).render()
+    bundle = render_loaded(load_config(stack_config(name)))
     (region,), (cluster,) = bundle.aws.values(), bundle.clusters.values()
     read = node_group_shapes(aws_scope(region, lambda *_: lambda _: None))
 

@@ -13,6 +13,7 @@ from rayfleet.checks.catalogue import catalogue
 from rayfleet.checks.field import Field
 from rayfleet.checks.rules.aws import versions
 from rayfleet.checks.scope import HELM_RELEASE, Subject
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.render.aws import types
 from rayfleet.render.aws.node_pool import RESOURCE_TAG
 from rayfleet.render.late import Late, Ref
@@ -265,6 +266,6 @@ def test_no_rule_crashes_and_an_unknown_is_never_an_error(junk):
 
 @pytest.mark.parametrize("name", ALL_STACKS)
 def test_what_rayfleet_renders_gets_no_finding(name):
-    (region,) = load_config(stack_config(name)).render().aws.values()
+    (region,) = render_loaded(load_config(stack_config(name))).aws.values()
     subjects = aws_scope(region, lambda *_: lambda _: None).subjects
     assert list(map(str, findings_in(subjects, production=name == "prod"))) == []

@@ -137,11 +137,11 @@ def test_clusters_that_could_never_be_peered_are_refused_with_nothing_registered
 @pytest.mark.parametrize(
     ("cluster", "words"),
     [
-        ({}, "Nothing says where"),
+        ({}, "neither eks nor existing"),
         ({"eks": EKS, "existing": {"context": "a"}}, "both"),
         ({"eks": EKS, "nodePools": {"a": SYSTEM | {"min": 0}}}, "no node to start on"),
         ({"existing": {"context": "a"}, "autoscaler": {}}, "existing.eks"),
-        ({"existing": {"context": "a", "output": "b"}}, "no stack"),
+        ({"existing": {"context": "a", "output": "b"}}, "`stack` is not set"),
         (
             {"existing": {"context": "a"}, "nodePools": {"a": SYSTEM | {"reservation": CR}}},
             "nothing",

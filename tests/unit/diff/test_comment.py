@@ -10,7 +10,7 @@ from cmarkgfm import Options, github_flavored_markdown_to_html
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rayfleet.checks.finding import Finding, Severity
+from rayfleet.finding import Finding, Severity
 from rayfleet.report import markdown
 from rayfleet.report.diff.compare import ShownChange, ShownField, StackDiff
 from rayfleet.report.diff.findings import FindingChanges

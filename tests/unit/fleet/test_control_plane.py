@@ -5,9 +5,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import yaml
 
-from rayfleet.check import check_stack
 from rayfleet.checks.review import Review
+from rayfleet.checks.stack import check_stack
 from rayfleet.errors import RayfleetError
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.kubernetes.karmada import pki
 from rayfleet.kubernetes.karmada.answering import wait_for_api
 from rayfleet.render.karmada.control_plane import CHART_PARTS
@@ -92,9 +93,9 @@ def test_the_host_gets_no_operators_and_keeps_its_keys(stack):
 
 def test_a_member_is_set_up_for_queues_that_it_gets_from_karmada():
     config = fleet_config(PROD_FLEET)
-    shared = load_config(config).render().clusters["east"]
+    shared = render_loaded(load_config(config)).clusters["east"]
     config["rayfleet:karmada"]["members"]["east"]["ownQueues"] = True
-    own = load_config(config).render().clusters["east"]
+    own = render_loaded(load_config(config)).clusters["east"]
 
     def queues(manifests):
         return [manifest.name for manifest in manifests if manifest.kind == "Queue"]

@@ -2,8 +2,9 @@
 
 import pytest
 
-from rayfleet.check import check_stack
 from rayfleet.checks.review import Review
+from rayfleet.checks.stack import check_stack
+from rayfleet.graph.loaded import render_loaded
 from tests.support.stacks import data, loaded, spec_errors, stack_text
 
 SYSTEM = {"instanceType": "m7i.4xlarge", "min": 2, "max": 2}
@@ -32,7 +33,9 @@ def sections(placement="{}", workload="{}", *, key="clusters", east=None, west=N
 
 
 def on_control_plane(kind, config):
-    return [m.body for m in loaded(**config).render().control_plane.manifests if m.kind == kind]
+    return [
+        m.body for m in render_loaded(loaded(**config)).control_plane.manifests if m.kind == kind
+    ]
 
 
 def findings(config):
@@ -54,7 +57,7 @@ def findings(config):
     ],
 )
 def test_a_workload_reaches_only_the_members_that_it_is_checked_on(config, members):
-    bundle = loaded(**config).render()
+    bundle = render_loaded(loaded(**config))
     (policy,) = on_control_plane("PropagationPolicy", config)
 
     assert policy["spec"]["placement"]["clusterAffinity"] == {"clusterNames": members}
@@ -85,7 +88,7 @@ def test_the_overrides_turn_the_template_into_each_members_own_rendering():
     (template,) = on_control_plane("RayCluster", config)
     (policy,) = on_control_plane("OverridePolicy", config)
     (rule,) = policy["spec"]["overrideRules"]
-    (copy,) = loaded(**config).render().clusters["west"].propagated
+    (copy,) = render_loaded(loaded(**config)).clusters["west"].propagated
 
     assert rule["targetCluster"] == {"clusterNames": ["west"]}
     assert template["spec"] != copy.body["spec"]

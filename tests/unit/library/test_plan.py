@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from rayfleet.checks.rules.aws import versions
 from rayfleet.cli.main import main
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.report.plan import list_prices
 from rayfleet.report.plan.formats import as_markdown, as_text
 from rayfleet.report.plan.plan import plan_stack
@@ -51,7 +52,7 @@ def span(low, high):
 
 def text_of(**sections):
     stack = loaded(**sections)
-    return as_text(plan_stack(stack.spec, stack.render()))
+    return as_text(plan_stack(stack.spec, render_loaded(stack)))
 
 
 def ray(workers, **more):
@@ -265,7 +266,7 @@ def test_a_workload_gets_the_room_of_its_nodes_and_queue(plan, workers, capabili
 def test_names_cannot_break_the_tables():
     patch = {"spec": {"capability": {"a|b\n<img>\x1b[2J": "1"}}}
     stack = loaded(volcano={"queues": {"q": {"patch": patch}}})
-    planned = plan_stack(stack.spec, stack.render())
+    planned = plan_stack(stack.spec, render_loaded(stack))
 
     (row,) = (line for line in as_markdown(planned).splitlines() if "img" in line)
 
@@ -295,7 +296,7 @@ def test_the_manual_shows_what_its_example_gives():
     written, shown = re.search(r"```yaml\n(.*?)```\s*```text\n(.*?)\n```", page, re.S).groups()
     stack = load_text(written)
 
-    assert as_text(plan_stack(stack.spec, stack.render())) == shown
+    assert as_text(plan_stack(stack.spec, render_loaded(stack))) == shown
 
 
 def test_a_team_s_own_stack_is_planned_on_its_platform(tmp_path, capsys):

@@ -5,6 +5,7 @@ from pulumi.runtime import rpc
 
 import rayfleet
 from rayfleet.compose import compose
+from rayfleet.graph.loaded import render_loaded
 from tests.support.aws.charts import with_stand_in_charts
 from tests.support.aws.stacks import load_config
 from tests.support.mocks import EchoMocks, registered_by
@@ -116,7 +117,7 @@ def test_writers_get_the_balancers_address_whichever_comes_first(tmp_path, monke
     }
     url = "http://balancer:9090/api/v1/write"
     assert written == {"a.monitoring": [url], "b.monitoring": [], "c.monitoring": [url]}
-    rendered = sum(len(bundle.manifests) for bundle in stack.render().clusters.values())
+    rendered = sum(len(bundle.manifests) for bundle in render_loaded(stack).clusters.values())
     assert sum("apiVersion" in r.inputs for r in found) == rendered
 
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.render.late import Joined
 from rayfleet.render.monitoring.metrics_view import RAY_DASHBOARDS, dashboard_uid
 from tests.support.aws.stacks import EKS, SYSTEM, aws_resources, eks_clusters
@@ -47,7 +48,7 @@ def fleet(monitoring, **members):
         for i, name in enumerate(("hub", *members), 20)
     }
     karmada = {"host": "hub", "members": members}
-    return loaded(clusters=clusters, karmada=karmada, monitoring=monitoring).render().clusters
+    return render_loaded(loaded(clusters=clusters, karmada=karmada, monitoring=monitoring)).clusters
 
 
 @pytest.mark.parametrize(

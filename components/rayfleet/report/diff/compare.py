@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from difflib import unified_diff
 from typing import Any
 
-from rayfleet.checks.finding import Finding, Severity
+from rayfleet.finding import Finding, Severity
 from rayfleet.report.diff.changes import Change, Operation, inventory
 from rayfleet.report.diff.fields import FieldChange
 from rayfleet.report.diff.findings import FindingChanges, compare_findings

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rayfleet.checks.finding import Finding, Severity
+from rayfleet.finding import Finding, Severity
 from rayfleet.report.diff.side import Side
 
 

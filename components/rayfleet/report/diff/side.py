@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from rayfleet.checks.finding import Finding
+from rayfleet.finding import Finding
 from rayfleet.render.bundle import StackBundle
 from rayfleet.spec.stack import CIPHERTEXT_KEY, SECRETS_SECTION, StackSpec
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from rayfleet.checks.finding import Finding, Severity
+from rayfleet.finding import Finding, Severity
 from rayfleet.report.findings.outcome import Outcome, sentence
 from rayfleet.report.findings.sarif import as_sarif
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from rayfleet.checks.finding import Finding, Severity
 from rayfleet.checks.waivers import Waiver
+from rayfleet.finding import Finding, Severity
 
 
 @dataclass(frozen=True)

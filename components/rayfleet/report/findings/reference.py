@@ -7,9 +7,9 @@ from functools import cache
 from itertools import groupby
 
 from rayfleet.checks.catalogue import catalogue
-from rayfleet.checks.finding import SPEC_RULE
 from rayfleet.checks.rule import Rule
 from rayfleet.checks.waivers import INVALID_WAIVER, UNUSED_WAIVER
+from rayfleet.finding import SPEC_RULE
 
 # Findings that come from no rule of the catalogue.
 _BUILT_IN = {

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from rayfleet.checks.finding import Finding, Severity
 from rayfleet.errors import Location
+from rayfleet.finding import Finding, Severity
 from rayfleet.report.findings.outcome import Outcome, sentence
 from rayfleet.report.findings.reference import explanations
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rayfleet.checks.field import UnknownValueError
-from rayfleet.checks.finding import Severity
 from rayfleet.checks.fit.cluster import Layout, cautious_nodes, generous_nodes
 from rayfleet.checks.fit.search import first_true, most_that_fit
 from rayfleet.checks.fit.workload import UNBOUNDED, Workload
@@ -13,6 +12,7 @@ from rayfleet.checks.rule import Fault
 from rayfleet.checks.rules.fit.queues import passed_limits
 from rayfleet.checks.rules.fit.unknown import DIAGNOSES
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.finding import Severity
 from rayfleet.report.plan.span import Span
 
 Verdict = Literal["fits", "may wait", "does not fit", "unknown"]

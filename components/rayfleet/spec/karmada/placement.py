@@ -1,4 +1,4 @@
-"""Which members of a fleet a workload goes to."""
+"""A workload's placement: the member clusters that Karmada may send it to."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
@@ -20,7 +20,7 @@ _SAME_EVERYWHERE = ("cluster", "placement", "namespace", "queue", "priorityClass
 
 
 def _known_secrets(override: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-    """The rest is validated once it is merged, when the stack is no longer at hand."""
+    """Checks an override's secret names now: it is validated later, without the stack."""
     for path, name in leaves(override):
         if path[-1] == "fromConfig":
             TypeAdapter(ConfigSecretName).validate_python(name, context=info.context)
@@ -68,7 +68,9 @@ class PlacementSpec(Spec):
                 message = f"Under strategy {self.strategy} this would do nothing."
                 yield Problem((key,), message, f"Set strategy: {strategy}, or remove it.")
         if self.weights and self.members and set(self.weights) != set(self.members):
-            yield Problem(("members",), "These are not the members of weights.", "Keep weights.")
+            yield Problem(
+                ("members",), "This lists other members than weights does.", "Keep weights."
+            )
         if self.failover and self.strategy == "duplicated":
             message = "Every member has a copy already, so there is nowhere to move one."
             yield Problem(("failover",), message, "Remove it.")

@@ -55,7 +55,9 @@ class ApiEndpointSpec(Spec):
 
     def problems(self) -> Iterator[Problem]:
         if self.address and (self.public_from or self.private_from or self.annotations):
-            yield Problem(("address",), "With it, there is no balancer to set up.", "Keep one.")
+            yield Problem(
+                ("address",), "With address, rayfleet sets up no load balancer.", "Keep one."
+            )
         for index, cidr in enumerate(self.public_from):
             if is_private(cidr):
                 message = f"No call from the private range {cidr} reaches a public address."
@@ -140,12 +142,14 @@ class KarmadaSpec(Spec):
             yield Problem(("backup",), message, "Remove it.")
         if self.volcano_global and not self.host:
             yield Problem(
-                ("volcanoGlobal",), "It runs on the host, and there is none.", "Set host."
+                ("volcanoGlobal",),
+                "This runs on the host cluster, and host is not set.",
+                "Set host.",
             )
         elif self.volcano_global and all(member.own_queues for member in self.members.values()):
             yield Problem(
                 ("volcanoGlobal",),
-                "It needs the queues on the control plane, and no member takes them from there.",
+                "volcano-global needs the control plane's queues, and every member has ownQueues.",
                 "Add a member without ownQueues.",
             )
         for name in self.members:

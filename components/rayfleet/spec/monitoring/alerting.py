@@ -1,4 +1,4 @@
-"""Which alerts there are, and who is told."""
+"""Alert settings and Alertmanager receivers."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal

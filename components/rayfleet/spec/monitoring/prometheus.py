@@ -1,4 +1,4 @@
-"""Prometheus, and where else its series go."""
+"""Prometheus, its volume, remote write and the central Prometheus of a fleet."""
 
 from collections.abc import Iterator
 from typing import Annotated
@@ -35,7 +35,11 @@ class VolumeSpec(Spec):
 
     def problems(self) -> Iterator[Problem]:
         if parse_quantity(self.size) < GI:
-            yield Problem(("size",), f"{self.size} cannot hold its log.", "Use 1Gi or more.")
+            yield Problem(
+                ("size",),
+                f"{self.size} is too small for Prometheus's write-ahead log.",
+                "Use 1Gi or more.",
+            )
 
 
 class PrometheusSpec(Spec):
@@ -60,7 +64,7 @@ class PrometheusSpec(Spec):
 
     def problems(self) -> Iterator[Problem]:
         if "cluster" in self.external_labels:
-            message = "It is always the cluster's name in the stack, which alerts rely on."
+            message = "rayfleet sets this label to the cluster's name, which alerts rely on."
             yield Problem(("externalLabels", "cluster"), message, "Use another label.")
 
 
@@ -86,11 +90,13 @@ class RemoteWriteSpec(Spec):
 
     def problems(self) -> Iterator[Problem]:
         if bool(self.url) == bool(self.workspace_arn):
-            yield Problem((), "This does not name one place.", "Give url or workspaceArn.")
+            yield Problem(
+                (), "Remote write needs exactly one destination.", "Give url or workspaceArn."
+            )
         elif sum(map(bool, (self.workspace_arn, self.basic_auth, self.bearer_token))) > 1:
             yield Problem(
                 (),
-                "There is more than one way to sign in.",
+                "More than one kind of authentication is set.",
                 "Keep one of workspaceArn, basicAuth and bearerToken.",
             )
 
@@ -109,7 +115,9 @@ class CentralSpec(Spec):
 
     def problems(self) -> Iterator[Problem]:
         if self.address and (self.private_from or self.annotations):
-            yield Problem(("address",), "With it, there is no balancer to set up.", "Keep one.")
+            yield Problem(
+                ("address",), "With address, rayfleet sets up no load balancer.", "Keep one."
+            )
         for index, cidr in enumerate(self.private_from):
             if not is_private(cidr):
                 yield Problem(

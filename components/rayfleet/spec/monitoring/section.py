@@ -104,12 +104,12 @@ class ClusterMonitoringSpec(Spec):
         return self.installs_prometheus and self.grafana.enabled
 
     def contradictions(self) -> Iterator[Problem]:
-        """Not `problems`, since an override may lack what makes it right."""
+        """Like `problems`, but run after a cluster's override is merged, since that is partial."""
         prometheus, grafana = self.prometheus, self.grafana
         if self.operator.install:
             for key, address in (("prometheus", prometheus.address), ("grafana", grafana.address)):
                 if address:
-                    message = "rayfleet installs it, and so knows its address."
+                    message = "rayfleet installs this, so it takes no address."
                     fix = "Remove this, or set operator.install to false."
                     yield Problem((key, "address"), message, fix)
         if self.installs_prometheus:

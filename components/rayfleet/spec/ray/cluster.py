@@ -85,7 +85,7 @@ class RayWorkloadSpec(WorkloadSpec):
     """The network policy."""
 
     def size_of(self, group: WorkerGroupSpec) -> tuple[int, int]:
-        """The fewest and the most workers."""
+        """A group's minimum and maximum number of workers."""
         if group.max is not None and (group.min is not None or not self.max_alone_is_fixed):
             return group.min or 0, group.max
         fixed = next(n for n in (group.replicas, group.min, group.max, 1) if n is not None)
@@ -93,7 +93,7 @@ class RayWorkloadSpec(WorkloadSpec):
 
     @property
     def placed_head(self) -> HeadSpec:
-        """A hard topology limit covers the head too, so it joins the workers unless it is told."""
+        """A hard topology limit covers the head too, so its pool defaults to the workers'."""
         pools = [group.pool for _, group in sorted(self.workers.items()) if group.pool]
         if self.head.pool or not pools or not self.topology or self.topology.mode != "hard":
             return self.head
@@ -111,7 +111,9 @@ class RayWorkloadSpec(WorkloadSpec):
             yield Problem(("qos",), "Only workers run offline, and there are none.", "Add some.")
         if "headgroup" in self.workers:
             yield Problem(
-                ("workers", "headgroup"), "KubeRay keeps this name for the head.", "Rename it."
+                ("workers", "headgroup"),
+                "KubeRay reserves this name for the head group.",
+                "Rename it.",
             )
         if self.token_secret and self.auth == "none":
             yield Problem(("tokenSecret",), "auth: none would ignore the token.", "Remove one.")

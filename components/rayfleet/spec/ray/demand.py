@@ -1,4 +1,4 @@
-"""What a workload's code will ask Ray for, so that a preview can tell whether it ever starts."""
+"""Declared Ray resource demands, so that a preview can tell whether a workload can start."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal

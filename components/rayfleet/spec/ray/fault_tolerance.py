@@ -1,4 +1,4 @@
-"""Where a Ray cluster's GCS keeps its state, so that the cluster survives the loss of its head."""
+"""GCS fault tolerance: storage that lets a Ray cluster survive the loss of its head."""
 
 import re
 from collections.abc import Iterator

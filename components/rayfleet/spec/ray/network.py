@@ -1,4 +1,4 @@
-"""Who may talk to a Ray cluster, and whom it may talk to."""
+"""A Ray cluster's network policy: allowed clients and egress."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -25,7 +25,7 @@ class PeerSpec(Spec):
         if bool(self.cidr) == bool(self.namespace or self.pod_labels):
             yield Problem(
                 (),
-                "This does not name one kind of peer.",
+                "A peer is either an address range or a set of pods.",
                 "Give either cidr, or namespace and/or podLabels.",
             )
 

@@ -1,4 +1,4 @@
-"""The addresses from which Ray fetches code. It refuses others only once the cluster runs."""
+"""Validates the URIs from which Ray fetches code. Ray itself does so only at run time."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What a workload in a team's namespace need not say. This works on a stack's raw sections."""
+"""Defaults for workloads in a team's namespace, applied to the sections before validation."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +12,7 @@ WORKLOAD_KEYS = {"ray": ("clusters", "jobs", "services"), "volcano": ("jobs",)}
 
 
 def raw_map(value: Any) -> Raw:
-    """Validation reports what is not a map."""
+    """The value if it is a map, else an empty one. Validation reports the wrong type later."""
     return value if isinstance(value, dict) else {}
 
 
@@ -30,7 +30,7 @@ def with_workloads_edited(sections: Raw, edit: Callable[[FieldPath, Raw], Raw]) 
 
 
 def with_team_defaults(sections: Raw, problems: list[Problem]) -> Raw:
-    """Adds to `problems` what validation could no longer see."""
+    """Adds to `problems` the errors that the defaults would hide from validation."""
     teams = {
         str(team.get("namespace") or name): (name, team)
         for name, team in raw_map(sections.get("teams")).items()

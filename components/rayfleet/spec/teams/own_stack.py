@@ -1,4 +1,4 @@
-"""A team's own stack: its workloads, laid over the raw sections of the platform's stack."""
+"""A team's own stack: validates it, and merges its workloads into the platform's sections."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -22,56 +22,60 @@ from rayfleet.spec.teams.section import clusters_of, log_store_name
 from rayfleet.spec.teams.team import STORES_ACCOUNT
 
 _OWN_SECTIONS = ("clusters", *WORKLOAD_KEYS, SECRETS_SECTION, "waivers")
-_WAY_KEYS = ("stack", "team", "context", "kubeconfig")
+_CONNECTION_KEYS = ("stack", "team", "context", "kubeconfig")
 _FROM_CONFIG = "fromConfig"
 
 
 @dataclass(frozen=True)
 class Tenancy:
+    """Which team a stack belongs to, and which platform it deploys onto."""
+
     team: str
     stack: str
-    """The platform's."""
-    ways: Mapping[str, ExistingClusterSpec]
-    """The clusters that the team's stack names."""
+    """The name of the platform's stack."""
+    connections: Mapping[str, ExistingClusterSpec]
+    """How the team's stack connects to each of its clusters, by the cluster's name."""
 
     def at(self, key: str) -> FieldPath:
-        return ("clusters", next(iter(self.ways)), "existing", key)
+        return ("clusters", next(iter(self.connections)), "existing", key)
 
 
 def tenancy_of(sections: Raw) -> Tenancy | None:
-    """None for any other stack than a team's. Raises SpecError."""
+    """None unless this is a team's stack. Raises SpecError."""
     clusters = raw_map(sections.get("clusters"))
     written = {name: raw_map(raw_map(one).get("existing")) for name, one in clusters.items()}
-    if not any("team" in way for way in written.values()):
+    if not any("team" in connection for connection in written.values()):
         return None
-    problems = list(_platforms_keys(sections, (), _OWN_SECTIONS))
+    problems = list(_platform_only_keys(sections, (), _OWN_SECTIONS))
     for section, keys in WORKLOAD_KEYS.items():
-        problems += _platforms_keys(sections.get(section, {}), (section,), keys)
-    ways = {}
-    for name, way in written.items():
+        problems += _platform_only_keys(sections.get(section, {}), (section,), keys)
+    connections = {}
+    for name, connection in written.items():
         at = ("clusters", name, "existing")
-        problems += _platforms_keys(clusters[name], at[:2], at[2:])
-        problems += _platforms_keys(way, at, _WAY_KEYS)
+        problems += _platform_only_keys(clusters[name], at[:2], at[2:])
+        problems += _platform_only_keys(connection, at, _CONNECTION_KEYS)
         try:
-            known = {key: way[key] for key in _WAY_KEYS if key in way}
-            ways[name] = ExistingClusterSpec.model_validate(known)
+            known = {key: connection[key] for key in _CONNECTION_KEYS if key in connection}
+            connections[name] = ExistingClusterSpec.model_validate(known)
         except ValidationError as error:
             problems += (problem.under(*at) for problem in problems_in(error))
-    owners = {(way.team, way.stack) for way in ways.values()}
-    if nameless := [name for name, way in ways.items() if not way.team]:
-        key = ("clusters", nameless[0], "existing", "team")
-        problems.append(Problem(key, "Each cluster of a team's stack has one.", "Name the team."))
+    owners = {(connection.team, connection.stack) for connection in connections.values()}
+    if teamless := [name for name, connection in connections.items() if not connection.team]:
+        key = ("clusters", teamless[0], "existing", "team")
+        problems.append(
+            Problem(key, "In a team's stack, every cluster needs `team`.", "Name the team.")
+        )
     elif len(owners) > 1:
-        message = "A team's stack is that of one team, on one platform."
+        message = "The clusters name different teams or platform stacks."
         problems.append(Problem(("clusters",), message, "Give each the same stack and team."))
     if problems:
         raise SpecError(problems)
     ((team, stack),) = owners
-    return Tenancy(team or "", stack or "", ways)
+    return Tenancy(team or "", stack or "", connections)
 
 
 def shared_sections(sections: Raw) -> Raw:
-    """What teams may know of a platform: none of its workloads, and only its secrets' names."""
+    """A platform's sections as teams see them: no workloads, waivers or values of secrets."""
     shared = {name: section for name, section in sections.items() if name != "waivers"}
     for name in WORKLOAD_KEYS.keys() & shared.keys():
         shared[name] = {k: v for k, v in shared[name].items() if k not in WORKLOAD_KEYS[name]}
@@ -88,17 +92,17 @@ def shared_sections(sections: Raw) -> Raw:
 def on_platform(
     own: Raw, tenancy: Tenancy, platform: StackSpec, shared: Raw, problems: list[Problem]
 ) -> Raw:
-    """The sections of a stack that is the platform's, with only the team's workloads. Adds to
-    `problems`, and raises SpecError where there is no such stack."""
-    if misfits := list(_misfits(own, tenancy, platform)):
-        raise SpecError(misfits)
+    """The platform's sections with the team's workloads in them. Adds to `problems`, and raises
+    SpecError if the platform lacks the team, one of its clusters or KubeRay."""
+    if mismatches := list(_platform_mismatches(own, tenancy, platform)):
+        raise SpecError(mismatches)
     namespace = platform.teams[tenancy.team].namespace_of(tenancy.team)
-    only = {"cluster": next(iter(tenancy.ways))} if len(tenancy.ways) == 1 else {}
+    only = {"cluster": next(iter(tenancy.connections))} if len(tenancy.connections) == 1 else {}
 
     def edit(origin: FieldPath, workload: Raw) -> Raw:
         workload = {"namespace": namespace, **only} | workload
         if _uses_a_bucket(origin, workload, platform):
-            # A role of its own would take rights on AWS.
+            # Creating an IAM role for the workload would need AWS permissions that teams lack.
             workload.setdefault("serviceAccount", STORES_ACCOUNT)
         found = _workload_problems(workload, tenancy, namespace, raw_map(own.get(SECRETS_SECTION)))
         problems.extend(problem.under(*origin) for problem in found)
@@ -120,24 +124,28 @@ def _uses_a_bucket(origin: FieldPath, workload: Raw, platform: StackSpec) -> boo
     return any(store.s3 and name in used for name, store in platform.storage.items())
 
 
-def _platforms_keys(data: Any, at: FieldPath, own: tuple[str, ...]) -> Iterator[Problem]:
+def _platform_only_keys(data: Any, at: FieldPath, own: tuple[str, ...]) -> Iterator[Problem]:
     for key in raw_map(data):
         if key not in own:
-            message = f"A team's stack takes all but its workloads from the platform: no '{key}'."
+            message = f"A team's stack cannot set '{key}': it holds only workloads."
             yield Problem((*at, key), message, f"Remove it. {choices(str(key), own)}")
 
 
-def _misfits(own: Raw, tenancy: Tenancy, platform: StackSpec) -> Iterator[Problem]:
+def _platform_mismatches(own: Raw, tenancy: Tenancy, platform: StackSpec) -> Iterator[Problem]:
     if (team := platform.teams.get(tenancy.team)) is None:
         message = f"Stack {tenancy.stack} has no team '{tenancy.team}'."
         yield Problem(tenancy.at("team"), message, choices(tenancy.team, sorted(platform.teams)))
         return
     clusters = clusters_of(platform, team)
-    for name, way in tenancy.ways.items():
+    for name, connection in tenancy.connections.items():
         if name not in clusters:
             message = f"Team {tenancy.team} is on no cluster '{name}' of stack {tenancy.stack}."
             yield Problem(("clusters", name), message, choices(str(name), clusters))
-        elif (theirs := platform.clusters[name].existing) and theirs.output and not way.context:
+        elif (
+            (platforms_own := platform.clusters[name].existing)
+            and platforms_own.output
+            and not connection.context
+        ):
             message = "The platform reaches this cluster with credentials of its own."
             yield Problem(("clusters", name, "existing", "context"), message, "Name your context.")
     if "ray" in own and not platform.ray:
@@ -157,8 +165,8 @@ def _workload_problems(
             "A team's stack deploys to clusters, not through Karmada.",
             "Name a cluster, or apply the workload with a PropagationPolicy on the control plane.",
         )
-    elif "cluster" in workload and workload["cluster"] not in list(tenancy.ways):
-        fix = choices(str(workload["cluster"]), list(tenancy.ways))
+    elif "cluster" in workload and workload["cluster"] not in list(tenancy.connections):
+        fix = choices(str(workload["cluster"]), list(tenancy.connections))
         yield Problem(("cluster",), "This stack has no such cluster.", fix)
     for path, name in leaves(workload):
         if path[-1] == _FROM_CONFIG and str(name) not in secrets:

@@ -1,4 +1,4 @@
-"""How the teams of a stack go with the rest of it."""
+"""Validates a stack's teams against its clusters, queues, stores and workloads."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -33,7 +33,7 @@ def team_problems(stack: "StackSpec") -> Iterator[Problem]:
         ]
         namespace = team.namespace_of(name)
         if (owner := owners.setdefault(namespace, f"team {name}")) != f"team {name}":
-            message = f"The namespace {namespace} is that of {owner}."
+            message = f"The namespace {namespace} already belongs to {owner}."
             found.append(Problem(("namespace",), message, "Set namespace to another name."))
         yield from (problem.under("teams", name) for problem in found)
         for origin, workload in stack.workloads():
@@ -42,7 +42,7 @@ def team_problems(stack: "StackSpec") -> Iterator[Problem]:
 
 
 def _workload_problems(stack: "StackSpec", name: str, workload: WorkloadSpec) -> Iterator[Problem]:
-    """Members can use all that is in their namespace, so nothing there may have more than they."""
+    """Members can use anything in their namespace, so no workload there may have more access."""
     team = stack.teams[name]
     clusters = clusters_of(stack, team)
     if not workload.placement and (cluster := stack.cluster_of(workload)) not in clusters:
@@ -80,7 +80,7 @@ def _queue_problems(stack: "StackSpec", team: TeamSpec) -> Iterator[Problem]:
         if children := sorted(child for child, queue in queues.items() if queue.parent == name):
             yield Problem(
                 ("queues", index),
-                f"The queue {name} has children, and only a queue without takes workloads.",
+                f"The queue {name} has children, and only a leaf queue takes workloads.",
                 f"List those that the team may use: {', '.join(children)}.",
             )
 

@@ -41,7 +41,7 @@ class MembersSpec(Spec):
     def problems(self) -> Iterator[Problem]:
         for index, group in enumerate(self.groups):
             if group in _EVERYONE:
-                message = f"{group} would make members of other teams' pods, or of everyone."
+                message = f"{group} would also admit other teams' pods, or everyone."
                 yield Problem(("groups", index), message, "Name a narrower group.")
         for key, names in (("groups", self.groups), ("users", self.users)):
             for index, name in enumerate(names):

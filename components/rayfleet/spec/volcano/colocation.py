@@ -1,4 +1,4 @@
-"""What Volcano's agent does on one pool's nodes."""
+"""Colocation settings for Volcano's agent on one pool's nodes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -118,7 +118,9 @@ class ColocationSpec(Spec):
                 yield Problem((to_camel(key),), message, "Remove it, or oversubscribe.")
         if system == "linux" and not (self.kernel and self.cgroup_version):
             yield Problem(
-                ("os",), "What this system can do is not known.", "Give kernel and cgroupVersion."
+                ("os",),
+                "rayfleet does not know the kernel of this operating system.",
+                "Give kernel and cgroupVersion.",
             )
         else:
             yield from self._kernel_problems(system)

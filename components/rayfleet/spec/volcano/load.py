@@ -1,4 +1,4 @@
-"""Placing and moving pods by the nodes' measured load."""
+"""Load-aware scheduling and descheduling, by the nodes' measured usage."""
 
 from collections.abc import Iterator
 from typing import Annotated
@@ -31,7 +31,8 @@ Address = Annotated[
 def _given_or_own(address: str | None, info: ValidationInfo) -> str | None:
     if address is None and not (info.context and info.context.at("monitoring") is not None):
         raise invalid(
-            "Nothing says where Prometheus is.", "Give its address, or add rayfleet:monitoring."
+            "Load-aware scheduling needs Prometheus, and no address is set.",
+            "Give its address, or add rayfleet:monitoring.",
         )
     return address
 

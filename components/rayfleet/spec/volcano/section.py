@@ -75,7 +75,9 @@ class VolcanoSpec(Spec):
         for name in self.priority_classes:
             if name.startswith("system-"):
                 yield Problem(
-                    ("priorityClasses", name), "Kubernetes keeps 'system-' names.", "Rename it."
+                    ("priorityClasses", name),
+                    "Kubernetes reserves names that start with 'system-'.",
+                    "Rename it.",
                 )
         for name, job in self.jobs.items():
             yield from (problem.under("jobs", name) for problem in job.name_problems(name))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from rayfleet.checks.finding import Finding, Severity
+from rayfleet.finding import Finding, Severity
 from rayfleet.report.diff.compare import StackDiff
 from rayfleet.report.diff.formats import summary
 from rayfleet.report.diff.impact import Impact, Level

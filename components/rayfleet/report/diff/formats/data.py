@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from rayfleet.checks.finding import Finding
+from rayfleet.finding import Finding
 from rayfleet.report.diff.compare import StackDiff
 from rayfleet.report.diff.impact import Level
 from rayfleet.report.diff.preview import Preview

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from rayfleet.checks.finding import Severity
 from rayfleet.checks.fit.amounts import figure
+from rayfleet.finding import Severity
 from rayfleet.report.diff.compare import ShownChange, StackDiff
 from rayfleet.report.diff.impact import Impact, Level
 from rayfleet.report.diff.preview import Preview, Step

@@ -7,14 +7,15 @@ from functools import partial
 
 from rayfleet.checks import kinds
 from rayfleet.checks.bundles import aws_scope, cluster_scope
-from rayfleet.checks.finding import Finding
 from rayfleet.checks.review import Review, waivers_from
 from rayfleet.checks.rules.teams.limits import submitter
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.checks.waivers import Waiver
 from rayfleet.errors import InputError
+from rayfleet.finding import Finding
+from rayfleet.graph.loaded import render_loaded, render_with_platform
+from rayfleet.load.loaded import LoadedStack
 from rayfleet.load.origins import field_locator
-from rayfleet.load.stack import LoadedStack
 from rayfleet.spec.karmada.section import CONTROL_PLANE
 from rayfleet.spec.problems import choices
 from rayfleet.spec.teams.section import clusters_of
@@ -27,13 +28,13 @@ def check_stack(
     stack: LoadedStack, review: Review, waivers: Sequence[Waiver] = ()
 ) -> list[Finding]:
     """Raises FindingsError on the spec errors that only rendering shows."""
-    bundle, locator = stack.render(), partial(field_locator, stack)
+    bundle, locator = render_loaded(stack), partial(field_locator, stack)
     own = stack_waivers(stack)
     scopes = {f"cluster {name}": cluster_scope(c, locator) for name, c in bundle.clusters.items()}
     platform = _platform_scopes(stack)
     places: dict[Finding, dict[str, None]] = defaultdict(dict)
     for place, scope in scopes.items():
-        whole = _together(scope.subjects, platform[place]) if platform else scope
+        whole = _with_context(scope.subjects, platform[place]) if platform else scope
         for _, finding in review.judge(whole, [*own, *waivers], subjects=scope.subjects):
             places[finding][place] = None
     findings = [
@@ -62,8 +63,8 @@ def check_manifests(
     waivers: Sequence[Waiver] = (),
     beside: Scope | None = None,
 ) -> list[Finding]:
-    """`beside` is what the cluster already has. A manifest replaces its object of the same name."""
-    scope = _together(subjects, beside) if beside else Scope(subjects)
+    """`beside` holds the cluster's other objects. A manifest replaces one of the same name."""
+    scope = _with_context(subjects, beside) if beside else Scope(subjects)
     findings = [finding for _, finding in review.judge(scope, waivers, subjects=subjects)]
     return _with_audit(findings, review, (), subjects)
 
@@ -73,11 +74,11 @@ def stack_waivers(stack: LoadedStack) -> list[Waiver]:
 
 
 def stack_cluster(stack: LoadedStack, name: str | None, team: str | None = None) -> Scope:
-    """With `team`, for manifests that its members will apply."""
-    clusters = stack.render_with_platform().clusters
+    """One cluster's objects, as context for manifests. `team` is the team that applies them."""
+    clusters = render_with_platform(stack).clusters
     names = clusters_of(stack.spec, stack_team(stack, team)) if team else list(clusters)
     if stack.tenant and name is None:
-        names = list(stack.tenant.tenancy.ways)
+        names = list(stack.tenant.tenancy.connections)
     if not names:
         raise InputError(f"{stack.document.file} has no cluster to check manifests against.")
     if name is None and len(names) > 1:
@@ -101,13 +102,13 @@ def stack_team(stack: LoadedStack, name: str) -> TeamSpec:
 
 
 def _platform_scopes(stack: LoadedStack) -> dict[str, Scope]:
-    """For a team's own stack, what its clusters already have."""
+    """For a team's stack, the platform's objects on each of its clusters."""
     if stack.tenant is None:
         return {}
-    clusters, locator = stack.render_with_platform().clusters, partial(field_locator, stack)
+    clusters, locator = render_with_platform(stack).clusters, partial(field_locator, stack)
     return {
         f"cluster {name}": _submitted_by(stack.tenant.team, cluster_scope(clusters[name], locator))
-        for name in stack.tenant.tenancy.ways
+        for name in stack.tenant.tenancy.connections
     }
 
 
@@ -115,7 +116,7 @@ def _submitted_by(team: str, scope: Scope) -> Scope:
     return Scope([*scope.subjects, submitter(team)], scope.pools)
 
 
-def _together(subjects: Sequence[Subject], beside: Scope) -> Scope:
+def _with_context(subjects: Sequence[Subject], beside: Scope) -> Scope:
     own = Scope(subjects)
     context = [
         replace(subject, implied=True)

@@ -1,4 +1,4 @@
-"""One thing that is wrong, unwise or not known, and how it is worded."""
+"""Findings: the errors, warnings and unchecked values that loading and the rules report."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

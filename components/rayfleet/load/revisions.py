@@ -1,4 +1,4 @@
-"""Where a version of a stack file is read from: a file, a folder or a git revision."""
+"""Reads stack files from a file, a folder or a git revision, for `rayfleet diff`."""
 
 import io
 import os
@@ -62,7 +62,7 @@ class Revision:
 
 @dataclass(frozen=True)
 class Version:
-    """With no `path`, a whole tree. With no `tree`, the absence of a stack."""
+    """One argument of `diff`. With no `path` it is a whole tree; with no `tree`, /dev/null."""
 
     tree: Folder | Revision | None
     path: str | None = None
@@ -78,7 +78,7 @@ def stack_name(path: str) -> str:
 
 
 def version_of(argument: str) -> Version:
-    """A file or folder of that name comes before a revision."""
+    """If the argument names both a path and a git revision, the path wins."""
     if argument == os.devnull:
         return Version(None)
     if argument and os.path.isdir(argument):  # noqa: PTH112  Path raises on an overlong name.
@@ -122,7 +122,7 @@ def _git(*arguments: str, given: bytes = b"") -> bytes:
         )
     except FileNotFoundError:
         raise InputError(
-            "An argument is no file, and git, which would read it as a revision, is not on PATH. "
+            "An argument is not a file, and git is not on PATH to read it as a revision. "
             "Correct the path, or install git."
         ) from None
     if result.returncode:

@@ -1,4 +1,4 @@
-"""The file that configures rules, which `rayfleet check` and the policy packs share."""
+"""Reads the file of rule settings and waivers, in the format that the policy packs use."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

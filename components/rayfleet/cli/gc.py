@@ -1,4 +1,4 @@
-"""Settings for a process that starts, works through one stack and ends."""
+"""Turns off the cycle collector, which only slows down a short-lived command."""
 
 import atexit
 import gc
@@ -7,7 +7,7 @@ import gc
 def skip_cycle_collection() -> None:
     """Specs and bundles have no cycles, and each collection would walk all that is imported.
 
-    By the threshold, so that code which turns the collector off and on again leaves it off.
+    This sets the threshold rather than calling `gc.disable`, which a later `gc.enable` would undo.
     """
     gc.set_threshold(0)
     atexit.register(gc.freeze)

@@ -1,0 +1,34 @@
+"""Turns the objects of manifest files into subjects for the rules."""
+
+from collections.abc import Iterable, Iterator
+
+from rayfleet.checks.scope import Subject
+from rayfleet.checks.subjects import object_subject
+from rayfleet.load.documents import Document
+from rayfleet.load.manifests import ManifestFile, objects_in
+from rayfleet.render.volcano.operator import SCHEDULER_CONFIG_KEY
+
+
+def subjects_in(documents: Iterable[Document], partial: bool = False) -> Iterator[Subject]:
+    for found in objects_in(documents):
+        yield object_subject(found.data, found.locate, partial=partial)
+
+
+def subjects_of(files: Iterable[ManifestFile]) -> list[Subject]:
+    subjects: list[Subject] = []
+    for file in files:
+        subjects += (object_subject(o.data, o.locate, partial=file.is_patch) for o in file.objects)
+        if file.scheduler_config:
+            subjects.append(_scheduler_config_map(file.scheduler_config))
+    return subjects
+
+
+def _scheduler_config_map(config: Document) -> Subject:
+    """The rules read Volcano's scheduler configuration from its ConfigMap."""
+    body = {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "volcano-scheduler-configmap", "namespace": "volcano-system"},
+        "data": {SCHEDULER_CONFIG_KEY: config.data},
+    }
+    return object_subject(body, config.locate)

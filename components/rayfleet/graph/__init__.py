@@ -1,0 +1,1 @@
+"""A stack as one list of components, which the checks render and the deploy registers."""
