@@ -12,7 +12,7 @@ from rayfleet.aws.team_access import TeamAccess
 from rayfleet.checks.steps import control_plane_facts
 from rayfleet.deployed import Deployed
 from rayfleet.kubernetes.provider import cluster_provider
-from rayfleet.render.aws.controllers import is_standing
+from rayfleet.render.aws.controllers import is_system_pool
 from rayfleet.render.aws.handles import ClusterHandle, NetworkHandle, existing_cluster
 from rayfleet.render.aws.stack import identities
 from rayfleet.render.aws.stores import kept_zones
@@ -93,7 +93,9 @@ def _eks(
         ).node_group
         for name, pool in sorted(view.spec.node_pools.items())
     }
-    standing = [group for name, group in groups.items() if is_standing(view.platform.pools[name])]
+    standing = [
+        group for name, group in groups.items() if is_system_pool(view.platform.pools[name])
+    ]
     addons = EksAddons(
         view.name,
         spec,

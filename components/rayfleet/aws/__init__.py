@@ -1,1 +1,1 @@
-"""Components that register what render/aws made in one AWS region."""
+"""Pulumi components for AWS. Each registers what `render/aws` made, in one region."""

@@ -1,4 +1,4 @@
-"""What must be in an account before any other stack."""
+"""The component that prepares an AWS account for deploys from GitHub's workflows."""
 
 from typing import Any
 

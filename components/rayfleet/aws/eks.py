@@ -1,4 +1,4 @@
-"""The components of an EKS cluster. Each gives the next a handle, which carries the order."""
+"""The components of an EKS cluster. Each passes ids and dependencies to the next in a handle."""
 
 from collections.abc import Collection
 
@@ -17,9 +17,9 @@ from rayfleet.spec.storage import StoreSpec
 
 
 class EksNetwork(AwsComponent):
-    """A cluster's VPC; nothing, where the spec names an existing one.
+    """A cluster's VPC, subnets and routes. It creates nothing if the spec names an existing VPC.
 
-    The VPC and the subnets of `kept_zones` outlive the stack, for file systems that do.
+    The VPC and the subnets of `kept_zones` are retained on destroy, for retained file systems.
     """
 
     def __init__(
@@ -40,7 +40,7 @@ class EksCluster(AwsComponent):
     """The control plane, its access entries, the node role, and the add-ons that nodes need."""
 
     kubeconfig: pulumi.Output[str]
-    """Holds no token: it calls the AWS CLI."""
+    """A kubeconfig that calls the AWS CLI, and so holds no token."""
     identifier: str
     """For the Kubernetes provider's `cluster_identifier`."""
 
@@ -61,7 +61,7 @@ class EksCluster(AwsComponent):
 
 
 class EksNodePool(AwsComponent):
-    """A managed node group. Its nodes are labelled with `pool_name`, if not with `name`."""
+    """A managed node group. Its nodes' pool label is `pool_name`, which defaults to `name`."""
 
     def __init__(
         self,
@@ -80,7 +80,8 @@ class EksNodePool(AwsComponent):
 
 
 class EksAddons(AwsComponent):
-    """DNS, metrics and the drivers for `stores`. It must depend on a pool that takes any pod."""
+    """The add-ons that need a node: DNS, metrics, node monitoring and the CSI drivers for `stores`.
+    Make it depend on a pool without taints."""
 
     def __init__(
         self,
@@ -96,7 +97,8 @@ class EksAddons(AwsComponent):
 
 
 class PodIdentity(AwsComponent):
-    """A role for one ServiceAccount. Pods get it as they are created, so they must come after."""
+    """An IAM role for one ServiceAccount. Make its pods depend on this, because credentials are
+    injected only when a pod is created."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""The network of a fleet."""
+"""The component that peers a member's VPC with that of the Karmada host."""
 
 import pulumi
 
@@ -7,8 +7,8 @@ from rayfleet.render.karmada.peering import PeerSide, render_peering
 
 
 class FleetPeering(AwsComponent):
-    """Connects a member's VPC to the host's, in one account. Its provider is that of the host's
-    region. `open_api` is for a push member."""
+    """Peers a member's VPC with the host's, in one account. Give it the provider of the host's
+    region. `open_api` lets the host call the member's API server, as push mode needs."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""Registers rendered AWS resources."""
+"""The base class of the AWS components, and the AWS provider of a region."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
@@ -30,16 +30,16 @@ def _plugin_version() -> str:
 
 
 def region_provider(region: str) -> pulumi.ProviderResource:
-    """It takes its credentials from the environment, so none reach state."""
+    """An AWS provider that takes its credentials from the environment, so none reach state."""
     options = pulumi.ResourceOptions(version=_plugin_version())
     return pulumi.ProviderResource("aws", region, {"region": region}, options)
 
 
 class AwsComponent(pulumi.ComponentResource):
-    """Its children inherit the provider, and wait for what the component depends on."""
+    """Registers rendered resources as children, which inherit its provider and dependencies."""
 
     resources: dict[str, pulumi.CustomResource]
-    """By name. Their outputs have Pulumi's camelCase names."""
+    """The children by name. Their outputs have Pulumi's camelCase names."""
 
     def __init__(
         self, name: str, rendered: Iterable[AwsResource], opts: pulumi.ResourceOptions | None

@@ -1,4 +1,4 @@
-"""A store that rayfleet creates on AWS."""
+"""The component for a bucket or file system that rayfleet creates."""
 
 import pulumi
 
@@ -9,10 +9,10 @@ from rayfleet.spec.storage import StoreSpec
 
 
 class AwsStore(AwsComponent):
-    """A bucket, or a file system in `network`. It outlives the stack unless the spec says not."""
+    """A bucket, or a file system in `network`. Unless `deleteData` is set, a destroy retains it."""
 
     ids: StoreIds
-    """For `StoreVolumes`."""
+    """A new file system's ids, for `StoreVolumes`."""
 
     def __init__(
         self,

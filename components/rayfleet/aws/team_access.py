@@ -1,4 +1,4 @@
-"""Teams' members on an EKS cluster."""
+"""The component that gives teams' IAM roles access to an EKS cluster."""
 
 from collections.abc import Mapping
 

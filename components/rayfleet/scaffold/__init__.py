@@ -1,1 +1,1 @@
-"""What `rayfleet init` writes."""
+"""The project template that `rayfleet init` writes."""

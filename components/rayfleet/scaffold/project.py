@@ -1,4 +1,4 @@
-"""The files of a new project, each by its path."""
+"""The files of a new project, as contents by path."""
 
 import json
 import re
@@ -20,9 +20,9 @@ STACKS_FOLDER = "stacks"
 VIRTUALENV = ".venv"
 PROJECT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
 
-# Under their own names, these would act on this repository.
+# These templates end in .txt, so that git and Python ignore them inside this package.
 _ADDED_SUFFIX = ".txt"
-_DISGUISED = (".py.txt", ".gitignore.txt")
+_SUFFIXED = (".py.txt", ".gitignore.txt")
 _PACKS = {
     "baseline": "Refuses what can never work, or is unsafe",
     "production": "Refuses what works, but is not fit for production",
@@ -53,7 +53,8 @@ def project_files(name: str, requirement: Requirement) -> Files:
 
 
 def policy_pack_files(virtualenv: str | None) -> Files:
-    """`virtualenv` is absolute, or relative to a pack's folder. None is `python3` on the path."""
+    """The files of both policy packs. `virtualenv` is absolute, or relative to a pack's folder.
+    With None, the packs run with the `python3` on the path."""
     texts = {}
     for pack in get_args(Pack):
         settings = {"description": _PACKS[pack], "runtime": _runtime(virtualenv)}
@@ -79,5 +80,5 @@ def _packaged(folder: Traversable, prefix: str = "") -> Iterator[tuple[str, byte
         if entry.is_dir():
             yield from _packaged(entry, f"{path}/") if entry.name != "__pycache__" else ()
         else:
-            disguised = path.endswith(_DISGUISED)
-            yield path.removesuffix(_ADDED_SUFFIX) if disguised else path, entry.read_bytes()
+            suffixed = path.endswith(_SUFFIXED)
+            yield path.removesuffix(_ADDED_SUFFIX) if suffixed else path, entry.read_bytes()

@@ -1,4 +1,4 @@
-"""How a new project installs rayfleet.
+"""The line for rayfleet in a new project's requirements.txt.
 
 rayfleet is on no package index, so its bare name would install whatever a stranger publishes there.
 """
@@ -23,18 +23,18 @@ _ASK = "Say where it comes from: --from git+https://HOST/OWNER/rayfleet@TAG, or 
 @dataclass(frozen=True)
 class Requirement:
     line: str
-    """For requirements.txt."""
+    """The line in requirements.txt."""
     files: dict[str, bytes] = field(default_factory=dict)
-    """What the line refers to inside the project."""
+    """Files inside the project that the line refers to: a vendored wheel."""
 
     @property
     def is_local(self) -> bool:
-        """Only this machine can install it."""
+        """Whether it is a path that only this machine can install from."""
         return "file://" in self.line
 
 
 def requirement_for(source: str) -> Requirement:
-    """`source` is a URL, a wheel or a checkout."""
+    """The requirement for `--from`: a URL, a wheel or a checkout."""
     if _URL.fullmatch(source):
         return _from_url(source)
     if "://" in source or re.match(r"[\w.-]+@[\w.-]+:", source):
@@ -48,7 +48,7 @@ def requirement_for(source: str) -> Requirement:
 
 
 def installed_requirement() -> Requirement:
-    """From where this very copy came, as pip and uv record it."""
+    """The requirement for the running copy of rayfleet, from the URL that pip or uv recorded."""
     try:
         recorded = distribution("rayfleet").read_text("direct_url.json")
     except PackageNotFoundError:
@@ -89,7 +89,7 @@ def _from_url(url: str) -> Requirement:
 
 
 def _vendored(wheel: Path) -> Requirement:
-    """A copy travels with the project, so that CI can install it."""
+    """Copies the wheel into the project, so that CI can install it."""
     try:
         content = wheel.read_bytes()
     except OSError as error:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field, ValidationError, WithJsonSchema
 
 from rayfleet.fieldpath import FieldPath
-from rayfleet.spec.aws.bootstrap import BootstrapSpec, lone_bootstrap_problems
+from rayfleet.spec.aws.bootstrap import BootstrapSpec, bootstrap_stack_problems
 from rayfleet.spec.base import Spec
 from rayfleet.spec.cluster import ClusterSpec
 from rayfleet.spec.freeform import leaves
@@ -63,7 +63,7 @@ class StackSpec(Spec):
 
     def problems(self) -> Iterator[Problem]:
         if self.bootstrap or not self.clusters:
-            yield from lone_bootstrap_problems({key for key, value in self if value})
+            yield from bootstrap_stack_problems({key for key, value in self if value})
             return
         yield from self._service_name_problems()
         yield from self._placement_problems()

@@ -1,1 +1,1 @@
-"""Specs as the inputs of pulumi-aws resources."""
+"""Renderers that turn specs into the inputs of pulumi-aws resources."""

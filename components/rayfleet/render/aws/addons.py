@@ -62,7 +62,7 @@ def addon_roles() -> list[str]:
 
 
 def later_addons(spec: EksSpec, stores: Collection[StoreSpec] = ()) -> list[str]:
-    """Those that need a node to run on."""
+    """The add-ons that are installed after the system pool, because they need a node to run on."""
     names = {*_AFTER_NODES, *spec.addons} - set(BEFORE_NODES)
     names |= {_EFS_DRIVER for store in stores if store.efs}
     names |= {_LUSTRE_DRIVER for store in stores if store.lustre}
@@ -85,7 +85,7 @@ def render_addons(
 def add_addon(
     resources: Resources, name: str, spec: EksSpec, cluster: ClusterHandle
 ) -> list[AwsResource]:
-    """The add-on, unless the user leaves it out."""
+    """Adds an add-on and its IAM role. Returns the add-on, or nothing under `install: false`."""
     settings, known = _settings(spec, name), _KNOWN.get(name, _Addon())
     if not settings.install:
         return []
@@ -126,7 +126,7 @@ def add_addon(
 
 
 def addon_daemon_sets(spec: EksSpec | None, stores: Collection[StoreSpec]) -> list[Manifest]:
-    """Without `spec`, those that rayfleet's defaults bring."""
+    """The add-ons' DaemonSets, for the fit checks. Without `spec`, those of the default add-ons."""
     names: Iterable[str] = (*BEFORE_NODES, *_AFTER_NODES)
     if spec:
         names = [

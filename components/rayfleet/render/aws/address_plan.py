@@ -1,4 +1,4 @@
-"""Refuses ranges that overlap, and subnets that the pools would outgrow."""
+"""Validation of address ranges: overlaps, and subnets that the pools would outgrow."""
 
 import math
 from collections.abc import Iterator, Mapping

@@ -54,7 +54,7 @@ def render_bootstrap(name: str, spec: BootstrapSpec, origin: FieldPath = ()) -> 
             "policy": policy(policies.boundary(environment)),
         }
         boundary = resources.add(types.POLICY, f"boundary-{environment}", inputs).ref("arn")
-        # With the branch too, so that it holds where the environment has no branch rule.
+        # The `ref` claim keeps other branches out, even if the environment has no branch rule.
         claims = {"sub": roles.subject(f"environment:{environment}"), "ref": branch}
         statements = policies.deploy(environment, boundary)
         deploy = roles.add(f"deploy-{environment}", [claims], statements, _DEPLOY_SECONDS)
@@ -93,7 +93,8 @@ def _backend(spec: BootstrapSpec, environment: str) -> str:
 
 
 def _secrets_provider(spec: BootstrapSpec, key: AwsResource, environment: str) -> Joined:
-    """The context ties a stack's data key to its environment, whose role alone may decrypt it."""
+    """The URL of Pulumi's secrets provider. Its KMS encryption context names the environment, so
+    that no other environment's deploy role can decrypt the stack's data key."""
     settings = f"?region={spec.region}&awssdk=v2&context_environment={environment}"
     return Joined(("awskms://", key.ref(), settings))
 
@@ -114,7 +115,7 @@ class _Roles:
     def add(
         self, role: str, callers: list[dict[str, str]], statements: list[Data], seconds: int = 3600
     ) -> Any:
-        """Returns its ARN. `callers` are the claims that a token must have, any one set of them."""
+        """Adds a role and returns its ARN. A token must have all the claims of one of `callers`."""
         inputs = {
             "name": f"{self._spec.name}-{role}",
             "assumeRolePolicy": policy(map(self._trust, callers)),

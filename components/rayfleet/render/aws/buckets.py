@@ -1,4 +1,4 @@
-"""What every new bucket gets: no public access, TLS only, and versions that expire."""
+"""Settings of every new S3 bucket: no public access, TLS only, and versions that expire."""
 
 from rayfleet.render.aws import types
 from rayfleet.render.aws.iam import policy
@@ -48,7 +48,7 @@ def add_bucket_settings(
         settings.append((types.BUCKET_ENCRYPTION, "encryption", {"rules": [rule]}))
     previous = bucket
     for kind, role, inputs in settings:
-        # One after another: S3 refuses changes to a bucket that cross.
+        # One after another, because S3 refuses concurrent changes to a bucket.
         previous = resources.add(
             kind, role, {"bucket": bucket.ref(), **inputs}, after=[previous], retain=bucket.retain
         )

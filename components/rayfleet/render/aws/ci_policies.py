@@ -1,4 +1,7 @@
-"""What the roles of GitHub's workflows may do. A test holds them to the provider's real calls."""
+"""IAM policies for the preview and deploy roles of GitHub's workflows.
+
+A test compares them with the API calls that the AWS provider really makes.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -34,7 +37,7 @@ class CiPolicies:
             *self._reading([environment]),
             allow(actions("s3", "DeleteObject GetObject PutObject"), [self._state(environment)]),
             allow(secrets, [self.key_arn], _for_secrets_of([environment])),
-            # It has the tag by which the role manages its clusters' keys.
+            # The secrets key has the managed-by tag too, which would let the role manage it.
             {"Effect": "Deny", "NotAction": secrets, "Resource": [self.key_arn]},
             allow([*_NETWORK, *_FILE_SYSTEMS, "eks:CreateCluster", "kms:CreateKey"], ["*"]),
             *self._clusters(environment),
@@ -44,10 +47,10 @@ class CiPolicies:
         ]
 
     def boundary(self, environment: str) -> list[Data]:
-        """The most that a cluster, its nodes, its controllers and its workloads can be given."""
+        """The permissions boundary of the roles of clusters, nodes, controllers and workloads."""
         state = self._arn("s3", self.spec.state_bucket)
         return [
-            allow(_CLUSTER_DUTIES, ["*"]),
+            allow(_CLUSTER_RUNTIME_ACTIONS, ["*"]),
             allow(
                 actions("s3", "GetBucketLocation GetObject ListBucket"),
                 ["*"],
@@ -62,7 +65,7 @@ class CiPolicies:
     def _reading(self, environments: list[str]) -> list[Data]:
         return [
             allow(_DESCRIPTIONS, ["*"]),
-            # Without it, S3 answers for a file that is not there as for a forbidden one.
+            # Without ListBucket, S3 answers 403 instead of 404 for a missing object.
             allow(["s3:ListBucket"], [self._arn("s3", self.spec.state_bucket)]),
             *self._on_buckets(_BUCKET_DESCRIPTIONS, environments),
         ]
@@ -80,12 +83,13 @@ class CiPolicies:
         return [
             allow(_CLUSTER_CHANGES, [self._arn("eks", part) for part in parts]),
             allow(_LOG_CHANGES, [self._arn("logs", group) for group in logs]),
-            allow(["kms:TagResource"], keys, _ours("Request")),
-            allow(_KEY_CHANGES, keys, _ours("Resource")),
+            allow(["kms:TagResource"], keys, _tagged_rayfleet("Request")),
+            allow(_KEY_CHANGES, keys, _tagged_rayfleet("Resource")),
         ]
 
     def _roles(self, environment: str, boundary_arn: Any) -> list[Data]:
-        """Whoever can write a role's policy has all that it grants, so each must be capped."""
+        """Lets the deploy role manage only roles that carry the permissions boundary. Otherwise it
+        could give itself any right, by writing a role's policy."""
         own = ["cluster-role", "node-role", *addon_roles()]
         patterns = (p for c in self.spec.clusters_of(environment) for p in role_patterns(c, own))
         roles = [self._arn("iam", f"role/{pattern}") for pattern in sorted(set(patterns))]
@@ -129,7 +133,7 @@ def _for_secrets_of(environments: list[str]) -> Data:
     return {"StringEquals": {"kms:EncryptionContext:environment": environments}}
 
 
-def _ours(where: str) -> Data:
+def _tagged_rayfleet(where: str) -> Data:
     return {"StringEquals": {f"aws:{where}Tag/managed-by": "rayfleet"}}
 
 
@@ -202,8 +206,8 @@ _ROLE_CHANGES = actions(
     "AttachRolePolicy CreateRole DeleteRole DeleteRolePolicy DetachRolePolicy "
     "PutRolePermissionsBoundary PutRolePolicy UpdateAssumeRolePolicy",
 )
-# By verb, because AWS adds to the managed policies of clusters, nodes and add-ons.
-_CLUSTER_DUTIES = (
+# With wildcards, because AWS adds to the managed policies of clusters, nodes and add-ons.
+_CLUSTER_RUNTIME_ACTIONS = (
     *actions("autoscaling", "Describe* SetDesiredCapacity TerminateInstanceInAutoScalingGroup"),
     "autoscaling:UpdateAutoScalingGroup",
     *actions("ec2", "*NetworkInterface* *PrivateIpAddresses *SecurityGroup* *Snapshot* *Tags"),

@@ -1,4 +1,4 @@
-"""The control plane, who may use it, and all that must be there before a node can join."""
+"""The EKS control plane, its access entries, the node role and the add-ons that nodes need."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -72,7 +72,8 @@ def render_cluster(
 
 
 def cluster_identifier(name: str, spec: EksSpec) -> str:
-    """Changes with the settings that replace the cluster, and with no others."""
+    """The Kubernetes provider's `cluster_identifier`. It changes only with the settings that
+    replace the cluster, so that no other edit replaces the provider."""
     vpc = spec.network.existing.id if spec.network.existing else vpc_range(name, spec)
     return f"eks/{spec.region}/{spec.name or name}/{vpc}/{service_range(name, spec)}"
 
@@ -89,7 +90,7 @@ def _control_plane(resources: Resources, spec: EksSpec, network: NetworkHandle) 
         managed=["AmazonEKSClusterPolicy"],
         statements=[allow(_KEY_ACTIONS, [key])],
     )
-    # Made first, or EKS makes it and keeps its logs for ever.
+    # Created before the cluster. Otherwise EKS creates the group, with no retention limit.
     logs = resources.add(
         types.LOG_GROUP,
         "logs",
@@ -165,7 +166,7 @@ def _access(resources: Resources, spec: EksSpec, cluster: AwsResource) -> list[A
 
 
 def _kubeconfig(handle: ClusterHandle, cluster: AwsResource) -> Json:
-    """It holds no token, which would reach state and expire in the middle of a deploy."""
+    """A kubeconfig that calls the AWS CLI. A token would reach state, and expire mid-deploy."""
     name = handle.name
     server: dict[str, Any] = {
         "server": cluster.ref("endpoint"),

@@ -1,4 +1,4 @@
-"""The charts that act on AWS: Cluster Autoscaler and the load balancer controller."""
+"""Charts and IAM identities of Cluster Autoscaler and the AWS Load Balancer Controller."""
 
 from collections.abc import Collection
 from typing import Any
@@ -19,8 +19,8 @@ NAMESPACE = "kube-system"
 _AUTOSCALER, _LOAD_BALANCERS = AUTOSCALER_CHART.name, LOAD_BALANCER_CONTROLLER_CHART.name
 
 
-def is_standing(pool: NodeShape) -> bool:
-    """Whether it always has a node that takes any pod."""
+def is_system_pool(pool: NodeShape) -> bool:
+    """Whether the pool always has a node that any pod can be scheduled on."""
     return pool.min_count > 0 and all(taint.effect == "PreferNoSchedule" for taint in pool.taints)
 
 
@@ -40,7 +40,7 @@ def autoscaler_release(
         "extraArgs": {
             "v": 2,
             "expander": "least-waste",
-            # This spares every pod of Ray and Volcano, also those that rayfleet did not make.
+            # Keeps every node with a Ray or Volcano pod, also if rayfleet did not make the pod.
             "skip-nodes-with-custom-controller-pods": "true",
             "skip-nodes-with-local-storage": "true",
             # The largest GPU instances can take longer than the usual 15 minutes to join.
@@ -93,7 +93,7 @@ def _on_system_nodes(pools: Collection[NodeShape]) -> Data:
     system = [
         pool
         for pool in pools
-        if is_standing(pool)
+        if is_system_pool(pool)
         and not has_gpus(pool)
         and pool.labels.get(CAPACITY_TYPE_LABEL) != "SPOT"
     ]

@@ -1,7 +1,7 @@
-"""What one part on AWS needs to know of another.
+"""Handles: the ids and dependencies that one AWS component passes to the next.
 
-Ids are text, late values or, in a component that is used alone, Inputs. `ready` lists what must
-exist for as long as the parts that build on it do.
+An id is a string, a late value or, in a component that is used alone, a Pulumi Input. `ready` lists
+the resources that a user of the handle must depend on.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,31 +17,31 @@ class NetworkHandle:
     vpc_id: Any
     cidr: str
     subnet_ids: Mapping[str, Any]
-    """For nodes, by zone id, the default zone first."""
+    """The nodes' subnets by zone id, with the default zone first."""
     control_plane_subnet_ids: Sequence[Any] = ()
     route_table_ids: Mapping[str, Any] = field(default_factory=dict)
-    """Those that need a route to a peer: the nodes' by zone id, and the control plane's `main`."""
+    """The tables that need routes to a peer: the nodes' by zone id, the control plane's `main`."""
     ready: Sequence[Any] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class ClusterHandle:
     name: str
-    """In EKS."""
+    """The cluster's name in EKS."""
     name_output: Any = None
-    """The same, from the cluster's resource, so that what names it is replaced with it."""
+    """The name as the cluster's output, so that resources which use it are replaced with it."""
     region: str
     version: str
     tags: Mapping[str, str] = field(default_factory=dict)
     protect: bool = False
     permissions_boundary: str | None = None
-    """The policy that caps every role made for it."""
+    """The permissions boundary of every role that is created for the cluster."""
     vpc_id: Any = None
-    """The load balancer controller needs it."""
+    """The cluster's VPC, for the load balancer controller."""
     security_group_id: Any = None
-    """The group that EKS made for the cluster. Pools and file systems need it."""
+    """The security group that EKS made for the cluster, for pools and file systems."""
     node_role_arn: Any = None
-    """Pools need it."""
+    """The IAM role of the nodes, for pools."""
     ready: Sequence[Any] = ()
 
     @property

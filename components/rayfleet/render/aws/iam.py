@@ -1,4 +1,4 @@
-"""Roles, and the roles that pods get through Pod Identity."""
+"""IAM roles and policy statements, and EKS Pod Identity associations."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from rayfleet.render.objects import present
 POD_SERVICE = "pods.eks.amazonaws.com"
 
 _MAX_PREFIX_LENGTH = 37
-# What `shortened` leaves of a longer one.
+# The characters that `shortened` keeps of a longer prefix.
 _KEPT_LENGTH = _MAX_PREFIX_LENGTH - 7
 
 
@@ -30,14 +30,16 @@ def actions(service: str, names: str, verb: str = "") -> list[str]:
 
 
 def role_prefix(instance: str, role: str) -> str:
-    """Role names are global, so AWS adds a suffix."""
+    """A role's `namePrefix`. Role names are unique in an account, so the provider adds a suffix."""
     return shortened(f"{instance}-{role}", _MAX_PREFIX_LENGTH) + "-"
 
 
 def role_patterns(cluster: str, roles: Iterable[str]) -> list[str]:
-    """They match the names of the cluster's own `roles`, and of those of its parts."""
-    parts = f"{cluster}."[:_KEPT_LENGTH]
-    return [f"{prefix}*" for prefix in (parts, *(role_prefix(cluster, role) for role in roles))]
+    """IAM name patterns for the cluster's own `roles`, and for the roles of its Pod Identities."""
+    identities = f"{cluster}."[:_KEPT_LENGTH]
+    return [
+        f"{prefix}*" for prefix in (identities, *(role_prefix(cluster, role) for role in roles))
+    ]
 
 
 def policy(statements: Iterable[Data]) -> Json:
@@ -54,7 +56,7 @@ def add_role(
     managed: Sequence[str] = (),
     statements: Sequence[Data] = (),
 ) -> list[AwsResource]:
-    """The role, then its grants. What uses the role must come after all of them."""
+    """Adds a role, and returns it followed by its policies. Its users must depend on them all."""
     verbs = ["sts:AssumeRole", *(["sts:TagSession"] if "eks" in service else [])]
     trust = {"Effect": "Allow", "Action": verbs, "Principal": {"Service": service}}
     prefix = role_prefix(resources.instance, role)
@@ -76,7 +78,7 @@ def add_role(
 
 @dataclass(frozen=True)
 class Identity:
-    """What the pods of one ServiceAccount may do on AWS."""
+    """The IAM statements that the pods of one ServiceAccount get through EKS Pod Identity."""
 
     namespace: str
     service_account: str

@@ -22,7 +22,7 @@ def add_launch_template(
     cluster: ClusterHandle,
     network: NetworkHandle,
 ) -> AwsResource:
-    """It names no image, so that EKS keeps merging its own bootstrap data."""
+    """Adds the template. It names no AMI, because EKS would then stop adding its bootstrap data."""
     tags = resources.tags_for(resources.instance)
     inputs = {
         "namePrefix": shortened(resources.instance, 90) + "-",
@@ -55,7 +55,8 @@ def add_launch_template(
 
 
 def efa_interfaces(machine: InstanceType, security_groups: list[Any]) -> list[Data]:
-    """Only the first card has an address. On some types it takes no EFA."""
+    """The network interfaces of an EFA node. Only card 0 has an IP address, and on some instance
+    types that card has no EFA."""
     first = machine.first_efa_card
     kinds = {0: "interface" if first else "efa"}
     kinds |= {card: "efa-only" for card in range(first, first + machine.efa_interfaces) if card}

@@ -1,4 +1,7 @@
-"""Address ranges. Each follows from a name or a zone id alone, so that additions move none."""
+"""The address ranges of a VPC and its subnets.
+
+Each follows from a cluster's name or a zone id alone, so adding a zone or a cluster moves none.
+"""
 
 import ipaddress
 from collections.abc import Iterator

@@ -18,7 +18,8 @@ _ANYWHERE = "0.0.0.0/0"
 def render_network(
     name: str, spec: EksSpec, kept_zones: Collection[str] = (), origin: FieldPath = ()
 ) -> tuple[list[AwsResource], NetworkHandle]:
-    """In `kept_zones` a file system outlives the stack, and so must its subnet and the VPC."""
+    """The VPC's resources and its handle. The VPC and the subnets of `kept_zones` are retained on
+    destroy, because a retained file system lives in them."""
     if problems := [problem.under(*origin) for problem in range_problems(name, spec)]:
         raise SpecError(problems)
     cidr = vpc_range(name, spec)
@@ -90,11 +91,11 @@ class _Vpc:
         return subnet
 
     def control_plane_subnet(self, zone: str) -> AwsResource:
-        """Apart from the pods, which could use up the addresses that an upgrade needs."""
+        """A subnet without pods, which could use up the addresses that an EKS upgrade needs."""
         return self._subnet("control-plane", zone, zone_ranges(self._cidr, zone).control_plane, {})
 
     def s3_endpoint(self) -> None:
-        """Image layers and data sets would otherwise cross the NAT, which charges by the byte."""
+        """A gateway endpoint keeps images and data sets off the NAT, which charges by the byte."""
         inputs = {
             "vpcId": self.vpc.ref(),
             "serviceName": f"com.amazonaws.{self._spec.region}.s3",

@@ -1,4 +1,4 @@
-"""A pool as an EKS managed node group."""
+"""A node pool as an EKS managed node group."""
 
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.aws import types
@@ -38,7 +38,7 @@ def render_node_pool(
     network: NetworkHandle,
     origin: FieldPath = (),
 ) -> list[AwsResource]:
-    """The node group is last."""
+    """The pool's launch template and what that needs, followed by its node group."""
     cluster_zones = list(network.subnet_ids)
     if problems := list(node_group_problems(pool, cluster_zones, cluster.version)):
         raise SpecError(problem.under(*origin) for problem in problems)
@@ -86,7 +86,8 @@ def render_node_pool(
 
 
 def _template_tags(shape: NodeShape, pool: NodePoolSpec) -> Data:
-    """Of an empty pool, the autoscaler knows only nominal CPU, memory and whole GPUs."""
+    """Tags that tell Cluster Autoscaler what a node offers. Without them it knows only the nominal
+    CPU, memory and whole GPUs of a pool that has no nodes."""
     amounts = {key: format_quantity(key, amount) for key, amount in shape.allocatable.items()}
     if pool.physical_gpus:
         amounts.setdefault(GPU, "0")

@@ -1,4 +1,7 @@
-"""What the controllers may do. `*` stands only where AWS has no narrower resource."""
+"""IAM policies of Cluster Autoscaler and the AWS Load Balancer Controller.
+
+A statement's resource is `*` only where the action takes no narrower one.
+"""
 
 from rayfleet.render.aws.handles import ClusterHandle
 from rayfleet.render.aws.iam import actions, allow
@@ -33,7 +36,7 @@ def autoscaler_statements(cluster: ClusterHandle) -> list[Data]:
 
 
 def load_balancer_statements(cluster: ClusterHandle) -> list[Data]:
-    """Without WAF, Shield and Cognito, which the chart's values turn off."""
+    """The controller's policy. It leaves out WAF, Shield and Cognito, which are turned off."""
     return [*_discovery(cluster), *_security_groups(cluster), *_load_balancers(cluster)]
 
 
@@ -42,12 +45,12 @@ def _discovery(cluster: ClusterHandle) -> list[Data]:
         "AccountAttributes Addresses AvailabilityZones InternetGateways Vpcs VpcPeeringConnections "
         "Subnets SecurityGroups Instances NetworkInterfaces Tags CoipPools IpamPools RouteTables"
     )
-    balancers = (
+    load_balancers = (
         "LoadBalancers LoadBalancerAttributes Listeners ListenerAttributes ListenerCertificates "
         "SSLPolicies Rules TargetGroups TargetGroupAttributes TargetHealth Tags TrustStores "
         "CapacityReservation"
     )
-    reading = [*actions("ec2", network, "Describe"), *actions(_ELB, balancers, "Describe")]
+    reading = [*actions("ec2", network, "Describe"), *actions(_ELB, load_balancers, "Describe")]
     linked_role = f"arn:{cluster.partition}:iam::*:role/aws-service-role/{_ELB}.amazonaws.com/*"
     return [
         allow([*reading, "acm:ListCertificates"], ["*"]),
@@ -68,7 +71,7 @@ def _tagged(cluster: ClusterHandle, where: str) -> Data:
 def _security_groups(cluster: ClusterHandle) -> list[Data]:
     groups = _arns(cluster, "ec2", "security-group/*")
     rules = actions("ec2", "AuthorizeSecurityGroupIngress RevokeSecurityGroupIngress")
-    nodes_own = {"Null": {f"aws:ResourceTag/kubernetes.io/cluster/{cluster.name}": "false"}}
+    of_the_nodes = {"Null": {f"aws:ResourceTag/kubernetes.io/cluster/{cluster.name}": "false"}}
     return [
         allow(["ec2:CreateSecurityGroup"], _arns(cluster, "ec2", "vpc/*")),
         allow(["ec2:CreateSecurityGroup"], groups, _tagged(cluster, "Request")),
@@ -82,7 +85,7 @@ def _security_groups(cluster: ClusterHandle) -> list[Data]:
             groups,
             _tagged(cluster, "Resource"),
         ),
-        allow(rules, groups, nodes_own),
+        allow(rules, groups, of_the_nodes),
     ]
 
 

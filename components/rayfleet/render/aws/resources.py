@@ -1,4 +1,4 @@
-"""Collects the resources of one component."""
+"""A collector for the rendered resources of one component, and helpers for their names."""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -33,13 +33,15 @@ def digest(text: str, length: int = 8) -> str:
 
 
 def shortened(name: str, length: int) -> str:
-    """Names that differ still do."""
+    """Cuts a name to `length`. A cut name ends in a hash, so that different names stay
+    different."""
     return name if len(name) <= length else f"{name[: length - 7]}-{digest(name, 6)}"
 
 
 @dataclass
 class Resources:
-    """Names are `<instance>.<role>`. Whatever takes tags gets `tags`, and its name as one."""
+    """The resources of one component, named `<instance>.<role>`. Each that can be tagged gets
+    `tags` and a Name tag."""
 
     instance: str
     tags: Mapping[str, str]

@@ -5,7 +5,11 @@ from dataclasses import dataclass, field
 
 from rayfleet.render.aws.addons import render_addons
 from rayfleet.render.aws.cluster import render_cluster
-from rayfleet.render.aws.controllers import autoscaler_identity, is_standing, load_balancer_identity
+from rayfleet.render.aws.controllers import (
+    autoscaler_identity,
+    is_system_pool,
+    load_balancer_identity,
+)
 from rayfleet.render.aws.handles import ClusterHandle, NetworkHandle, existing_cluster
 from rayfleet.render.aws.iam import Identity, render_identity
 from rayfleet.render.aws.network import render_network
@@ -55,7 +59,7 @@ def identities(view: ClusterView, cluster: ClusterHandle) -> list[Identity]:
 
 
 def system_pool_problems(view: ClusterView) -> Iterator[Problem]:
-    if view.spec.eks and not any(map(is_standing, view.platform.pools.values())):
+    if view.spec.eks and not any(map(is_system_pool, view.platform.pools.values())):
         yield Problem(
             (*view.origin, "nodePools"),
             "No pool without taints has a min of 1 or more, so DNS, the autoscaler and the "

@@ -12,8 +12,8 @@ from rayfleet.spec.teams.team import TeamSpec, group_of
 def render_team_access(
     name: str, teams: Mapping[str, TeamSpec], cluster: ClusterHandle
 ) -> list[AwsResource]:
-    """A role has one entry, whichever teams it is in. The entry has groups and no access policy,
-    so the teams' Roles are all that it grants."""
+    """One access entry for each IAM role, with the Kubernetes groups of all its teams. An entry has
+    no access policy, so it grants only what the teams' Roles do."""
     memberships: dict[str, list[str]] = {}
     for team, spec in sorted(teams.items()):
         for arn in set(spec.members.roles):

@@ -1,4 +1,7 @@
-"""What a node boots with. EKS merges its own part in, so this holds only what differs."""
+"""A launch template's user data: settings for nodeadm, and the script that sets up MIG.
+
+EKS merges its own bootstrap data in, so this holds only what differs from the defaults.
+"""
 
 import base64
 import json
@@ -48,7 +51,7 @@ systemctl enable rayfleet-mig.service
 
 
 def user_data(pool: NodePoolSpec) -> str | None:
-    """In base64. None when the image's defaults do."""
+    """The MIME document in base64, or None if the pool needs none."""
     parts = []
     config: Data = (
         {"instance": {"localStorage": {"strategy": "RAID0"}}} if used_nvme_gb(pool) else {}

@@ -1,1 +1,1 @@
-"""What a stack file says about AWS."""
+"""Specs for the AWS parts of a stack file."""

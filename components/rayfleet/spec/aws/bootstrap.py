@@ -1,4 +1,4 @@
-"""The rayfleet:bootstrap section: what must be in an account before any other stack."""
+"""The rayfleet:bootstrap section: the state bucket, secrets key and CI roles of an account."""
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -59,8 +59,8 @@ StackName = Annotated[str, matching(r"\w[\w.-]*", "stack name", "Use letters, di
 RunnerLabel = Annotated[str, matching(r"\w[\w.=:/-]*", "runner label", "Give one with no space.")]
 
 
-def lone_bootstrap_problems(sections: set[str]) -> Iterator[Problem]:
-    """For a stack with this section, or with no clusters."""
+def bootstrap_stack_problems(sections: set[str]) -> Iterator[Problem]:
+    """A stack has clusters or a bootstrap section. A bootstrap stack deploys nothing else."""
     if "bootstrap" not in sections:
         yield Problem(("clusters",), "This key is required.", "Add it.")
         return

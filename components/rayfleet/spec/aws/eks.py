@@ -1,4 +1,4 @@
-"""An EKS cluster that rayfleet creates, or one that is already there."""
+"""Specs for an EKS cluster: one that rayfleet creates, or an existing one."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""An instance type that the packaged table lacks."""
+"""A user's description of an instance type that the packaged table lacks."""
 
 from pydantic import Field
 

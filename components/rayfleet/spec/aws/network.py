@@ -1,4 +1,4 @@
-"""A cluster's VPC."""
+"""Specs for a cluster's VPC: one that rayfleet creates, or an existing one."""
 
 import ipaddress
 from collections.abc import Iterator
@@ -46,7 +46,7 @@ class NetworkSpec(Spec):
         elif self.cidr and not _LARGEST <= prefix_length(self.cidr) <= _SMALLEST:
             yield Problem(
                 ("cidr",),
-                f"{self.cidr} cannot be laid out.",
+                f"{self.cidr} is too large or too small for a VPC with rayfleet's subnets.",
                 f"Use a prefix from /{_LARGEST}, the largest that AWS allows, to /{_SMALLEST}.",
             )
 

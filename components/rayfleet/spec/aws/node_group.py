@@ -1,4 +1,4 @@
-"""What a pool must meet to become an EKS managed node group."""
+"""Validation of a node pool against the limits of EKS managed node groups."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,8 +12,8 @@ _MAX_VERSION_SKEW = 3
 
 
 def pool_zones(pool: NodePoolSpec, cluster_zones: Sequence[str]) -> list[str]:
-    """Auto Scaling evens out a group's zones by ending nodes, whatever runs on them. So pools
-    that run gangs stay in one unless the user says otherwise."""
+    """The zones of a pool's node group. Accelerator and EFA pools default to a single one, because
+    Auto Scaling rebalances zones by terminating nodes, which would break a running gang."""
     if pool.zones:
         return sorted(set(pool.zones))
     runs_gangs = pool.efa or any(machine.accelerator_count for machine in pool.machines)
@@ -98,12 +98,12 @@ def _too_long(path: tuple[str | int, ...], key: str) -> Problem:
 
 
 def _capacity_problems(pool: NodePoolSpec) -> Iterator[Problem]:
-    ways = {
+    purchase_options = {
         "spot": pool.spot,
         "reservation": pool.reservation,
         "capacityBlock": pool.capacity_block,
     }
-    chosen = [key for key, value in ways.items() if value]
+    chosen = [key for key, value in purchase_options.items() if value]
     if len(chosen) > 1:
         yield Problem((chosen[1],), f"The pool has both {chosen[0]} and {chosen[1]}.", "Keep one.")
     reserved = next((key for key in chosen if key != "spot"), None)
@@ -112,7 +112,7 @@ def _capacity_problems(pool: NodePoolSpec) -> Iterator[Problem]:
     placed = pool.placement_group not in ("auto", "none")
     if reason := reserved or ("efa" if pool.efa else "placementGroup" if placed else None):
         if len(set(pool.zones or ())) > 1:
-            yield Problem(("zones",), f"A pool with {reason} lives in one zone.", "Keep one.")
+            yield Problem(("zones",), f"A pool with {reason} needs one zone.", "Keep one.")
         if len(pool.machines) > 1 and reason != "placementGroup":
             yield Problem(
                 ("alternativeTypes",), f"A pool with {reason} has one type.", "Remove them."

@@ -38,7 +38,7 @@ def is_lustre_size(gib: int) -> bool:
 
 
 def unusable_principal(arn: str) -> tuple[str, str] | None:
-    """Why EKS refuses an access entry for it, and the fix."""
+    """The message and the fix, if EKS refuses an access entry for this ARN."""
     if ":sts:" in arn:
         return (
             "EKS refuses a session's ARN in an access entry.",

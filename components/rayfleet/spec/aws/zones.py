@@ -38,13 +38,13 @@ def known_regions() -> list[str]:
 
 
 def usable_zones(region: str) -> list[str]:
-    """Empty for a region that the table lacks."""
+    """The region's zone ids in which EKS runs. Empty for a region that the table lacks."""
     return sorted(_offerings().get(region, {}).keys() - REFUSED_BY_EKS)
 
 
 @cache
-def better_zones(zone: str, accelerated_type: str) -> list[str] | None:
-    """The zones of the same region that offer a type which `zone` does not. None when `zone`
+def other_zones_offering(zone: str, accelerated_type: str) -> list[str] | None:
+    """Other zones of the region that offer an instance type which `zone` lacks. None when `zone`
     offers it, or when the table cannot tell."""
     regions = _offerings().values()
     region = next((zones for zones in regions if zone in zones), None)

@@ -15,7 +15,7 @@ from rayfleet.render.allocatable import addresses_held
 from rayfleet.render.aws import types
 from rayfleet.render.aws.layout import usable_addresses
 from rayfleet.spec.aws.values import is_service_range
-from rayfleet.spec.aws.zones import REFUSED_BY_EKS, better_zones
+from rayfleet.spec.aws.zones import REFUSED_BY_EKS, other_zones_offering
 
 _PEERING = "aws:ec2/vpcPeeringConnection:VpcPeeringConnection"
 _CROWDED = 0.8
@@ -171,7 +171,7 @@ def type_not_offered(subject: Subject, scope: Scope) -> Iterator[Fault]:
     group = node_group(subject, scope)
     for name in group.type_names:
         for zone in group.zones:
-            if (better := better_zones(zone, name)) is not None:
+            if (better := other_zones_offering(zone, name)) is not None:
                 yield warning(
                     group.types_field,
                     f"{name} is not offered in {zone}.",
