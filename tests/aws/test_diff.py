@@ -7,7 +7,7 @@ import pytest
 
 from rayfleet.report.diff.changes import inventory
 from rayfleet.report.diff.impact import Effect
-from rayfleet.report.diff.items import Role
+from rayfleet.report.diff.items import ItemType
 from tests.support.aws.prior_state import PlanningTofu, planned_edits
 from tests.support.edits import AWS_BASE, aws_edits, diff_of, side
 
@@ -38,7 +38,7 @@ def test_the_provider_replaces_and_updates_the_same_resources(edit, plans):
     ours = {
         change.item.subject.name: change.operation
         for change in changes
-        if change.item.role is Role.AWS
+        if change.item.type is ItemType.AWS
         and (not change.fields or change.fields != tuple(change.at("retainOnDelete")))
     }
     theirs = {name: operation for name, (operation, _) in plans[edit.name].items()}

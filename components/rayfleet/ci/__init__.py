@@ -1,1 +1,4 @@
-"""What the workflows ask of GitHub. It runs beside a token, so on the standard library alone."""
+"""The workflows' calls to GitHub's API.
+
+This code runs with a write token, so it imports no third-party package.
+"""

@@ -1,4 +1,4 @@
-"""`python -m rayfleet.ci`, in a GitHub Actions job."""
+"""The command line of `python -m rayfleet.ci`, which runs in a GitHub Actions job."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Keeps one comment for each stack on a pull request."""
+"""Pull request comments: one for each stack, updated in place."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -37,7 +37,7 @@ def update_comments(repository: Repository, run: dict[str, Any], folder: Path) -
 
 
 def _pull_request(repository: Repository, run: dict[str, Any], claimed: int | None) -> int | None:
-    """GitHub says which it is. The run's own claim only chooses among those of one commit."""
+    """The run's pull request, by GitHub's API. `claimed` only picks among those of one commit."""
     source = run.get("head_repository")
     if not source:
         return None
@@ -63,7 +63,7 @@ def _own_comments(repository: Repository, number: int) -> dict[str, dict[str, An
 
 
 def _body(stack: str, report: Report | None, run: dict[str, Any], compared: bool) -> str:
-    """Our own words come first, where no markup in a report can hide them."""
+    """The comment. Our notes come first, so that markup in the report cannot hide them."""
     notes = [f"Commit {run['head_sha']}, [run]({run['html_url']})."]
     if report is None and compared:
         text = f"This pull request no longer changes the file of stack `{stack}`."

@@ -1,4 +1,4 @@
-"""What a preview run left behind. A pull request's own code wrote it, so none of it is trusted."""
+"""The reports in a preview run's artifacts. The pull request's code wrote them: trust none."""
 
 import re
 from dataclasses import dataclass
@@ -15,12 +15,12 @@ _STACK_FILE = re.compile(r"([\w.-]{1,100})\.md", re.ASCII)
 @dataclass(frozen=True)
 class Report:
     text: str | None
-    """Without its marker. None when it is too long for a comment."""
+    """The report without its marker. None when it is too long for a comment."""
     is_live: bool
 
 
 def read_reports(folder: Path) -> dict[str, Report]:
-    """By stack. That of a live preview takes the place of that from the files alone."""
+    """The reports by stack. A live preview's report replaces the one made from files alone."""
     reports = {}
     for kind in ("files", "live"):
         for path in sorted((folder / kind).glob("*.md")):
@@ -30,7 +30,7 @@ def read_reports(folder: Path) -> dict[str, Report]:
 
 
 def compared_pull_request(folder: Path) -> int | None:
-    """The number that the run gave once it had compared every stack file."""
+    """The pull request's number, which the run writes after it has compared every stack file."""
     path = folder / "compared"
     text = (_text(path) or "").strip() if _is_inside(path, folder) else ""
     return int(text) if re.fullmatch(r"[0-9]{1,10}", text) else None

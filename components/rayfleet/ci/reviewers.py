@@ -1,4 +1,4 @@
-"""The approval before a deploy is a setting on GitHub, which no workflow file can hold."""
+"""A check that a GitHub environment requires reviewers, which no workflow file can enforce."""
 
 from urllib.parse import quote
 

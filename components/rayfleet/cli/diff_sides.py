@@ -64,7 +64,7 @@ class Reader:
             render_loaded(stack),
             findings,
             {finding: waiver.reason for finding, waiver in review.waived.items()},
-            is_a_teams=stack.tenant is not None,
+            is_team_stack=stack.tenant is not None,
         )
 
 

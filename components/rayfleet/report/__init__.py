@@ -1,1 +1,1 @@
-"""What rayfleet tells its user, and the formats that it does so in."""
+"""The output of `check`, `plan` and `diff`, in each format."""

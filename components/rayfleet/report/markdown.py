@@ -1,4 +1,4 @@
-"""GitHub's Markdown, in which no text from a stack file can become markup."""
+"""Builders for GitHub Markdown. They escape text, so that a stack file cannot inject markup."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -17,12 +17,12 @@ _ZERO_WIDTH_SPACE = "&#8203;"
 
 
 def visible(value: str) -> str:
-    """On one line, with control characters spelt out."""
+    """The text on one line, with control characters escaped."""
     return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], value)
 
 
 def text(value: str) -> str:
-    """Safe in a paragraph, a heading, a list item and a table's cell."""
+    """Escaped text, safe in a paragraph, a heading, a list item or a table cell."""
     escaped = _MARKUP.sub(_escaped, visible(value).strip())
     return _REFERENCE.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", escaped.translate(_ENTITIES))
 
@@ -34,7 +34,7 @@ def _escaped(match: re.Match[str]) -> str:
 
 
 def code(value: str) -> str:
-    """Safe wherever `text` is."""
+    """A code span, safe in the same places as `text`."""
     value = visible(value).strip()
     if not value or "`" in value or "|" in value:
         return f"<code>{text(value)}</code>"

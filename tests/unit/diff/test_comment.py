@@ -18,7 +18,7 @@ from rayfleet.report.diff.formats.comment import COMMENT_LIMIT, as_markdown
 from rayfleet.report.diff.formats.data import as_json
 from rayfleet.report.diff.formats.text import as_text
 from rayfleet.report.diff.impact import Effect, impact
-from rayfleet.report.diff.picture import MOST_BOXES, Link, flowchart
+from rayfleet.report.diff.mermaid import MOST_BOXES, Link, flowchart
 from rayfleet.report.diff.preview import Preview, Step, Violation
 from tests.support.edits import diff_of, edited
 from tests.support.stacks import config_of

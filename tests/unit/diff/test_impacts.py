@@ -216,7 +216,7 @@ def test_a_removed_member_says_what_is_deleted_and_what_is_kept(bases):
     words = detail(diff, "removes-member")
     assert "others' objects too: Queue/research, RayJob/ml/tune." in words
     assert "The cluster itself stays. Kept: the data in shared." in words
-    assert {one.places for one in diff.impacts if one.subject == "RayJob/ml/tune"} == {("east",)}
+    assert {one.clusters for one in diff.impacts if one.subject == "RayJob/ml/tune"} == {("east",)}
 
 
 def test_a_change_of_mode_joins_a_member_anew(bases):
@@ -251,14 +251,14 @@ def test_a_step_that_a_deploy_refuses_is_an_error(bases):
 def test_capacity_quota_and_cost_follow_a_pool(bases):
     old = edited(AWS_BASE, clusters={"main": {"prices": {"pools": {"gpu": 2.0}, "diskGib": 0}}})
     old = edited(old, clusters={"main": {"prices": {"diskThroughput": 0}}})
-    resources = diff_of(
+    capacity = diff_of(
         old, edited(old, clusters={"main": {"nodePools": {"gpu": {"max": 6}}}})
-    ).resources
+    ).capacity
 
-    (row,) = summary.pool_rows(resources)
+    (row,) = summary.pool_rows(capacity)
     assert row[:4] == ["main/gpu", "g6.12xlarge", "0 to 4 → 0 to 6", "0 to 16 → 0 to 24"]
-    assert [(quota.old.max, quota.new.max) for quota in resources.quotas] == [(192, 288)]
-    assert [row[3] for row in summary.cost_rows(resources.cost)] == ["$0", "+$2,920"]
+    assert [(quota.old.max, quota.new.max) for quota in capacity.quotas] == [(192, 288)]
+    assert [row[3] for row in summary.cost_rows(capacity.cost)] == ["$0", "+$2,920"]
 
 
 def test_a_pool_with_no_price_changes_the_cost_by_an_unknown_amount():
@@ -266,6 +266,6 @@ def test_a_pool_with_no_price_changes_the_cost_by_an_unknown_amount():
     old = config_of(clusters={"main": CLUSTERS["main"] | {"nodePools": pools}})
     new = edited(old, clusters={"main": {"nodePools": {"own": {"max": 3}}}})
 
-    cost = diff_of(old, new).resources.cost
+    cost = diff_of(old, new).capacity.cost
 
     assert [row[3] for row in summary.cost_rows(cost)] == ["$0", "unknown"]

@@ -1,1 +1,1 @@
-"""What a change to a stack does, judged from what its two sides render."""
+"""`rayfleet diff`: the impacts of an edit, from what the old and the new stack file render."""

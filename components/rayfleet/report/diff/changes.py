@@ -1,4 +1,4 @@
-"""Pairs what two bundles deploy, and follows each replacement to what refers to it."""
+"""The changes between two bundles, including those that a replacement causes in its dependents."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from rayfleet.render.aws import types
 from rayfleet.render.bundle import AwsResource, Data, StackBundle
 from rayfleet.render.late import Ref
 from rayfleet.report.diff.fields import FieldChange, changed_fields
-from rayfleet.report.diff.items import Item, Key, LateValues, aws_item, kubernetes_items
+from rayfleet.report.diff.items import DiffItem, Key, LateValues, aws_item, kubernetes_items
 from rayfleet.report.diff.replacement import replaces
 
 Operation = Literal["create", "delete", "replace", "update"]
@@ -16,16 +16,16 @@ Operation = Literal["create", "delete", "replace", "update"]
 
 @dataclass(frozen=True, eq=False)
 class Change:
-    old: Item | None
-    new: Item | None
+    old: DiffItem | None
+    new: DiffItem | None
     fields: tuple[FieldChange, ...] = ()
     replacing: tuple[FieldChange, ...] = ()
     """Those of `fields` that cannot be changed in place."""
     is_planned: bool = False
-    """The provider itself has said which operation it is."""
+    """The operation comes from a live preview, not from the table of replacing fields."""
 
     @property
-    def item(self) -> Item:
+    def item(self) -> DiffItem:
         item = self.new or self.old
         assert item
         return item
@@ -46,8 +46,8 @@ class Change:
 
 @dataclass(frozen=True)
 class Inventory:
-    old: Mapping[Key, Item]
-    new: Mapping[Key, Item]
+    old: Mapping[Key, DiffItem]
+    new: Mapping[Key, DiffItem]
     changes: list[Change]
 
 
@@ -59,7 +59,7 @@ def inventory(
 ) -> Inventory:
     before = LateValues(old_secrets)
     old_aws = [aws_item(resource, region, before) for resource, region in _aws_resources(old)]
-    new_aws, after = _settled_aws(old_aws, new, new_secrets)
+    new_aws, after = _resolved_aws(old_aws, new, new_secrets)
     old_items = {item.key: item for item in (*old_aws, *kubernetes_items(old, before))}
     new_items = {item.key: item for item in (*new_aws, *kubernetes_items(new, after))}
     return Inventory(old_items, new_items, list(paired(old_items, new_items)))
@@ -69,10 +69,10 @@ def _aws_resources(bundle: StackBundle) -> Iterator[tuple[AwsResource, str]]:
     return ((r, region) for region, part in bundle.aws.items() for r in part.resources)
 
 
-def _settled_aws(
-    old: Iterable[Item], new: StackBundle, secrets: Mapping[str, str]
-) -> tuple[list[Item], LateValues]:
-    """A resource may refer to one of a later region, so this goes round until nothing is added."""
+def _resolved_aws(
+    old: Iterable[DiffItem], new: StackBundle, secrets: Mapping[str, str]
+) -> tuple[list[DiffItem], LateValues]:
+    """Follows references to replaced resources, repeating until no further field changes."""
     before = {item.key: item for item in old}
     sources: dict[str, tuple[AwsResource, Change]] = {}
     late = LateValues(
@@ -98,21 +98,21 @@ def _renews(source: AwsResource, change: Change, ref: Ref) -> bool:
     return is_version and len(change.fields) > len(change.at("tags", "updateDefaultVersion"))
 
 
-def paired(old: Mapping[Key, Item], new: Mapping[Key, Item]) -> Iterator[Change]:
+def paired(old: Mapping[Key, DiffItem], new: Mapping[Key, DiffItem]) -> Iterator[Change]:
     """An object that moves to another namespace, or takes another generated name, is replaced."""
     gone = {key: item for key, item in old.items() if key not in new}
-    movable = {(i.place, i.kind, i.given_name, i.origin): key for key, i in gone.items()}
+    movable = {(i.cluster, i.kind, i.given_name, i.origin): key for key, i in gone.items()}
     for key, item in new.items():
         before = old.get(key)
         if before is None:
-            moved = movable.pop((item.place, item.kind, item.given_name, item.origin), None)
+            moved = movable.pop((item.cluster, item.kind, item.given_name, item.origin), None)
             before = gone.pop(moved) if moved else None
         if change := edit(before, item) if before else Change(None, item):
             yield change
     yield from (Change(item, None) for item in gone.values())
 
 
-def edit(old: Item, new: Item) -> Change | None:
+def edit(old: DiffItem, new: DiffItem) -> Change | None:
     fields = [
         *changed_fields(_options(old), _options(new)),
         *(f for f in changed_fields(old.body.raw, new.body.raw) if not f.is_at(*new.ignored)),
@@ -123,9 +123,13 @@ def edit(old: Item, new: Item) -> Change | None:
     return Change(old, new, tuple(fields), tuple(replacing)) if fields else None
 
 
-def _options(item: Item) -> Data:
-    return {"protect": item.protect, "retainOnDelete": item.retain, "managedAs": str(item.role)}
+def _options(item: DiffItem) -> Data:
+    return {
+        "protect": item.protect,
+        "retainOnDelete": item.retain,
+        "managedAs": str(item.type),
+    }
 
 
-def _identity(item: Item) -> Data:
+def _identity(item: DiffItem) -> Data:
     return {"metadata": {"name": item.subject.name, "namespace": item.subject.namespace}}

@@ -1,4 +1,4 @@
-"""Compares two sides of a stack. What it returns holds no secret."""
+"""The comparison of a stack's two sides. Secrets are masked in its result."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,18 +7,18 @@ from difflib import unified_diff
 from typing import Any
 
 from rayfleet.finding import Finding, Severity
+from rayfleet.report.diff.capacity import CapacityChanges, compare_capacity
 from rayfleet.report.diff.changes import Change, Operation, inventory
 from rayfleet.report.diff.fields import FieldChange
 from rayfleet.report.diff.findings import FindingChanges, compare_findings
-from rayfleet.report.diff.impact import Effect, Impact, Level, gravest_first, impact
-from rayfleet.report.diff.judges.departures import departed_teams
-from rayfleet.report.diff.judges.settings import changed_settings
-from rayfleet.report.diff.judges.situation import Situation
-from rayfleet.report.diff.judges.verdict import judged
+from rayfleet.report.diff.impact import Effect, Impact, Level, impact, most_severe_first
+from rayfleet.report.diff.impacts.context import DiffContext
+from rayfleet.report.diff.impacts.dispatch import impacts_of
+from rayfleet.report.diff.impacts.removals import removed_teams
+from rayfleet.report.diff.impacts.settings import changed_settings
 from rayfleet.report.diff.masks import Masks
-from rayfleet.report.diff.picture import Link, links_between
+from rayfleet.report.diff.mermaid import Link, links_between
 from rayfleet.report.diff.preview import Preview
-from rayfleet.report.diff.resources import ResourceChanges, compare_resources
 from rayfleet.report.diff.side import Side
 from rayfleet.spec.karmada.section import CONTROL_PLANE
 
@@ -45,7 +45,7 @@ class ShownField:
 
 @dataclass(frozen=True)
 class ShownChange:
-    place: str
+    cluster: str
     object: str
     operation: Operation
     fields: Sequence[ShownField]
@@ -56,11 +56,11 @@ class StackDiff:
     name: str
     old: str
     new: str
-    """What each side was read from."""
+    """The file or revision that each side was read from."""
     status: str
     impacts: Sequence[Impact] = ()
     links: Sequence[Link] = ()
-    resources: ResourceChanges = field(default_factory=ResourceChanges)
+    capacity: CapacityChanges = field(default_factory=CapacityChanges)
     findings: FindingChanges = field(default_factory=FindingChanges)
     changes: Sequence[ShownChange] = ()
     preview: Preview | None = None
@@ -95,26 +95,26 @@ def compare(name: str, old: Side, new: Side, preview: Preview | None = None) -> 
     if old.is_invalid or new.is_invalid:
         side = "new" if new.is_invalid else "old"
         why = f"The {side} stack file is invalid, so nothing can be compared."
-        impacts, situation = [impact(Effect.UNKNOWN, f"stack {name}", "", why)], None
+        impacts, context = [impact(Effect.UNKNOWN, f"stack {name}", "", why)], None
         diff = replace(diff, status="invalid" if new.is_invalid else "repaired")
     else:
         found = inventory(old.bundle, new.bundle, old.ciphertexts, new.ciphertexts)
-        situation = Situation(found, old, new)
-        impacts = [*judged(situation), *departed_teams(situation), *changed_settings(situation)]
-        is_shared = old.is_a_teams or new.is_a_teams
-        resources = ResourceChanges() if is_shared else compare_resources(old, new)
+        context = DiffContext(found, old, new)
+        impacts = [*impacts_of(context), *removed_teams(context), *changed_settings(context)]
+        is_shared = old.is_team_stack or new.is_team_stack
+        capacity = CapacityChanges() if is_shared else compare_capacity(old, new)
         diff = replace(
             diff,
-            status=_status(old, new, bool(impacts or found.changes or resources)),
-            links=list(links_between(situation)),
-            resources=resources,
+            status=_status(old, new, bool(impacts or found.changes or capacity)),
+            links=list(links_between(context)),
+            capacity=capacity,
             changes=[_shown(change, masks) for change in found.changes],
         )
     if preview:
-        impacts += _only_live(Situation(preview.inventory(), old, new), situation, impacts)
+        impacts += _only_live(DiffContext(preview.inventory(), old, new), context, impacts)
     return replace(
         diff,
-        impacts=gravest_first(replace(one, detail=masks.text(one.detail)) for one in impacts),
+        impacts=most_severe_first(replace(one, detail=masks.text(one.detail)) for one in impacts),
         findings=_masked_findings(compare_findings(old, new), masks),
         preview=preview and _masked_preview(preview, masks),
     )
@@ -126,25 +126,31 @@ def _status(old: Side, new: Side, differs: bool) -> str:
     return "new" if new.spec else "deleted"
 
 
-def _only_live(live: Situation, files: Situation | None, known: Sequence[Impact]) -> list[Impact]:
-    """What drift, an edit that was never deployed, or another version of rayfleet adds."""
-    said = {(i.effect, i.subject, place) for i in known for place in (*i.places, CONTROL_PLANE)}
+def _only_live(
+    live: DiffContext, files: DiffContext | None, known: Sequence[Impact]
+) -> list[Impact]:
+    """Impacts that only the preview shows: drift, an undeployed edit, or a rayfleet upgrade."""
+    said = {
+        (i.effect, i.subject, cluster) for i in known for cluster in (*i.clusters, CONTROL_PLANE)
+    }
     explained = {change.item.key for change in files.inventory.changes} if files else set()
     return [
         replace(one, live=True)
-        for one in judged(live, explained)
-        if one.level > Level.SAFE and (one.effect, one.subject, *one.places) not in said
+        for one in impacts_of(live, explained)
+        if one.level > Level.SAFE and (one.effect, one.subject, *one.clusters) not in said
     ]
 
 
 def _shown(change: Change, masks: Masks) -> ShownChange:
     item = change.item
-    fields: Iterable[FieldChange] = [f for f in change.fields if not f.is_mark] or change.fields
+    fields: Iterable[FieldChange] = [
+        f for f in change.fields if not f.is_revision_hash
+    ] or change.fields
     shown = [
         ShownField(masks.text(str(f)), *(masks.value(item.kind, f.path, v) for v in (f.old, f.new)))
         for f in fields
     ]
-    return ShownChange(item.place, str(item), change.operation, shown)
+    return ShownChange(item.cluster, str(item), change.operation, shown)
 
 
 def _masked_findings(changes: FindingChanges, masks: Masks) -> FindingChanges:

@@ -41,13 +41,13 @@ class FieldChange:
         return tuple(step for step in self.path if type(step) is str)
 
     @property
-    def is_mark(self) -> bool:
-        """A hash of other fields."""
+    def is_revision_hash(self) -> bool:
+        """Whether this is the annotation that holds a hash of the object's other fields."""
         return self.path[-1:] == (REVISION_ANNOTATION,)
 
 
 def changed_fields(old: Any, new: Any, path: FieldPath = ()) -> Iterator[FieldChange]:
-    """Down to the leaves. A list of scalars is a leaf."""
+    """The leaves that differ. A list of scalars counts as one leaf."""
     if old == new:
         return
     given = [side for side in (old, new) if side is not None]

@@ -1,4 +1,4 @@
-"""Which findings a change brings, and which it ends."""
+"""The findings that an edit adds, fixes or waives."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ class FindingChanges:
     new: Sequence[Finding] = ()
     fixed: Sequence[Finding] = ()
     waived: Sequence[Finding] = ()
-    """By a waiver that is new, or covers more than it did. The reason stands in for the fix."""
+    """Newly waived findings. Each has the waiver's reason in place of its fix."""
     standing: Sequence[Finding] = ()
     """The same on both sides."""
 

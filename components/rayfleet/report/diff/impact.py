@@ -1,4 +1,4 @@
-"""One consequence of a change, and how grave it is."""
+"""The `Impact`: one consequence of a change, with its effect and severity level."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ class Level(IntEnum):
 
 
 class Effect(Enum):
-    """Gravest first. The names are public: JSON gives them, in lower case with hyphens."""
+    """Most severe first. The names are public: JSON has them, in lower case with hyphens."""
 
     DELETES_DATA = "deletes data", Level.DATA_LOSS
     UNKNOWN = "has an unknown impact", Level.DISRUPTIVE
@@ -64,7 +64,7 @@ class Impact:
     effect: Effect
     subject: str
     """Such as `pool gpu` or `RayCluster/research/train`."""
-    places: tuple[str, ...]
+    clusters: tuple[str, ...]
     """The clusters on which it happens."""
     detail: str
     level: Level
@@ -73,17 +73,19 @@ class Impact:
 
 
 def impact(
-    effect: Effect, subject: str, place: str, *sentences: str, level: Level | None = None
+    effect: Effect, subject: str, cluster: str, *sentences: str, level: Level | None = None
 ) -> Impact:
     detail = " ".join(filter(None, sentences))
-    places = (place,) if place else ()
-    return Impact(effect, subject, places, detail, effect.level if level is None else level)
+    clusters = (cluster,) if cluster else ()
+    return Impact(effect, subject, clusters, detail, effect.level if level is None else level)
 
 
-def gravest_first(impacts: Iterable[Impact]) -> list[Impact]:
-    """What is the same on several clusters is said once."""
-    places: dict[Impact, set[str]] = {}
+def most_severe_first(impacts: Iterable[Impact]) -> list[Impact]:
+    """Sorts impacts, and merges those that are the same on several clusters."""
+    clusters: dict[Impact, set[str]] = {}
     for one in impacts:
-        places.setdefault(replace(one, places=()), set()).update(one.places)
-    merged = (replace(one, places=tuple(sorted(where))) for one, where in places.items())
-    return sorted(merged, key=lambda i: (-i.level, _RANKS[i.effect], i.places, i.subject, i.detail))
+        clusters.setdefault(replace(one, clusters=()), set()).update(one.clusters)
+    merged = (replace(one, clusters=tuple(sorted(where))) for one, where in clusters.items())
+    return sorted(
+        merged, key=lambda i: (-i.level, _RANKS[i.effect], i.clusters, i.subject, i.detail)
+    )

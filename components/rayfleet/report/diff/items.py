@@ -1,4 +1,4 @@
-"""All that a stack deploys, in one shape: objects, charts, Karmada's copies and AWS resources."""
+"""One representation of all that a stack deploys: objects, charts, copies and AWS resources."""
 
 import base64
 import contextlib
@@ -19,28 +19,28 @@ from rayfleet.render.pods import WORKLOAD_LABEL
 Key = tuple[str, str, str | None, str]
 
 
-class Role(StrEnum):
+class ItemType(StrEnum):
     OBJECT = auto()
     PATCH = auto()
-    """Some fields of someone else's object."""
+    """Some fields of an object that the stack does not own."""
     COPY = auto()
-    """What Karmada may put on a member."""
+    """A copy that Karmada may put on a member cluster."""
     CHART = auto()
     AWS = auto()
 
 
 @dataclass(frozen=True)
-class Sealed:
+class Ciphertext:
     """A secret, known only by its ciphertext."""
 
     ciphertext: str = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False)
-class Item:
-    place: str
+class DiffItem:
+    cluster: str
     """The cluster that it is on, or belongs to."""
-    role: Role
+    type: ItemType
     subject: Subject
     origin: FieldPath = ()
     replace_on: tuple[str, ...] = ()
@@ -51,7 +51,7 @@ class Item:
 
     @property
     def key(self) -> Key:
-        return self.place, self.kind, self.subject.namespace, self.subject.name
+        return self.cluster, self.kind, self.subject.namespace, self.subject.name
 
     @property
     def kind(self) -> str:
@@ -63,7 +63,7 @@ class Item:
 
     @property
     def given_name(self) -> str:
-        """Without the hash that tells a Ray cluster from the one that it replaces."""
+        """The name from the stack file, without the hash suffix of a side-by-side Ray cluster."""
         labels = self.body["spec"]["headGroupSpec"]["template"]["metadata"]["labels"]
         return labels[WORKLOAD_LABEL].text() or self.subject.name
 
@@ -73,7 +73,7 @@ class Item:
 
 @dataclass(frozen=True)
 class LateValues:
-    """Turns late values into what can be compared."""
+    """Replaces values that are known only at deploy time with comparable placeholders."""
 
     secrets: Mapping[str, str] = field(default_factory=dict)
     """Ciphertexts by name."""
@@ -92,29 +92,33 @@ class LateValues:
             return self.plain(value.data)
         if isinstance(value, Joined):
             parts = self.plain(value.parts)
-            return "".join(parts) if all(isinstance(p, str) for p in parts) else Sealed(str(parts))
+            return (
+                "".join(parts) if all(isinstance(p, str) for p in parts) else Ciphertext(str(parts))
+            )
         if not isinstance(value, Ref):
             return f"<generated {revision_of(repr(value))[:8]}>"
         if value.source == CONFIG_SECRETS:
-            return Sealed(self.secrets.get(value.attribute, value.attribute))
+            return Ciphertext(self.secrets.get(value.attribute, value.attribute))
         return f"<new {value.source}.{value.attribute}>" if self.is_renewed(value) else str(value)
 
 
-def kubernetes_items(bundle: StackBundle, late: LateValues) -> Iterator[Item]:
-    for cluster in bundle.api_servers():
-        for manifest in cluster.manifests:
-            role = Role.PATCH if manifest.patch_only else Role.OBJECT
-            yield _object_item(cluster.name, role, manifest, late)
-        yield from (_object_item(cluster.name, Role.COPY, m, late) for m in cluster.propagated)
-        yield from (_chart_item(cluster.name, release, late) for release in cluster.charts)
+def kubernetes_items(bundle: StackBundle, late: LateValues) -> Iterator[DiffItem]:
+    for server in bundle.api_servers():
+        for manifest in server.manifests:
+            item_type = ItemType.PATCH if manifest.patch_only else ItemType.OBJECT
+            yield _object_item(server.name, item_type, manifest, late)
+        yield from (_object_item(server.name, ItemType.COPY, m, late) for m in server.propagated)
+        yield from (_chart_item(server.name, release, late) for release in server.charts)
 
 
-def _object_item(place: str, role: Role, manifest: Manifest, late: LateValues) -> Item:
+def _object_item(
+    cluster: str, item_type: ItemType, manifest: Manifest, late: LateValues
+) -> DiffItem:
     subject = object_subject(late.plain(manifest.body), lambda _: None)
-    return Item(place, role, subject, manifest.origin, manifest.replace_on)
+    return DiffItem(cluster, item_type, subject, manifest.origin, manifest.replace_on)
 
 
-def _chart_item(place: str, release: ChartRelease, late: LateValues) -> Item:
+def _chart_item(cluster: str, release: ChartRelease, late: LateValues) -> DiffItem:
     source = release.source.model_dump(mode="json", by_alias=True, exclude_defaults=True)
     body = present(
         chart=release.chart.name,
@@ -124,18 +128,18 @@ def _chart_item(place: str, release: ChartRelease, late: LateValues) -> Item:
         values=late.plain(release.values),
     )
     subject = Subject(HELM_RELEASE, release.name, release.namespace, Field(body))
-    return Item(place, Role.CHART, subject, release.origin)
+    return DiffItem(cluster, ItemType.CHART, subject, release.origin)
 
 
-def aws_item(resource: AwsResource, region: str, late: LateValues) -> Item:
+def aws_item(resource: AwsResource, region: str, late: LateValues) -> DiffItem:
     inputs: Data = late.plain(resource.inputs) | {"region": region}
     if isinstance(encoded := inputs.get("userData"), str):
         with contextlib.suppress(ValueError):
             inputs["userData"] = base64.b64decode(encoded, validate=True).decode()
     subject = Subject(resource.type, resource.name, None, Field(inputs))
-    return Item(
+    return DiffItem(
         resource.name.partition(".")[0],
-        Role.AWS,
+        ItemType.AWS,
         subject,
         resource.origin,
         protect=resource.protect,

@@ -1,4 +1,4 @@
-"""Keeps secrets out of a report, also those that someone wrote into a stack file by mistake."""
+"""Masking of secrets in a report, including those written into a stack file by mistake."""
 
 import math
 import re
@@ -7,7 +7,7 @@ from typing import Any
 
 from rayfleet.checks.rules.security.credentials import in_text
 from rayfleet.fieldpath import FieldPath
-from rayfleet.report.diff.items import Sealed
+from rayfleet.report.diff.items import Ciphertext
 
 MASK = "[secret]"
 
@@ -62,7 +62,7 @@ class Masks:
         """A field's value as it may be shown."""
         if value is None or isinstance(value, bool):
             return value
-        if isinstance(value, Sealed) or _is_secret_field(kind, path):
+        if isinstance(value, Ciphertext) or _is_secret_field(kind, path):
             return MASK
         if isinstance(value, dict):
             return {self.text(str(k)): self.value(kind, (*path, k), v) for k, v in value.items()}

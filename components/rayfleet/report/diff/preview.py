@@ -1,4 +1,4 @@
-"""What the engine's events of a `pulumi preview` say."""
+"""A live `pulumi preview`, parsed from the engine's event log."""
 
 import re
 from collections import Counter
@@ -11,7 +11,7 @@ from rayfleet.checks.scope import HELM_RELEASE, Subject
 from rayfleet.checks.subjects import object_subject
 from rayfleet.report.diff.changes import Change, Inventory, paired
 from rayfleet.report.diff.fields import FieldChange
-from rayfleet.report.diff.items import Item, Role
+from rayfleet.report.diff.items import DiffItem, ItemType
 
 _UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 _COLOURS = re.compile(r"<\{%.*?%\}>|\x1b\[[0-9;]*m")
@@ -36,9 +36,9 @@ class Step:
     type: str
     name: str
     fields: tuple[str, ...]
-    """Those that cause a replacement, else those that differ."""
-    old: Item | None = None
-    new: Item | None = None
+    """The fields that cause a replacement, or else those that differ."""
+    old: DiffItem | None = None
+    new: DiffItem | None = None
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Preview:
         return bool(self.errors) or any(violation.is_mandatory for violation in self.violations)
 
     def inventory(self) -> Inventory:
-        """From the state that is deployed, with the providers' own word on replacements."""
+        """The changes against the deployed state. The providers decide what is a replacement."""
         old = {step.old.key: step.old for step in self.steps if step.old}
         new = {step.new.key: step.new for step in self.steps if step.new}
         changes = {change.item.key: change for change in paired(old, new)}
@@ -125,27 +125,27 @@ def _merged(earlier: Step | None, step: Step) -> Step:
     return replace(step, old=old, new=new, fields=earlier.fields or step.fields)
 
 
-def _item(kind: str, name: str, state: Field, metadata: Field) -> Item | None:
+def _item(kind: str, name: str, state: Field, metadata: Field) -> DiffItem | None:
     inputs = _without_unknowns(state["inputs"].raw)
     if not isinstance(inputs, dict):
         return None
     body = Field(inputs)
     if kind.startswith("aws:"):
-        return Item(
+        return DiffItem(
             name.partition(".")[0],
-            Role.AWS,
+            ItemType.AWS,
             Subject(kind, name, None, body),
             protect=bool(state["protect"].flag()),
             retain=bool(state["retainOnDelete"].flag()),
         )
     provider = state["provider"].text() or metadata["provider"].text() or ""
-    place = _name_in(provider.rpartition("::")[0])
+    cluster = _name_in(provider.rpartition("::")[0])
     if kind == _RELEASE:
         release = Subject(HELM_RELEASE, body["name"].text() or name, body["namespace"].text(), body)
-        return Item(place, Role.CHART, release)
+        return DiffItem(cluster, ItemType.CHART, release)
     if kind.startswith("kubernetes:"):
-        role = Role.PATCH if kind.endswith("Patch") else Role.OBJECT
-        return Item(place, role, object_subject(inputs, lambda _: None))
+        item_type = ItemType.PATCH if kind.endswith("Patch") else ItemType.OBJECT
+        return DiffItem(cluster, item_type, object_subject(inputs, lambda _: None))
     return None
 
 

@@ -2,7 +2,7 @@
 
 from rayfleet.render.aws import types
 from rayfleet.report.diff.fields import FieldChange
-from rayfleet.report.diff.items import Item, Role
+from rayfleet.report.diff.items import DiffItem, ItemType
 
 _NAMES = "name namePrefix"
 _AWS = {
@@ -79,8 +79,8 @@ _KUBERNETES = {
 REPLACING_FIELDS = {kind: tuple(text.split()) for kind, text in (_AWS | _KUBERNETES).items()}
 
 
-def replaces(item: Item, field: FieldChange) -> bool:
-    if item.role is Role.AWS and field.path == ("region",):
+def replaces(item: DiffItem, field: FieldChange) -> bool:
+    if item.type is ItemType.AWS and field.path == ("region",):
         return True
     if item.kind == types.LUSTRE and field.path == ("storageCapacity",):
         sizes = (field.old, field.new)
@@ -88,6 +88,6 @@ def replaces(item: Item, field: FieldChange) -> bool:
     return field.is_at(*item.replace_on, *REPLACING_FIELDS.get(item.kind, ()))
 
 
-def is_understood(item: Item) -> bool:
-    """False for an AWS type of which an edit may be a replacement for all that is known here."""
-    return item.role is not Role.AWS or item.kind in REPLACING_FIELDS
+def is_understood(item: DiffItem) -> bool:
+    """False for an AWS type that is not in the table, so that any edit may be a replacement."""
+    return item.type is not ItemType.AWS or item.kind in REPLACING_FIELDS

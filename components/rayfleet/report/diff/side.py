@@ -1,4 +1,4 @@
-"""One version of a stack, as far as it could be loaded."""
+"""One side of a comparison: the old or the new version of a stack, loaded and checked."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,9 +20,9 @@ class Side:
     bundle: StackBundle = field(default_factory=lambda: StackBundle({}))
     findings: Sequence[Finding] = ()
     waived: Mapping[Finding, str] = field(default_factory=dict)
-    """With the waivers' reasons."""
-    is_a_teams: bool = False
-    """Its nodes, and their cost, are another stack's."""
+    """Each waived finding, with the waiver's reason."""
+    is_team_stack: bool = False
+    """A team's own stack. Its nodes and their cost belong to the platform's stack."""
 
     @property
     def is_invalid(self) -> bool:

@@ -20,7 +20,7 @@ _GITHUB_PROPERTY = _GITHUB_DATA | str.maketrans({":": "%3A", ",": "%2C"})
 
 
 def one_line(text: str) -> str:
-    """So that no name in a manifest can start a line or steer a terminal."""
+    """Escapes control characters, so that a name cannot start a line or control a terminal."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 

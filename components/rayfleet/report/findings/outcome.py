@@ -1,4 +1,4 @@
-"""What one run of the checks came to."""
+"""The result of one run of the checks, and its summary line."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -36,6 +36,6 @@ def _counted(counts: Mapping[str, int]) -> list[str]:
 
 
 def sentence(finding: Finding) -> str:
-    """For formats that show the rule, the severity and the place by themselves."""
+    """A finding's text, for formats that show its rule, severity and location separately."""
     subject = " ".join(part for part in (finding.object, finding.path) if part)
     return f"{subject}: {finding.message} {finding.fix}".rstrip()

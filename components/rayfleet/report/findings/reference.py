@@ -1,4 +1,4 @@
-"""What each rule means: for `--explain`, `--list` and docs/rules.md."""
+"""The rule reference, for `--explain`, `--list` and docs/rules.md."""
 
 import json
 import re

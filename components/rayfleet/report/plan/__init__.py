@@ -1,1 +1,1 @@
-"""What a stack holds and costs."""
+"""`rayfleet plan`: a stack's capacity, queue shares, quotas and cost."""

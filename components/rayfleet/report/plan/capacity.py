@@ -1,4 +1,4 @@
-"""What the pools hold."""
+"""The capacity of node pools: nodes, GPUs and allocatable resources."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,9 +14,9 @@ from rayfleet.spec.stack import StackSpec
 class Capacity:
     nodes: Span
     gpus: Span
-    """Physical ones. What pods can ask for, slices included, is in `allocatable`."""
+    """Physical GPUs. What pods can request, slices included, is in `allocatable`."""
     allocatable: dict[str, Span]
-    """By resource, in thousandths. The cautious figure, before DaemonSets."""
+    """By resource, in thousandths. The low estimate, before DaemonSets."""
 
 
 @dataclass(frozen=True)

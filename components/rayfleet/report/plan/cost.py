@@ -1,4 +1,4 @@
-"""What a stack costs in a month. A line with no price is unknown, never free."""
+"""A stack's monthly cost. A line with no price counts as unknown, never as free."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,7 @@ class CostLine:
     item: str
     count: Span
     price: Price | None
-    """Of one for a month."""
+    """The monthly price of one unit."""
     key: str
     """The cluster's key by which the user can give the price."""
     note: str = ""
@@ -100,7 +100,7 @@ def _for_a_month(hourly: Price | None) -> Price | None:
 
 
 def _sum_of(terms: Sequence[tuple[Price | None, float]]) -> Price | None:
-    """Unknown if any term that counts is."""
+    """The sum of price times count. None if a term with a count has no price."""
     priced = [(price, count) for price, count in terms if price and count]
     if len(priced) < sum(bool(count) for _, count in terms):
         return None

@@ -1,4 +1,4 @@
-"""AWS's list prices, in US dollars, for what is not an instance."""
+"""AWS's list prices, in US dollars, for everything but instances."""
 
 import re
 

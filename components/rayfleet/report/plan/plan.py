@@ -1,4 +1,4 @@
-"""All that `rayfleet plan` says of a stack."""
+"""The `Plan`: everything that `rayfleet plan` reports on a stack."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ from rayfleet.spec.stack import StackSpec
 @dataclass(frozen=True)
 class Plan:
     regions: dict[str, str | None]
-    """Of every cluster, by name."""
+    """The region of each cluster, by name."""
     pools: list[PoolCapacity]
     shares: list[Share]
     workloads: list[WorkloadFit]

@@ -1,4 +1,7 @@
-"""Each pool as it is bought: by its rendered node group where there is one, so patches count."""
+"""The size, instance types and purchase option of each pool.
+
+They come from the rendered node group where there is one, so that patches count.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -41,7 +44,7 @@ class PlannedPool:
 
     @property
     def machines(self) -> list[InstanceType]:
-        """Empty unless all its types are known."""
+        """Its instance types, or none if any of them is unknown."""
         described = {machine.name: machine for machine in self.spec.machines}
         if not all(name in described or is_known_type(name) for name in self.type_names):
             return []
@@ -57,7 +60,7 @@ class PlannedPool:
 
 
 def planned_pools(stack: StackSpec, bundle: StackBundle) -> list[PlannedPool]:
-    """By cluster, then by name."""
+    """The stack's pools, sorted by cluster and name."""
     groups: dict[FieldPath, NodeGroup] = {}
     for region in bundle.aws.values():
         scope = aws_scope(region, nowhere)

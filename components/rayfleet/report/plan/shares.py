@@ -1,4 +1,4 @@
-"""How Volcano divides a full-grown cluster while every queue of the stack wants more."""
+"""Each Volcano queue's share of a cluster, with all pools at their maximum and all queues busy."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -23,15 +23,15 @@ class Share:
     resource: str
     guarantee: int
     share: int | None
-    """What it can take back from others. None where that depends on unknown nodes."""
+    """The amount that it can reclaim from other queues. None if the nodes are unknown."""
     limit: int | None
-    """The most that it can hold while the others are idle. Likewise."""
+    """The most that it can hold while the others are idle. None if the nodes are unknown."""
     whole: int | None
-    """What the cluster has."""
+    """The cluster's total."""
 
 
 def queue_shares(cluster: str, scope: Scope) -> list[Share]:
-    """Of GPUs and whatever a queue names, or else of CPUs."""
+    """The shares of GPUs and of each resource that a queue names, or else of CPUs."""
     specs = {s.name: s.body["spec"] for s in scope.of_kind(kinds.QUEUE) if s.name != ROOT}
     known, scheduler = scope.derived(queues), scheduler_in(scope)
     deserved = {name: read_amounts(spec["deserved"]) for name, spec in specs.items()}
@@ -46,7 +46,9 @@ def queue_shares(cluster: str, scope: Scope) -> list[Share]:
         for resource in resources or ["cpu"]
         for share in _shares(cluster, scope, resource, deserved, weights)
     ]
-    return sorted(shares, key=lambda s: (_line(known, s.queue), "/" not in s.resource, s.resource))
+    return sorted(
+        shares, key=lambda s: (_ancestry(known, s.queue), "/" not in s.resource, s.resource)
+    )
 
 
 def _shares(
@@ -86,22 +88,22 @@ def by_weight(
     floors: Mapping[str, int],
     limits: Mapping[str, int | None],
 ) -> dict[str, int]:
-    """As the `proportion` plugin: what a queue at its limit leaves is dealt out again."""
-    shares, hungry, left = dict.fromkeys(weights, 0.0), dict(weights), float(whole)
-    while hungry:
-        total_weight = sum(hungry.values())
-        for name, weight in list(hungry.items()):
+    """Divides as Volcano's `proportion` plugin does: a capped queue's surplus goes to the rest."""
+    shares, uncapped, left = dict.fromkeys(weights, 0.0), dict(weights), float(whole)
+    while uncapped:
+        total_weight = sum(uncapped.values())
+        for name, weight in list(uncapped.items()):
             offered, limit = shares[name] + left * weight / total_weight, limits[name]
             shares[name] = max(offered if limit is None else min(offered, limit), floors[name])
             if limit is not None and offered >= limit:
-                del hungry[name]
+                del uncapped[name]
         if (left := whole - sum(shares.values())) < 1:
             break
     return {name: round(share) for name, share in shares.items()}
 
 
-def _line(known: Queues, name: str) -> list[str]:
-    """From the top of the tree, so that children follow their parent."""
+def _ancestry(known: Queues, name: str) -> list[str]:
+    """The queue's ancestors and itself, as a sort key that puts children after their parent."""
     line = [name]
     while (queue := known.by_name.get(line[0])) and queue.parent not in (ROOT, *line):
         line.insert(0, queue.parent)

@@ -1,4 +1,4 @@
-"""A figure with every pool at its minimum, and at its maximum."""
+"""A pair of figures: with every pool at its minimum size, and at its maximum."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

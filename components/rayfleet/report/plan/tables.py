@@ -35,8 +35,14 @@ class Table:
 
 
 def plan_tables(plan: Plan) -> list[Table]:
-    """Without those that would be empty."""
-    tables = [_capacity(plan), _further(plan), _queues(plan), _workloads(plan), _quotas(plan)]
+    """The plan's tables, without the empty ones."""
+    tables = [
+        _capacity(plan),
+        _other_resources(plan),
+        _queues(plan),
+        _workloads(plan),
+        _quotas(plan),
+    ]
     return [table for table in (*tables, _cost(plan)) if table.rows]
 
 
@@ -66,7 +72,7 @@ def _capacity(plan: Plan) -> Table:
     return Table("Capacity", headers, rows, range(3, 7), [note])
 
 
-def _further(plan: Plan) -> Table:
+def _other_resources(plan: Plan) -> Table:
     rows = [
         [pool.cluster, pool.pool, resource, _amounts(pool, resource)]
         for pool in plan.pools

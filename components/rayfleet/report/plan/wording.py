@@ -1,4 +1,4 @@
-"""Figures as people read them."""
+"""Formatting of dollar amounts and ranges."""
 
 from collections.abc import Callable
 from typing import Literal

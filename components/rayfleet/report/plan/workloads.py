@@ -1,4 +1,4 @@
-"""Where each workload fits, alone on its cluster, by the same arithmetic as the fit rules."""
+"""The fit of each workload, taken alone on its cluster, by the arithmetic of the fit rules."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -27,7 +27,7 @@ class GroupFit:
     most: int | None
     """None where it has no maximum."""
     per_node: dict[str, Span]
-    """By pool, of those that can take it."""
+    """Pods per node, for each pool that can run them."""
     room: Span | None
     """How many its nodes and its queue hold, up to `most`, with the other groups at their least.
     None where the nodes are not known."""

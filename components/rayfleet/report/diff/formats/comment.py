@@ -1,4 +1,4 @@
-"""As a pull request's comment. To keep within a limit it drops detail, and never a warning."""
+"""The comparison as a pull request comment. Over its size limit it drops detail, not warnings."""
 
 import re
 from collections import defaultdict
@@ -9,7 +9,7 @@ from rayfleet.finding import Finding, Severity
 from rayfleet.report.diff.compare import StackDiff
 from rayfleet.report.diff.formats import summary
 from rayfleet.report.diff.impact import Impact, Level
-from rayfleet.report.diff.picture import flowchart
+from rayfleet.report.diff.mermaid import flowchart
 from rayfleet.report.diff.preview import Preview
 from rayfleet.report.diff.wording import clipped, clipped_diff, counted
 from rayfleet.report.markdown import code, details, fenced, table, text, visible
@@ -35,7 +35,7 @@ def file_stem(name: str) -> str:
 @dataclass(frozen=True)
 class _Detail:
     extras: bool = True
-    """The picture, and the list of the preview's steps."""
+    """The flowchart, and the list of the preview's steps."""
     harmless: bool = True
     """Safe impacts, fixed and unchecked findings, and the table of pools."""
     names: int | None = None
@@ -44,7 +44,7 @@ class _Detail:
 
 def as_markdown(diff: StackDiff, limit: int = COMMENT_LIMIT) -> str:
     """`limit` counts bytes, which are never fewer than characters."""
-    for detail in _ever_less(diff):
+    for detail in _detail_levels(diff):
         blocks = [*filter(None, _blocks(diff, detail))]
         blocks += [_SHORTENED] * (detail != _Detail())
         if (room := limit - _size(blocks)) >= 0:
@@ -54,7 +54,7 @@ def as_markdown(diff: StackDiff, limit: int = COMMENT_LIMIT) -> str:
     return marker(diff.name) + "\n" + "\n\n".join(blocks)
 
 
-def _ever_less(diff: StackDiff) -> Iterator[_Detail]:
+def _detail_levels(diff: StackDiff) -> Iterator[_Detail]:
     yield from (_Detail(), _Detail(False), _Detail(False, False))
     findings, preview = diff.findings, diff.preview
     names = len(diff.impacts) + len(findings.new) + len(findings.standing) + len(findings.waived)
@@ -76,7 +76,7 @@ def _blocks(diff: StackDiff, detail: _Detail) -> Iterator[str]:
     yield f"### {sign} Stack {_name(diff.name)}: {verdict}"
     yield text(summary.overview(diff))
     yield from _impacts(diff.impacts, detail)
-    yield from _resources(diff, detail)
+    yield from _capacity(diff, detail)
     yield from _findings(diff, detail)
     if diff.preview:
         yield from _preview(diff.preview, detail)
@@ -136,18 +136,18 @@ def _by_kind(named: Iterable[tuple[str, str]], most: int) -> str:
     return "\n".join(lines)
 
 
-def _resources(diff: StackDiff, detail: _Detail) -> Iterator[str]:
-    resources = diff.resources
-    if not resources:
+def _capacity(diff: StackDiff, detail: _Detail) -> Iterator[str]:
+    capacity = diff.capacity
+    if not capacity:
         return
     yield "#### Capacity and cost"
-    if resources.pools and detail.harmless:
-        yield _plain_table(summary.POOL_HEADERS, summary.pool_rows(resources), range(0))
+    if capacity.pools and detail.harmless:
+        yield _plain_table(summary.POOL_HEADERS, summary.pool_rows(capacity), range(0))
     if detail.names is None:
-        yield "\n".join(f"- {text(line)}" for line in summary.quota_lines(resources))
-    if resources.cost and resources.cost_changes:
-        yield _plain_table(summary.COST_HEADERS, summary.cost_rows(resources.cost), range(1, 4))
-        yield f"<sub>{_sentence(summary.cost_note(resources.cost))}</sub>"
+        yield "\n".join(f"- {text(line)}" for line in summary.quota_lines(capacity))
+    if capacity.cost and capacity.cost_changes:
+        yield _plain_table(summary.COST_HEADERS, summary.cost_rows(capacity.cost), range(1, 4))
+        yield f"<sub>{_sentence(summary.cost_note(capacity.cost))}</sub>"
 
 
 def _plain_table(headers: Sequence[str], rows: Iterable[Sequence[str]], right: range) -> str:

@@ -1,4 +1,4 @@
-"""As JSON, for scripts."""
+"""The comparison as JSON, for scripts."""
 
 import json
 from collections.abc import Sequence
@@ -6,10 +6,10 @@ from dataclasses import asdict
 from typing import Any
 
 from rayfleet.finding import Finding
+from rayfleet.report.diff.capacity import ENDS, CostChange
 from rayfleet.report.diff.compare import StackDiff
 from rayfleet.report.diff.impact import Level
 from rayfleet.report.diff.preview import Preview
-from rayfleet.report.diff.resources import ENDS, CostChange
 from rayfleet.report.plan.capacity import PoolCapacity
 from rayfleet.report.plan.cost import Cost
 
@@ -19,7 +19,7 @@ def as_json(diffs: Sequence[StackDiff]) -> str:
 
 
 def _stack(diff: StackDiff) -> dict[str, Any]:
-    resources = diff.resources
+    capacity = diff.capacity
     return {
         "stack": diff.name,
         "old": diff.old,
@@ -33,7 +33,7 @@ def _stack(diff: StackDiff) -> dict[str, Any]:
                 "effect": str(one.effect),
                 "level": str(one.level),
                 "subject": one.subject,
-                "clusters": one.places,
+                "clusters": one.clusters,
                 "summary": one.effect.words,
                 "detail": one.detail,
                 "onlyInPreview": one.live,
@@ -42,13 +42,13 @@ def _stack(diff: StackDiff) -> dict[str, Any]:
         ],
         "capacity": [
             {"cluster": p.cluster, "pool": p.pool, "old": _pool(p.old), "new": _pool(p.new)}
-            for p in resources.pools
+            for p in capacity.pools
         ],
         "quotas": [
             {"region": q.region, "name": q.name, "old": q.old._asdict(), "new": q.new._asdict()}
-            for q in resources.quotas
+            for q in capacity.quotas
         ],
-        "cost": resources.cost and _cost(resources.cost),
+        "cost": capacity.cost and _cost(capacity.cost),
         "findings": {
             group: [_finding(finding) for finding in findings]
             for group, findings in vars(diff.findings).items()
@@ -56,7 +56,7 @@ def _stack(diff: StackDiff) -> dict[str, Any]:
         "preview": diff.preview and _preview(diff.preview),
         "changes": [
             {
-                "cluster": change.place,
+                "cluster": change.cluster,
                 "object": change.object,
                 "operation": change.operation,
                 "fields": [asdict(field) for field in change.fields],

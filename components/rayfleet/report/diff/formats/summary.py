@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from rayfleet.checks.fit.amounts import figure
 from rayfleet.finding import Severity
+from rayfleet.report.diff.capacity import ENDS, CapacityChanges, CostChange, End, PoolChange
 from rayfleet.report.diff.compare import ShownChange, StackDiff
 from rayfleet.report.diff.impact import Impact, Level
 from rayfleet.report.diff.preview import Preview, Step
-from rayfleet.report.diff.resources import ENDS, CostChange, End, PoolChange, ResourceChanges
 from rayfleet.report.diff.wording import counted, listed
 from rayfleet.report.plan.capacity import PoolCapacity
 from rayfleet.report.plan.wording import UNKNOWN, between, dollars, total_dollars
@@ -46,7 +46,7 @@ def overview(diff: StackDiff) -> str:
     operations = Counter(change.operation for change in diff.changes)
     work = ", ".join(f"{count:,} to {operation}" for operation, count in operations.most_common())
     sentences = [_NOTES.get(diff.status, ""), f"Objects: {work}." * bool(work)]
-    if (cost := diff.resources.cost) and diff.resources.cost_changes:
+    if (cost := diff.capacity.cost) and diff.capacity.cost_changes:
         least, most = (difference(cost, end) for end in ENDS)
         ends = least if least == most else f"{least} at the pools' min, {most} at their max"
         sentences.append(f"Change in monthly cost: {ends}.")
@@ -54,15 +54,15 @@ def overview(diff: StackDiff) -> str:
 
 
 def where(one: Impact) -> str:
-    return listed(one.places, 10)
+    return listed(one.clusters, 10)
 
 
 def explanation(one: Impact) -> str:
     return f"{one.detail} {'Only the live preview shows this.' * one.live}".strip()
 
 
-def pool_rows(resources: ResourceChanges) -> Iterator[list[str]]:
-    return map(_pool_row, resources.pools)
+def pool_rows(capacity: CapacityChanges) -> Iterator[list[str]]:
+    return map(_pool_row, capacity.pools)
 
 
 def _pool_row(change: PoolChange) -> list[str]:
@@ -85,8 +85,8 @@ def _pool_cells(pool: PoolCapacity | None) -> list[str]:
     ]
 
 
-def quota_lines(resources: ResourceChanges) -> Iterator[str]:
-    for quota in resources.quotas:
+def quota_lines(capacity: CapacityChanges) -> Iterator[str]:
+    for quota in capacity.quotas:
         yield (
             f'Quota "{quota.name}" in {quota.region}: needs {quota.new.max:,.0f} vCPUs, '
             f"and needed {quota.old.max:,.0f}."
@@ -132,6 +132,6 @@ def standing_note(diff: StackDiff) -> str:
 
 
 def change_lines(change: ShownChange) -> Iterator[str]:
-    yield f"@@ {change.place}: {change.operation} {change.object} @@"
+    yield f"@@ {change.cluster}: {change.operation} {change.object} @@"
     for field in change.fields:
         yield from field.lines()

@@ -1,4 +1,4 @@
-"""For a terminal."""
+"""The comparison as text for a terminal."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -11,7 +11,7 @@ from rayfleet.report.markdown import visible
 def as_text(diff: StackDiff) -> str:
     sections = {
         "Impact": _impacts(diff),
-        "Capacity and cost": _resources(diff),
+        "Capacity and cost": _capacity(diff),
         "Findings": _findings(diff),
         "Live preview": _preview(diff.preview) if diff.preview else (),
         "Fields": (line for change in diff.changes for line in summary.change_lines(change)),
@@ -26,20 +26,20 @@ def as_text(diff: StackDiff) -> str:
 
 def _impacts(diff: StackDiff) -> Iterator[str]:
     for one in diff.impacts:
-        place = f" on {summary.where(one)}" * bool(one.places)
-        yield f"{one.level!s:<10}  {one.subject}{place}: {one.effect.words}"
+        cluster = f" on {summary.where(one)}" * bool(one.clusters)
+        yield f"{one.level!s:<10}  {one.subject}{cluster}: {one.effect.words}"
         if explanation := summary.explanation(one):
             yield f"{'':<10}  {explanation}"
 
 
-def _resources(diff: StackDiff) -> Iterator[str]:
-    resources = diff.resources
-    if resources.pools:
-        yield from _columns([summary.POOL_HEADERS, *summary.pool_rows(resources)])
-    yield from summary.quota_lines(resources)
-    if resources.cost and resources.cost_changes:
-        yield from _columns([summary.COST_HEADERS, *summary.cost_rows(resources.cost)])
-        yield summary.cost_note(resources.cost)
+def _capacity(diff: StackDiff) -> Iterator[str]:
+    capacity = diff.capacity
+    if capacity.pools:
+        yield from _columns([summary.POOL_HEADERS, *summary.pool_rows(capacity)])
+    yield from summary.quota_lines(capacity)
+    if capacity.cost and capacity.cost_changes:
+        yield from _columns([summary.COST_HEADERS, *summary.cost_rows(capacity.cost)])
+        yield summary.cost_note(capacity.cost)
 
 
 def _columns(rows: Sequence[Sequence[str]]) -> Iterator[str]:

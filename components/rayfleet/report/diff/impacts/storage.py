@@ -1,11 +1,11 @@
-"""Buckets, file systems, logs, keys, claims and namespaces: whether their data stays."""
+"""Impacts on data: buckets, file systems, logs, keys, claims and namespaces."""
 
 from collections.abc import Iterator
 
 from rayfleet.report.diff.changes import Change
 from rayfleet.report.diff.impact import Effect, Impact, Level, impact
-from rayfleet.report.diff.items import Item, Role
-from rayfleet.report.diff.judges.situation import STORES, WORKLOADS, Situation, cause, store_name
+from rayfleet.report.diff.impacts.context import STORES, WORKLOADS, DiffContext, cause, store_name
+from rayfleet.report.diff.items import DiffItem, ItemType
 from rayfleet.report.diff.wording import listed
 from rayfleet.spec.freeform import leaves
 from rayfleet.spec.karmada.section import CONTROL_PLANE
@@ -16,109 +16,109 @@ _CLAIM_KEYS = {"pvc", "volumeClaimTemplate", "volumeClaimTemplates", "persistenc
 _LUSTRE_PAUSES = ("storageCapacity", "perUnitStorageThroughput")
 
 
-def judge_store(change: Change, situation: Situation) -> Iterator[Impact]:
+def assess_store(change: Change, context: DiffContext) -> Iterator[Impact]:
     old, new = change.old, change.new
     if old is None:
         return
-    subject, place = f"store {store_name(old)}", old.place
+    subject, cluster = f"store {store_name(old)}", old.cluster
     what = " ".join(filter(None, (STORES[old.kind], old.body["bucket"].text())))
     why = cause(change.replacing)
     if change.destroys and not old.retain:
         empty = "A new, empty one takes its place." * bool(new)
         gone = f"The {what} is deleted with all that it holds."
-        yield impact(Effect.DELETES_DATA, subject, place, gone, empty, why)
+        yield impact(Effect.DELETES_DATA, subject, cluster, gone, empty, why)
     elif change.destroys:
         kept = f"The {what} stays in the account, outside the stack, and is still billed."
         empty = "Workloads get a new, empty one." * bool(new)
         yield impact(
-            Effect.STRANDS_DATA if new else Effect.KEEPS_DATA, subject, place, empty, kept, why
+            Effect.STRANDS_DATA if new else Effect.KEEPS_DATA, subject, cluster, empty, kept, why
         )
     elif new and old.retain and not new.retain:
         later = "After this deploy, removing or replacing it deletes its data."
-        yield impact(Effect.KEEPS_DATA, subject, place, later)
+        yield impact(Effect.KEEPS_DATA, subject, cluster, later)
     if change.operation == "update" and (grown := change.at(*_LUSTRE_PAUSES)):
         pause = "The data stays. Clients wait while the file system is out of reach for minutes."
-        yield impact(Effect.IN_PLACE, subject, place, pause, cause(grown), level=Level.CAUTION)
+        yield impact(Effect.IN_PLACE, subject, cluster, pause, cause(grown), level=Level.CAUTION)
 
 
-def judge_logs(change: Change, situation: Situation) -> Iterator[Impact]:
+def assess_logs(change: Change, context: DiffContext) -> Iterator[Impact]:
     old, new = change.old, change.new
     if old is None or (change.destroys and old.retain):
         return
     subject = f"log group {old.body['name'].text()}"
     if change.destroys:
-        yield impact(Effect.DELETES_DATA, subject, old.place, "Its logs are deleted.")
+        yield impact(Effect.DELETES_DATA, subject, old.cluster, "Its logs are deleted.")
     elif new and (days := new.body["retentionInDays"].integer()):
         before = old.body["retentionInDays"].integer()
         if not before or days < before:
             expired = f"Logs older than {days} days are deleted."
-            yield impact(Effect.DELETES_DATA, subject, old.place, expired)
+            yield impact(Effect.DELETES_DATA, subject, old.cluster, expired)
 
 
-def judge_key(change: Change, situation: Situation) -> Iterator[Impact]:
+def assess_key(change: Change, context: DiffContext) -> Iterator[Impact]:
     if change.old and change.destroys and not change.old.retain:
         unreadable = "Once its waiting period is over, nothing that it encrypted can be read."
-        yield impact(Effect.DELETES_DATA, str(change.old), change.old.place, unreadable)
+        yield impact(Effect.DELETES_DATA, str(change.old), change.old.cluster, unreadable)
 
 
-def judge_claim(change: Change, situation: Situation) -> Iterator[Impact]:
+def assess_claim(change: Change, context: DiffContext) -> Iterator[Impact]:
     old = change.old
     if old is None or not change.destroys:
         return
-    if _is_retained(old, situation):
+    if _is_retained(old, context):
         kept = "The claim goes. Its volume is retained, and no file is deleted."
-        yield impact(Effect.KEEPS_DATA, str(old), old.place, kept, cause(change.replacing))
+        yield impact(Effect.KEEPS_DATA, str(old), old.cluster, kept, cause(change.replacing))
     else:
         gone = "Its volume is deleted with it, unless the storage class retains volumes."
-        yield impact(Effect.DELETES_DATA, str(old), old.place, gone, cause(change.replacing))
+        yield impact(Effect.DELETES_DATA, str(old), old.cluster, gone, cause(change.replacing))
 
 
-def judge_volume(change: Change, situation: Situation) -> Iterator[Impact]:
+def assess_volume(change: Change, context: DiffContext) -> Iterator[Impact]:
     if change.old and change.operation == "replace":
         held = "Running pods keep the old mount, and the deploy waits until its claim is deleted."
         item = change.old
-        yield impact(Effect.INTERRUPTS, str(item), item.place, held, cause(change.replacing))
+        yield impact(Effect.INTERRUPTS, str(item), item.cluster, held, cause(change.replacing))
 
 
-def judge_namespace(change: Change, situation: Situation) -> Iterator[Impact]:
+def assess_namespace(change: Change, context: DiffContext) -> Iterator[Impact]:
     old = change.old
-    if old is None or old.role is Role.PATCH:
+    if old is None or old.type is ItemType.PATCH:
         return
     if change.new:
         if change.at("metadata.labels"):
             later = "Its labels, Pod Security's included, matter to pods that are made later."
-            yield impact(Effect.NO_EFFECT, str(old), old.place, later)
+            yield impact(Effect.NO_EFFECT, str(old), old.cluster, later)
         return
     name = old.subject.name
-    held = [item for item in situation.was_on(old.place) if item.subject.namespace == name]
-    volumes = [str(item) for item in held if _holds_volumes(item, situation)]
-    is_for_people = not held or any(
+    held = [item for item in context.old_items_on(old.cluster) if item.subject.namespace == name]
+    volumes = [str(item) for item in held if _holds_volumes(item, context)]
+    is_user_namespace = not held or any(
         item.kind in WORKLOADS or item.origin[:1] == ("teams",) for item in held
     )
-    if old in situation.departed_teams.values() or old.origin[:2] == ("karmada", "members"):
-        is_for_people = False
-    if old.place == CONTROL_PLANE and is_for_people:
+    if old in context.removed_teams.values() or old.origin[:2] == ("karmada", "members"):
+        is_user_namespace = False
+    if old.cluster == CONTROL_PLANE and is_user_namespace:
         theirs = "What others submitted to Karmada there goes too, and leaves the members."
-        yield impact(Effect.DELETES, str(old), old.place, theirs)
-    elif volumes or is_for_people:
+        yield impact(Effect.DELETES, str(old), old.cluster, theirs)
+    elif volumes or is_user_namespace:
         yield impact(
             Effect.DELETES_DATA,
             str(old),
-            old.place,
+            old.cluster,
             "All that is in it goes, also the claims and Secrets that the stack did not make.",
             f"So do the volumes of {listed(volumes)}." * bool(volumes),
-            "To keep it, list it under the cluster's namespaces." * is_for_people,
+            "To keep it, list it under the cluster's namespaces." * is_user_namespace,
         )
 
 
-def _is_retained(claim: Item, situation: Situation) -> bool:
-    key = (claim.place, VOLUME, None, claim.body["spec"]["volumeName"].text() or "")
-    volume = situation.inventory.old.get(key)
+def _is_retained(claim: DiffItem, context: DiffContext) -> bool:
+    key = (claim.cluster, VOLUME, None, claim.body["spec"]["volumeName"].text() or "")
+    volume = context.inventory.old.get(key)
     return bool(volume and volume.body["spec"]["persistentVolumeReclaimPolicy"].text() == "Retain")
 
 
-def _holds_volumes(item: Item, situation: Situation) -> bool:
+def _holds_volumes(item: DiffItem, context: DiffContext) -> bool:
     if item.kind == CLAIM:
-        return not _is_retained(item, situation)
-    has_own = item.role is Role.CHART or item.kind == "apps/StatefulSet"
+        return not _is_retained(item, context)
+    has_own = item.type is ItemType.CHART or item.kind == "apps/StatefulSet"
     return has_own and any(v and _CLAIM_KEYS.intersection(at) for at, v in leaves(item.body.raw))

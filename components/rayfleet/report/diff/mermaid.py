@@ -9,8 +9,8 @@ from rayfleet.checks import kinds
 from rayfleet.render.aws import types
 from rayfleet.render.ray.workloads import QUEUE_LABEL
 from rayfleet.report.diff.impact import Impact, Level
-from rayfleet.report.diff.judges.nodes import pool_name
-from rayfleet.report.diff.judges.situation import WORKLOADS, Situation
+from rayfleet.report.diff.impacts.context import WORKLOADS, DiffContext
+from rayfleet.report.diff.impacts.nodes import pool_name
 from rayfleet.report.diff.wording import clipped
 from rayfleet.report.markdown import visible
 
@@ -27,45 +27,45 @@ _NOT_PLAIN = re.compile(r"[^A-Za-z0-9 ./,-]")
 
 @dataclass(frozen=True)
 class Link:
-    place: str
+    cluster: str
     source: str
     """A pool or queue that changes."""
     workload: str
 
 
-def links_between(situation: Situation) -> Iterator[Link]:
-    for change in situation.inventory.changes:
+def links_between(context: DiffContext) -> Iterator[Link]:
+    for change in context.inventory.changes:
         old = change.old
         if old and old.kind == types.NODE_GROUP:
             name = pool_name(old)
-            for item in situation.workloads_on(old.place, name):
-                yield Link(old.place, f"pool {name}", str(item))
+            for item in context.workloads_on(old.cluster, name):
+                yield Link(old.cluster, f"pool {name}", str(item))
         elif old and old.kind == kinds.QUEUE:
-            for item in situation.was_on(old.place):
+            for item in context.old_items_on(old.cluster):
                 queue = item.body["metadata"]["labels"][QUEUE_LABEL] or item.body["spec"]["queue"]
                 if item.kind in WORKLOADS and (queue.text() or "default") == old.subject.name:
-                    yield Link(old.place, str(old), str(item))
+                    yield Link(old.cluster, str(old), str(item))
 
 
 def flowchart(impacts: Sequence[Impact], links: Sequence[Link]) -> str:
-    """`impacts` are in order, so the gravest get the boxes."""
+    """`impacts` are in order, so the most severe get the boxes."""
     boxes: dict[tuple[str, str], Impact | None] = {}
     for one in impacts:
-        for place in one.places or ("",):
-            boxes.setdefault((place, one.subject), one)
-    links = [link for link in links if (link.place, link.source) in boxes]
+        for cluster in one.clusters or ("",):
+            boxes.setdefault((cluster, one.subject), one)
+    links = [link for link in links if (link.cluster, link.source) in boxes]
     for link in links:
-        boxes.setdefault((link.place, link.workload), None)
+        boxes.setdefault((link.cluster, link.workload), None)
     ids = {key: f"n{index}" for index, key in enumerate(list(boxes)[:MOST_BOXES])}
-    by_place = defaultdict(list)
+    by_cluster = defaultdict(list)
     for key, node in ids.items():
-        by_place[key[0]].append(_box(node, key[1], boxes[key]))
+        by_cluster[key[0]].append(_box(node, key[1], boxes[key]))
     lines = ["flowchart LR"]
-    for index, (place, nodes) in enumerate(sorted(by_place.items())):
-        lines += [f'  subgraph c{index}["{_label(place or "stack")}"]', "    direction LR"]
+    for index, (cluster, nodes) in enumerate(sorted(by_cluster.items())):
+        lines += [f'  subgraph c{index}["{_label(cluster or "stack")}"]', "    direction LR"]
         lines += [*nodes, "  end"]
     for link in dict.fromkeys(links):
-        ends = [ids.get((link.place, end)) for end in (link.source, link.workload)]
+        ends = [ids.get((link.cluster, end)) for end in (link.source, link.workload)]
         lines += [f"  {ends[0]} --> {ends[1]}"] if all(ends) else []
     if len(boxes) > len(ids):
         lines.append(f'  more["and {len(boxes) - len(ids)} more"]')

@@ -40,7 +40,7 @@ class CostChange:
         return float(getattr(self.new.known, end) - getattr(self.old.known, end))
 
     def is_uncertain(self, end: End) -> bool:
-        """Whether what has no price changes too."""
+        """Whether an unpriced cost line changes too, so that the difference is incomplete."""
         before, after = (
             {
                 (line.cluster, line.kind, line.item, line.note, count)
@@ -53,7 +53,7 @@ class CostChange:
 
 
 @dataclass(frozen=True)
-class ResourceChanges:
+class CapacityChanges:
     pools: Sequence[PoolChange] = ()
     quotas: Sequence[QuotaChange] = ()
     cost: CostChange | None = None
@@ -70,7 +70,7 @@ class ResourceChanges:
         return bool(self.pools or self.quotas or self.cost_changes)
 
 
-def compare_resources(old: Side, new: Side) -> ResourceChanges:
+def compare_capacity(old: Side, new: Side) -> CapacityChanges:
     before, after = _pools(old), _pools(new)
     pools = [
         PoolChange(*key, before.get(key), after.get(key))
@@ -93,7 +93,7 @@ def compare_resources(old: Side, new: Side) -> ResourceChanges:
         and p.old.instance_types != p.new.instance_types
         for p in pools
     )
-    return ResourceChanges(pools, quotas, CostChange(costs[0], costs[1], retyped))
+    return CapacityChanges(pools, quotas, CostChange(costs[0], costs[1], retyped))
 
 
 def _pools(side: Side) -> dict[tuple[str, str], PoolCapacity]:

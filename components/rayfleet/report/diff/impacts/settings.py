@@ -1,22 +1,22 @@
-"""Settings that change no rendered object, and still decide what a deploy does."""
+"""Impacts of settings that affect a deploy without changing any rendered object."""
 
 from collections.abc import Iterator
 
 from rayfleet.checks.steps import refused_steps
 from rayfleet.report.diff.impact import Effect, Impact, Level, impact
-from rayfleet.report.diff.judges.situation import Situation
+from rayfleet.report.diff.impacts.context import DiffContext
 from rayfleet.spec.karmada.section import CONTROL_PLANE
 
-_WAY_THERE = {"context", "kubeconfig", "stack", "output"}
+_CONNECTION_KEYS = {"context", "kubeconfig", "stack", "output"}
 _SAME_CLUSTER = (
     "Pulumi takes it for the same cluster and creates nothing there, so the new context must lead "
     "to the same one."
 )
 
 
-def changed_settings(situation: Situation) -> Iterator[Impact]:
-    old, new = situation.old.spec, situation.new.spec
-    if not (old and new) or situation.new.is_a_teams:
+def changed_settings(context: DiffContext) -> Iterator[Impact]:
+    old, new = context.old.spec, context.new.spec
+    if not (old and new) or context.new.is_team_stack:
         return
     for step in refused_steps(old, new):
         yield impact(Effect.REFUSED, "this deploy", "", step)
@@ -24,7 +24,9 @@ def changed_settings(situation: Situation) -> Iterator[Impact]:
         before, after = old.clusters[name].existing, new.clusters[name].existing
         if not (before and after):
             continue
-        if before.model_dump(include=_WAY_THERE) != after.model_dump(include=_WAY_THERE):
+        if before.model_dump(include=_CONNECTION_KEYS) != after.model_dump(
+            include=_CONNECTION_KEYS
+        ):
             subject = f"cluster {name}"
             yield impact(Effect.NO_EFFECT, subject, name, _SAME_CLUSTER, level=Level.CAUTION)
         pools, later = old.clusters[name].node_pools, new.clusters[name].node_pools

@@ -1,17 +1,17 @@
-"""What goes with a team, and what data outlives a team or a member."""
+"""Impacts of removing a team, and the data that outlives a removed team or member cluster."""
 
 from collections.abc import Iterator
 
 from rayfleet.report.diff.impact import Effect, Impact, impact
-from rayfleet.report.diff.judges.situation import STORES, WORKLOADS, Situation, store_name
+from rayfleet.report.diff.impacts.context import STORES, WORKLOADS, DiffContext, store_name
 from rayfleet.report.diff.wording import counted, listed
 
 
-def kept_data(situation: Situation) -> str:
-    stores = situation.old.spec.storage if situation.old.spec else {}
+def kept_data(context: DiffContext) -> str:
+    stores = context.old.spec.storage if context.old.spec else {}
     deleted = {
         store_name(change.old)
-        for change in situation.inventory.changes
+        for change in context.inventory.changes
         if change.old and change.old.kind in STORES and change.destroys and not change.old.retain
     }
     kept = [name for name, store in stores.items() if not store.scratch and name not in deleted]
@@ -20,15 +20,15 @@ def kept_data(situation: Situation) -> str:
     return f"Kept: the data in {listed(kept, 20)}. What its pods hold on local disks is lost."
 
 
-def departed_teams(situation: Situation) -> Iterator[Impact]:
-    gone = [change.item for change in situation.inventory.changes if change.new is None]
-    for (place, team), namespace in situation.departed_teams.items():
+def removed_teams(context: DiffContext) -> Iterator[Impact]:
+    gone = [change.item for change in context.inventory.changes if change.new is None]
+    for (cluster, team), namespace in context.removed_teams.items():
         name = namespace.subject.name
-        here = [item for item in gone if item.place == place]
+        here = [item for item in gone if item.cluster == cluster]
         own = [i for i in here if i.origin[:2] == ("teams", team) or i.subject.namespace == name]
         workloads = [str(item) for item in own if item.kind in WORKLOADS]
         others = f"{counted(len(own) - len(workloads), 'resource')} such as roles and policies"
-        if namespace.key in situation.inventory.new:
+        if namespace.key in context.inventory.new:
             deleted = f"Its members lose access. Namespace {name} stays, with what runs in it."
         else:
             deleted = (
@@ -39,8 +39,8 @@ def departed_teams(situation: Situation) -> Iterator[Impact]:
         yield impact(
             Effect.REMOVES_TEAM,
             f"team {team}",
-            place,
+            cluster,
             deleted,
             f"The stack deletes {listed([*workloads, others], 20)}.",
-            kept_data(situation),
+            kept_data(context),
         )

@@ -1,4 +1,4 @@
-"""What KubeRay does about an edit of a Ray cluster or service."""
+"""Impacts of editing a RayCluster or RayService, following KubeRay's own behaviour."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -12,14 +12,14 @@ from rayfleet.checks.templates import ray_cluster_spec, ray_groups
 from rayfleet.report.diff.changes import Change
 from rayfleet.report.diff.fields import FieldChange, changed_fields
 from rayfleet.report.diff.impact import Effect, Impact, Level, impact
-from rayfleet.report.diff.items import Item
-from rayfleet.report.diff.judges.situation import Situation, cause
+from rayfleet.report.diff.impacts.context import DiffContext, cause
+from rayfleet.report.diff.items import DiffItem
 from rayfleet.report.diff.wording import counted
 
 _SIZES = ("replicas", "minReplicas", "maxReplicas")
 _NO_LIMIT = 2**31 - 1
 # Serve applies these without restarting a replica.
-_LIGHT_SERVE_KEYS = {
+_RESTARTLESS_SERVE_KEYS = {
     "num_replicas",
     "autoscaling_config",
     "user_config",
@@ -33,47 +33,47 @@ _LIGHT_SERVE_KEYS = {
 _LOST_WORK = "Its running jobs, actors and objects are lost."
 
 
-def judge_ray_cluster(change: Change, situation: Situation) -> Iterator[Impact]:
+def assess_ray_cluster(change: Change, context: DiffContext) -> Iterator[Impact]:
     old, new = change.old, change.new
     assert old and new
-    subject, place = str(new), new.place
+    subject, cluster = str(new), new.cluster
     if old.subject.name != new.subject.name:
         after = "Once it is ready the old one is deleted, and the jobs on it end."
         why = cause(f for f in change.fields if not f.is_at("metadata.name"))
         yield _second_cluster(new, f"{after} {why}")
-        yield impact(Effect.RESTARTS_RAY_CLUSTER, subject, place, after)
+        yield impact(Effect.RESTARTS_RAY_CLUSTER, subject, cluster, after)
     elif change.replacing:
         anew = "It is deleted and made again."
         why = cause(change.at("metadata.namespace", "metadata.labels", "spec"))
-        yield impact(Effect.RESTARTS_RAY_CLUSTER, subject, place, anew, _LOST_WORK, why)
+        yield impact(Effect.RESTARTS_RAY_CLUSTER, subject, cluster, anew, _LOST_WORK, why)
     elif not (hashed := hashed_fields(old, new)):
         yield from _resized(old, new)
     elif new.body["spec"]["upgradeStrategy"]["type"].text() == "Recreate":
         every = "Every pod is replaced, the head too."
         why = cause(f for f in change.at("spec") if f.path[-1] not in _SIZES) or cause(hashed)
-        yield impact(Effect.RESTARTS_RAY_CLUSTER, subject, place, every, _LOST_WORK, why)
+        yield impact(Effect.RESTARTS_RAY_CLUSTER, subject, cluster, every, _LOST_WORK, why)
     else:
         mixed = "Without the Recreate strategy only future pods get it, so old and new pods mix."
-        yield impact(Effect.NO_EFFECT, subject, place, mixed, cause(hashed), level=Level.CAUTION)
+        yield impact(Effect.NO_EFFECT, subject, cluster, mixed, cause(hashed), level=Level.CAUTION)
         yield from _resized(old, new)
 
 
-def judge_ray_service(change: Change, situation: Situation) -> Iterator[Impact]:
+def assess_ray_service(change: Change, context: DiffContext) -> Iterator[Impact]:
     old, new = change.old, change.new
     assert old and new
-    subject, place = str(new), new.place
+    subject, cluster = str(new), new.cluster
     why = cause(f for f in change.fields if not f.is_at("spec.serveConfigV2"))
     if change.replacing:
         anew = "It is deleted and made again, and answers no request in between."
-        yield impact(Effect.RESTARTS_RAY_CLUSTER, subject, place, anew, why)
+        yield impact(Effect.RESTARTS_RAY_CLUSTER, subject, cluster, anew, why)
         return
     strategy = new.body["spec"]["upgradeStrategy"]["type"].text()
     if hashed_fields(old, new) and strategy == "None":
         never = "With the upgrade strategy None, the running cluster never gets it."
-        yield impact(Effect.NO_EFFECT, subject, place, never, why, level=Level.CAUTION)
+        yield impact(Effect.NO_EFFECT, subject, cluster, never, why, level=Level.CAUTION)
     elif hashed_fields(old, new) and strategy == "NewClusterWithIncrementalUpgrade":
         steps = "A second cluster grows as traffic moves to it, in steps of maxSurgePercent."
-        yield impact(Effect.NEEDS_ROOM, subject, place, steps, why)
+        yield impact(Effect.NEEDS_ROOM, subject, cluster, steps, why)
         return
     elif hashed_fields(old, new):
         yield _second_cluster(new, f"The old one serves until the new one is ready. {why}")
@@ -82,13 +82,13 @@ def judge_ray_service(change: Change, situation: Situation) -> Iterator[Impact]:
         yield _serve_edit(old, new)
 
 
-def hashed_fields(old: Item, new: Item) -> list[FieldChange]:
+def hashed_fields(old: DiffItem, new: DiffItem) -> list[FieldChange]:
     """The changes that move the hash by which KubeRay tells that pods are out of date."""
     before, after = (ray_cluster_spec(item.subject).raw for item in (old, new))
-    return [field for field in changed_fields(before, after) if not _is_left_out(field.keys)]
+    return [field for field in changed_fields(before, after) if not _is_unhashed(field.keys)]
 
 
-def _is_left_out(keys: tuple[str, ...]) -> bool:
+def _is_unhashed(keys: tuple[str, ...]) -> bool:
     return (
         keys[:1] == ("upgradeStrategy",)
         or (keys[:1] == ("workerGroupSpecs",) and keys[1:] in [(size,) for size in _SIZES])
@@ -98,18 +98,18 @@ def _is_left_out(keys: tuple[str, ...]) -> bool:
     )
 
 
-def _second_cluster(new: Item, then: str) -> Impact:
+def _second_cluster(new: DiffItem, then: str) -> Impact:
     least, most = (_gpus(new, end) for end in (0, 1))
     if not most:
         room = "A second cluster starts beside the first, and needs as much room again."
-        return impact(Effect.NEEDS_ROOM, str(new), new.place, room, then)
+        return impact(Effect.NEEDS_ROOM, str(new), new.cluster, room, then)
     amount = counted(most, "more GPU")
     amount = amount if least == most else f"{least} to {amount}"
     room = f"A second cluster starts beside the first, and needs {amount} in its pools and queue."
-    return impact(Effect.DOUBLES_GPUS, str(new), new.place, room, then)
+    return impact(Effect.DOUBLES_GPUS, str(new), new.cluster, room, then)
 
 
-def _gpus(item: Item, end: int) -> int:
+def _gpus(item: DiffItem, end: int) -> int:
     scales = bool(ray_cluster_spec(item.subject)["enableInTreeAutoscaling"].flag())
     requests = total(
         (pod_requests(group.spec), _size(group.owner, scales)[end] if group.role == "worker" else 1)
@@ -127,7 +127,7 @@ def _size(group: Field, scales: bool) -> tuple[int, int]:
     return least * (hosts or 1), most * (hosts or 1)
 
 
-def _resized(old: Item, new: Item) -> Iterator[Impact]:
+def _resized(old: DiffItem, new: DiffItem) -> Iterator[Impact]:
     before, after = _sizes(old), _sizes(new)
     for name in before.keys() & after.keys():
         if before[name] == after[name]:
@@ -135,12 +135,12 @@ def _resized(old: Item, new: Item) -> Iterator[Impact]:
         step = f"Group {name} goes from {_workers(before[name])} to {_workers(after[name])}."
         if after[name][1] < before[name][1]:
             busy = "Workers above that end, busy or not. The others and the head stay."
-            yield impact(Effect.REMOVES_PODS, str(new), new.place, step, busy)
+            yield impact(Effect.REMOVES_PODS, str(new), new.cluster, step, busy)
         else:
-            yield impact(Effect.NO_EFFECT, str(new), new.place, step)
+            yield impact(Effect.NO_EFFECT, str(new), new.cluster, step)
 
 
-def _sizes(item: Item) -> dict[str, tuple[int, int]]:
+def _sizes(item: DiffItem) -> dict[str, tuple[int, int]]:
     scales = bool(item.body["spec"]["enableInTreeAutoscaling"].flag())
     groups = (group for group in ray_groups(item.subject) if group.role == "worker")
     return {group.name: _size(group.owner, scales) for group in groups}
@@ -150,20 +150,20 @@ def _workers(size: tuple[int, int]) -> str:
     return f"{size[0]}-" * (size[0] != size[1]) + counted(size[1], "worker")
 
 
-def _serve_edit(old: Item, new: Item) -> Impact:
+def _serve_edit(old: DiffItem, new: DiffItem) -> Impact:
     before, after = _serve_config(old), _serve_config(new)
     fields = list(changed_fields(before, after))
     if gone := sorted(_applications(before) - _applications(after)):
         detail = f"Serve deletes {', '.join(gone)}. No pod restarts."
-        return impact(Effect.INTERRUPTS, str(new), new.place, detail)
-    if all(_LIGHT_SERVE_KEYS.intersection(field.keys) for field in fields):
+        return impact(Effect.INTERRUPTS, str(new), new.cluster, detail)
+    if all(_RESTARTLESS_SERVE_KEYS.intersection(field.keys) for field in fields):
         detail, level = "Serve applies it, and restarts no pod and no replica.", Level.SAFE
     else:
         detail, level = "No pod restarts. Serve replaces the affected replicas.", Level.CAUTION
-    return impact(Effect.IN_PLACE, str(new), new.place, detail, cause(fields), level=level)
+    return impact(Effect.IN_PLACE, str(new), new.cluster, detail, cause(fields), level=level)
 
 
-def _serve_config(service: Item) -> Any:
+def _serve_config(service: DiffItem) -> Any:
     text = service.body["spec"]["serveConfigV2"].text() or ""
     try:
         # A patch may have put anything there, and aliases can make a short text huge.

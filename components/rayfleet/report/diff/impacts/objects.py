@@ -1,4 +1,4 @@
-"""Queues, quotas, policies, configuration and the other objects around workloads."""
+"""Impacts of queues, quotas, policies, configuration and pod controllers."""
 
 from collections.abc import Iterator
 
@@ -8,8 +8,8 @@ from rayfleet.checks.fit.amounts import read_amounts
 from rayfleet.render.volcano.operator import SCHEDULER_CONFIG_KEY
 from rayfleet.report.diff.changes import Change
 from rayfleet.report.diff.impact import Effect, Impact, Level, impact
-from rayfleet.report.diff.items import Item, Role
-from rayfleet.report.diff.judges.situation import Situation, cause
+from rayfleet.report.diff.impacts.context import DiffContext, cause
+from rayfleet.report.diff.items import DiffItem, ItemType
 
 _SAFE, _CAUTION = Level.SAFE, Level.CAUTION
 _ADMISSION = "It applies to pods that are made later."
@@ -26,29 +26,29 @@ EDITS = {
 }
 
 
-def judge_edit(change: Change, situation: Situation) -> Iterator[Impact]:
+def assess_edit(change: Change, context: DiffContext) -> Iterator[Impact]:
     if change.old and change.new:
         effect, detail = EDITS[change.item.kind]
-        yield impact(effect, str(change.item), change.item.place, detail, cause(change.fields))
+        yield impact(effect, str(change.item), change.item.cluster, detail, cause(change.fields))
 
 
-def judge_queue(change: Change, situation: Situation) -> Iterator[Impact]:
+def assess_queue(change: Change, context: DiffContext) -> Iterator[Impact]:
     old, new = change.old, change.new
     if old is None:
         return
-    subject, place = str(old), old.place
-    if new is None and old.role is Role.PATCH:
-        yield impact(Effect.IN_PLACE, subject, place, "It goes back to Volcano's defaults.")
+    subject, cluster = str(old), old.cluster
+    if new is None and old.type is ItemType.PATCH:
+        yield impact(Effect.IN_PLACE, subject, cluster, "It goes back to Volcano's defaults.")
     elif new is None:
         stuck = "What others submitted to it gets no further pod scheduled."
-        yield impact(Effect.DELETES, subject, place, stuck)
+        yield impact(Effect.DELETES, subject, cluster, stuck)
     elif _share_falls(old.body["spec"], new.body["spec"]):
         reclaimed = "Its share shrinks, so other queues may evict its pods to reclaim the rest."
         why = cause(change.fields)
-        yield impact(Effect.IN_PLACE, subject, place, reclaimed, why, level=_CAUTION)
+        yield impact(Effect.IN_PLACE, subject, cluster, reclaimed, why, level=_CAUTION)
     else:
         later = "The scheduler applies it to what it places from now on."
-        yield impact(Effect.NO_EFFECT, subject, place, later, cause(change.fields))
+        yield impact(Effect.NO_EFFECT, subject, cluster, later, cause(change.fields))
 
 
 def _share_falls(old: Field, new: Field) -> bool:
@@ -60,28 +60,30 @@ def _share_falls(old: Field, new: Field) -> bool:
     )
 
 
-def judge_network_policy(change: Change, situation: Situation) -> Iterator[Impact]:
+def assess_network_policy(change: Change, context: DiffContext) -> Iterator[Impact]:
     if change.old and change.new:
         rules = change.at("spec")
         narrows = any(f.old is not None or f.is_at("spec.policyTypes") for f in rules)
         cut = "Traffic that it no longer admits is cut." * narrows
         item, level = change.item, _CAUTION if narrows else _SAFE
-        yield impact(Effect.IN_PLACE, str(item), item.place, "No pod restarts.", cut, level=level)
+        yield impact(Effect.IN_PLACE, str(item), item.cluster, "No pod restarts.", cut, level=level)
 
 
-def judge_configuration(change: Change, situation: Situation) -> Iterator[Impact]:
+def assess_configuration(change: Change, context: DiffContext) -> Iterator[Impact]:
     """Secrets and ConfigMaps."""
     item = change.item
     if not (change.old and change.new and (entries := change.at("data", "stringData"))):
         return
     if all(field.path[-1] == SCHEDULER_CONFIG_KEY for field in entries):
-        yield impact(Effect.IN_PLACE, str(item), item.place, "Volcano's scheduler reloads it.")
+        yield impact(Effect.IN_PLACE, str(item), item.cluster, "Volcano's scheduler reloads it.")
     elif item.kind == "Secret":
         stale = "Pods that read it into a variable keep the old value until they restart."
-        yield impact(Effect.NO_EFFECT, str(item), item.place, stale, cause(entries), level=_CAUTION)
+        yield impact(
+            Effect.NO_EFFECT, str(item), item.cluster, stale, cause(entries), level=_CAUTION
+        )
 
 
-def judge_controller(change: Change, situation: Situation) -> Iterator[Impact]:
+def assess_controller(change: Change, context: DiffContext) -> Iterator[Impact]:
     """Deployments, DaemonSets and StatefulSets."""
     old, new = change.old, change.new
     if not (old and new):
@@ -89,15 +91,15 @@ def judge_controller(change: Change, situation: Situation) -> Iterator[Impact]:
     template = change.at("spec.template")
     if change.replacing:
         anew = "It is deleted and made again."
-        yield impact(Effect.INTERRUPTS, str(new), new.place, anew, cause(change.replacing))
-    elif template and _is_alone(new):
+        yield impact(Effect.INTERRUPTS, str(new), new.cluster, anew, cause(change.replacing))
+    elif template and _has_one_pod(new):
         away = "Its one pod restarts, and does not answer until it is back."
-        yield impact(Effect.INTERRUPTS, str(new), new.place, away, cause(template))
+        yield impact(Effect.INTERRUPTS, str(new), new.cluster, away, cause(template))
     elif template:
-        yield impact(Effect.RESTARTS_PODS, str(new), new.place, "Its own.", cause(template))
+        yield impact(Effect.RESTARTS_PODS, str(new), new.cluster, "Its own.", cause(template))
 
 
-def _is_alone(item: Item) -> bool:
+def _has_one_pod(item: DiffItem) -> bool:
     return item.kind == "apps/StatefulSet" and item.body["spec"]["replicas"].integer() in (None, 1)
 
 

@@ -1,15 +1,15 @@
-"""Members, and the policies and templates by which Karmada places workloads on them."""
+"""Impacts on a Karmada fleet: member clusters, placement policies and resource templates."""
 
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.report.diff.changes import Change
 from rayfleet.report.diff.impact import Effect, Impact, impact
-from rayfleet.report.diff.items import Item, Role
-from rayfleet.report.diff.judges.departures import kept_data
-from rayfleet.report.diff.judges.ray import hashed_fields
-from rayfleet.report.diff.judges.situation import Situation, cause
-from rayfleet.report.diff.judges.workloads import judge_workload
+from rayfleet.report.diff.impacts.context import DiffContext, cause
+from rayfleet.report.diff.impacts.ray import hashed_fields
+from rayfleet.report.diff.impacts.removals import kept_data
+from rayfleet.report.diff.impacts.workloads import assess_workload
+from rayfleet.report.diff.items import DiffItem, ItemType
 from rayfleet.report.diff.wording import listed
 from rayfleet.spec.karmada.section import CONTROL_PLANE
 
@@ -24,32 +24,34 @@ _MAY_MOVE = (
 )
 
 
-def judge_member(change: Change, situation: Situation) -> Iterator[Impact]:
+def assess_member(change: Change, context: DiffContext) -> Iterator[Impact]:
     name = change.item.subject.name
     subject = f"member {name}"
     if not change.destroys:
         return
-    copies = [str(item) for item in situation.was_on(name) if item.role is Role.COPY]
+    copies = [str(item) for item in context.old_items_on(name) if item.type is ItemType.COPY]
     deleted = f"Karmada deletes all that it put there, others' objects too{':' if copies else '.'}"
     deleted += f" {listed(copies, 20)}." * bool(copies)
     if change.new:
         again = "Then it sends them again, and they start from the beginning."
         yield impact(Effect.REJOINS_MEMBER, subject, name, deleted, again, cause(change.replacing))
         return
-    own = [c.item for c in situation.inventory.changes if c.item.place == name and not c.new]
-    namespaces = [i.subject.name for i in own if i.kind == "Namespace" and i.role is Role.OBJECT]
+    own = [c.item for c in context.inventory.changes if c.item.cluster == name and not c.new]
+    namespaces = [
+        i.subject.name for i in own if i.kind == "Namespace" and i.type is ItemType.OBJECT
+    ]
     yield impact(
         Effect.REMOVES_MEMBER,
         subject,
         name,
         deleted,
         f"The stack deletes the namespaces {listed(namespaces)}." * bool(namespaces),
-        "The cluster itself stays." * (name not in situation.lost_clusters),
-        kept_data(situation),
+        "The cluster itself stays." * (name not in context.destroyed_clusters),
+        kept_data(context),
     )
 
 
-def judge_placement(change: Change, situation: Situation) -> Iterator[Impact]:
+def assess_placement(change: Change, context: DiffContext) -> Iterator[Impact]:
     if change.old and change.new and (moving := change.at(*_MAY_MOVE)):
         target = change.new.body["spec"]["resourceSelectors"][0]
         subject = "/".join(target[key].text() or "" for key in ("kind", "namespace", "name"))
@@ -57,35 +59,33 @@ def judge_placement(change: Change, situation: Situation) -> Iterator[Impact]:
         yield impact(Effect.MOVES_WORKLOAD, subject, CONTROL_PLANE, anew, cause(moving))
 
 
-def copies_of(template: Item, situation: Situation) -> list[Item]:
-    places = {**situation.old.bundle.clusters, **situation.new.bundle.clusters}
-    sides = (situation.inventory.new, situation.inventory.old)
-    found = (side.get((place, *template.key[1:])) for place in places for side in sides)
-    return [item for item in found if item and item.role is Role.COPY]
+def copies_of(template: DiffItem, context: DiffContext) -> list[DiffItem]:
+    clusters = {**context.old.bundle.clusters, **context.new.bundle.clusters}
+    sides = (context.inventory.new, context.inventory.old)
+    found = (side.get((cluster, *template.key[1:])) for cluster in clusters for side in sides)
+    return [item for item in found if item and item.type is ItemType.COPY]
 
 
-def judge_template(change: Change, situation: Situation) -> Iterator[Impact]:
-    """What an edit of a template does to the members whose own copy ends up as it was."""
+def assess_template(change: Change, context: DiffContext) -> Iterator[Impact]:
+    """Impacts of a template's edit on members whose copy is unchanged after overrides."""
     old, new = change.old, change.new
     if not (old and new):
         return
-    for copy in copies_of(new, situation):
-        if situation.change_of(copy.key):
+    for copy in copies_of(new, context):
+        if context.change_of(copy.key):
             continue
         if change.replacing:
-            yield from judge_workload(
-                Change(copy, copy, change.fields, change.replacing), situation
-            )
+            yield from assess_workload(Change(copy, copy, change.fields, change.replacing), context)
         elif (
             new.kind == kinds.RAY_CLUSTER
             and hashed_fields(old, new)
-            and _overrides_move(new, situation)
+            and _overrides_move(new, context)
         ):
             between = "It may, since its overrides change a moment before the template does."
-            yield impact(Effect.RESTARTS_RAY_CLUSTER, str(copy), copy.place, between)
+            yield impact(Effect.RESTARTS_RAY_CLUSTER, str(copy), copy.cluster, between)
 
 
-def _overrides_move(template: Item, situation: Situation) -> bool:
+def _overrides_move(template: DiffItem, context: DiffContext) -> bool:
     namespace, name = template.subject.namespace, f"{template.subject.name}-raycluster"
-    change = situation.change_of((CONTROL_PLANE, OVERRIDES, namespace, name))
+    change = context.change_of((CONTROL_PLANE, OVERRIDES, namespace, name))
     return bool(change and change.operation == "update")
