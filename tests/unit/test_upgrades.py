@@ -206,8 +206,11 @@ OFF_AWS = {"endpoint": {"address": "https://karmada.invalid"}, "etcd": {"storage
 @pytest.mark.parametrize(
     ("sections", "complaint"),
     [
-        ({"storage": {"snapshots": {"nfs": {"server": "a"}}}}, "no bucket"),
-        ({"storage": {"snapshots": BUCKET["snapshots"] | {"readOnly": True}}}, "no bucket"),
+        ({"storage": {"snapshots": {"nfs": {"server": "a"}}}}, "not a writable bucket"),
+        (
+            {"storage": {"snapshots": BUCKET["snapshots"] | {"readOnly": True}}},
+            "not a writable bucket",
+        ),
         ({"ray": ray("stores: [snapshots]")}, "take the fleet"),
         ({"karmada": FLEET | {"backup": HOSTED["backup"]}}, "existing control plane"),
         ({"clusters": CLUSTERS, "karmada": HOSTED | {"controlPlane": OFF_AWS}}, "credentials"),
