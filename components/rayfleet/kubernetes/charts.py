@@ -24,6 +24,8 @@ def register_chart(
     *,
     with_crds: bool = True,
 ) -> pulumi.CustomResource:
+    """Registers the release. CRDs in the chart's `crds/` folder get a release of their own before
+    it, because Helm installs that folder once and never upgrades it."""
     files = read_chart(release.chart, release.source, project_root(Path.cwd()))
     crds, rest = split_crds(with_compact_crds(files, keep=release.keep_crds))
     if crds and with_crds:

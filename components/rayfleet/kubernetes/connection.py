@@ -1,4 +1,4 @@
-"""How a component's Kubernetes provider reaches its cluster."""
+"""The connection settings of a resource's Kubernetes provider, for code that calls the cluster."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,8 @@
-"""A random password, as a resource: made once, and kept in Pulumi's state as a secret."""
+"""A random password that is generated once and kept in Pulumi's state as a secret.
+
+`pulumi-random` would do the same, at the cost of another plugin to download. Changing to it now
+would replace this resource, and so rotate the passwords of running servers.
+"""
 
 import secrets
 from typing import Any

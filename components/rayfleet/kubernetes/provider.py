@@ -12,8 +12,11 @@ def cluster_provider(
     context: str | None = None,
     opts: pulumi.ResourceOptions | None = None,
 ) -> pulumi.ProviderResource:
-    """While `identifier` stays, no change of address or credentials replaces the provider, and
-    with it everything on the cluster."""
+    """A provider that is replaced only when `identifier` changes.
+
+    Replacing a provider replaces everything on its cluster. Without an identifier, a new address
+    or certificate authority in the kubeconfig would do that.
+    """
     return k8s.Provider(
         name,
         cluster_identifier=identifier,

@@ -192,7 +192,11 @@ def test_a_renewal_changes_only_the_leaves():
     old, later = pki.issue({}), datetime.now(UTC) + timedelta(days=365 * 4 + 2)
     new = pki.issue(old, later)
 
-    assert (pki.is_due(old), pki.is_due(old, later), pki.is_due(new, later)) == (False, True, False)
+    assert (
+        pki.needs_renewal(old),
+        pki.needs_renewal(old, later),
+        pki.needs_renewal(new, later),
+    ) == (False, True, False)
     changed = {part for part in pki.PARTS if old[part] != new[part]}
     assert changed == {"crt", "crtData", "frontProxyCrt", "globalCrt", "revision"}
 

@@ -1,7 +1,7 @@
-"""Waits until Karmada's API server is reachable from where Pulumi runs.
+"""Waits until Karmada's API server can be reached from the machine that runs Pulumi.
 
-A new load balancer has its name minutes before it carries traffic, and a provider that starts
-earlier gives up for the whole run.
+A new load balancer has a DNS name minutes before it carries traffic. A Kubernetes provider that is
+configured in that time takes the cluster as unreachable for the rest of the run.
 """
 
 import ssl
@@ -54,18 +54,18 @@ class AnsweringProvider(dynamic.ResourceProvider):
     serialize_as_secret_always = False
 
     def create(self, props: dict[str, Any]) -> dynamic.CreateResult:
-        return dynamic.CreateResult("answering", _waited(props))
+        return dynamic.CreateResult("answering", _wait_and_record(props))
 
     def update(
         self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]
     ) -> dynamic.UpdateResult:
-        return dynamic.UpdateResult(_waited(_news))
+        return dynamic.UpdateResult(_wait_and_record(_news))
 
     def diff(self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]) -> dynamic.DiffResult:
         return dynamic.DiffResult(_olds.get("address") != _news.get("address"))
 
 
-def _waited(props: dict[str, Any]) -> dict[str, Any]:
+def _wait_and_record(props: dict[str, Any]) -> dict[str, Any]:
     try:
         wait_for_api(props["address"], props["parts"], props["timeoutSeconds"])
     except RayfleetError:
@@ -76,7 +76,7 @@ def _waited(props: dict[str, Any]) -> dict[str, Any]:
 
 class Answering(dynamic.Resource, module="rayfleet", name="Answering"):
     address: pulumi.Output[str]
-    """Known once it has answered."""
+    """The given address. It resolves only once the API server has answered there."""
 
     def __init__(
         self,

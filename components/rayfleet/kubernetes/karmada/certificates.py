@@ -1,4 +1,8 @@
-"""The control plane's keys, as a resource: made once, and kept in Pulumi's state as a secret."""
+"""The Karmada control plane's keys and certificates, kept in Pulumi's state as a secret.
+
+`pulumi-tls` is the usual choice, at the cost of another plugin and a resource for each key and
+certificate. Changing to it now would replace the authority that every member and kubeconfig trusts.
+"""
 
 from typing import Any
 
@@ -22,7 +26,7 @@ class CertificatesProvider(dynamic.ResourceProvider):
         return dynamic.UpdateResult({"parts": pki.issue(_olds["parts"])})
 
     def diff(self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]) -> dynamic.DiffResult:
-        return dynamic.DiffResult(pki.is_due(_olds["parts"]))
+        return dynamic.DiffResult(pki.needs_renewal(_olds["parts"]))
 
 
 class Certificates(dynamic.Resource, module="rayfleet", name="Certificates"):
@@ -35,6 +39,8 @@ class Certificates(dynamic.Resource, module="rayfleet", name="Certificates"):
         super().__init__(CertificatesProvider(), name, {"parts": None}, options)
 
     def sources(self) -> dict[str, pulumi.Output[str]]:
+        """Each of `pki.PARTS` as an Output. All but `revision` are secret."""
+
         def part(name: str) -> pulumi.Output[str]:
             return self.parts.apply(lambda parts: (parts or {}).get(name, ""))
 

@@ -1,13 +1,10 @@
 """Joins a cluster to a fleet."""
 
 import base64
-import os
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any
 
 import pulumi
-import yaml
 
 from rayfleet.kubernetes.connection import Connection, connection_of
 from rayfleet.kubernetes.karmada.spanning import SpanningComponent, with_output
@@ -62,10 +59,13 @@ class KarmadaMember(SpanningComponent):
 def _late_values(
     token: pulumi.CustomResource, connection: Connection, address: pulumi.Input[str] | None
 ) -> dict[str, pulumi.Output[Any]]:
+    # The Kubernetes client is slow to import, and only a fleet needs it here.
+    from rayfleet.live.kubeconfig import cluster_entry
+
     def public(known: list[Any]) -> Data:
         data, metadata, kubeconfig, context, given = known
         # With no token, nothing was deployed, and there may be no kubeconfig either.
-        entry = _cluster_entry(kubeconfig, context) if data else {}
+        entry = cluster_entry(kubeconfig, context) if data else {}
         found = {
             "address": given or entry.get("server", ""),
             "serverName": entry.get("tls-server-name", ""),
@@ -82,19 +82,3 @@ def _late_values(
         "tokenData": encoded,
         "token": encoded.apply(lambda text: base64.b64decode(text).decode()),
     }
-
-
-def _cluster_entry(kubeconfig: str | None, context: str | None) -> Data:
-    """Takes a kubeconfig's text or its paths, as the provider does."""
-    kubeconfig = kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
-    configs = [yaml.safe_load(kubeconfig)]
-    if not isinstance(configs[0], dict):
-        paths = (Path(path).expanduser() for path in kubeconfig.split(os.pathsep))
-        configs = [yaml.safe_load(path.read_bytes()) or {} for path in paths if path.is_file()]
-
-    def named(kind: str, name: str | None) -> Data:
-        entries = (entry for config in configs for entry in config.get(f"{kind}s") or ())
-        return next((entry[kind] for entry in entries if entry["name"] == name), {})
-
-    context = context or next(filter(None, (c.get("current-context") for c in configs)), None)
-    return named("cluster", named("context", context).get("cluster"))

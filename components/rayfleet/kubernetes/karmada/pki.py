@@ -54,8 +54,11 @@ _LEAVES = (
 
 
 def issue(old: Mapping[str, str], now: datetime | None = None) -> dict[str, str]:
-    """New leaves, with the authorities and keys of `old`. The administrator's key also signs the
-    agents' tokens, and the encryption key opens what etcd holds."""
+    """Issues new leaf certificates, and keeps every authority and private key that `old` has.
+
+    The keys must stay: the administrator's also signs the agents' tokens, and the encryption key
+    decrypts the Secrets in etcd.
+    """
     now = now or datetime.now(UTC)
     parts = dict(old)
     for name, subject in _AUTHORITIES.items():
@@ -72,32 +75,32 @@ def issue(old: Mapping[str, str], now: datetime | None = None) -> dict[str, str]
     return parts | encoded | {"revision": f"issued-{now:%Y%m%d-%H%M%S}"}
 
 
-def is_due(parts: Mapping[str, str], now: datetime | None = None) -> bool:
+def needs_renewal(parts: Mapping[str, str], now: datetime | None = None) -> bool:
     expiry = x509.load_pem_x509_certificate(parts["crt"].encode()).not_valid_after_utc
     return expiry - (now or datetime.now(UTC)) < _RENEW_WITHIN
 
 
 def _authority(subject: str, key: str, now: datetime) -> str:
     signs_certificates = x509.KeyUsage(True, False, False, False, False, True, True, False, False)
-    draft = (
-        _draft(subject, key, now, _AUTHORITY_LIFE)
+    builder = (
+        _builder(subject, key, now, _AUTHORITY_LIFE)
         .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
         .add_extension(signs_certificates, critical=True)
     )
-    return _signed(draft, subject, key)
+    return _sign(builder, subject, key)
 
 
 def _certificate(leaf: _Leaf, parts: Mapping[str, str], now: datetime) -> str:
-    draft = _draft(leaf.subject, parts[leaf.key], now, _LEAF_LIFE)
-    draft = draft.add_extension(x509.ExtendedKeyUsage(leaf.usages), critical=False)
+    builder = _builder(leaf.subject, parts[leaf.key], now, _LEAF_LIFE)
+    builder = builder.add_extension(x509.ExtendedKeyUsage(leaf.usages), critical=False)
     if leaf.hosts:
         names = [*map(x509.DNSName, leaf.hosts), x509.IPAddress(ip_address("127.0.0.1"))]
-        draft = draft.add_extension(x509.SubjectAlternativeName(names), critical=False)
-    return _signed(draft, _AUTHORITIES[leaf.authority], parts[f"{leaf.authority}Key"])
+        builder = builder.add_extension(x509.SubjectAlternativeName(names), critical=False)
+    return _sign(builder, _AUTHORITIES[leaf.authority], parts[f"{leaf.authority}Key"])
 
 
-def _draft(subject: str, key: str, now: datetime, life: timedelta) -> x509.CertificateBuilder:
-    public = _loaded(key).public_key()
+def _builder(subject: str, key: str, now: datetime, life: timedelta) -> x509.CertificateBuilder:
+    public = _load_key(key).public_key()
     return x509.CertificateBuilder(
         subject_name=x509.Name.from_rfc4514_string(subject),
         public_key=public,
@@ -107,11 +110,11 @@ def _draft(subject: str, key: str, now: datetime, life: timedelta) -> x509.Certi
     ).add_extension(x509.SubjectKeyIdentifier.from_public_key(public), critical=False)
 
 
-def _signed(draft: x509.CertificateBuilder, issuer: str, issuer_key: str) -> str:
-    key = _loaded(issuer_key)
+def _sign(builder: x509.CertificateBuilder, issuer: str, issuer_key: str) -> str:
+    key = _load_key(issuer_key)
     identifier = x509.AuthorityKeyIdentifier.from_issuer_public_key(key.public_key())
-    draft = draft.issuer_name(x509.Name.from_rfc4514_string(issuer))
-    certificate = draft.add_extension(identifier, critical=False).sign(key, hashes.SHA256())
+    builder = builder.issuer_name(x509.Name.from_rfc4514_string(issuer))
+    certificate = builder.add_extension(identifier, critical=False).sign(key, hashes.SHA256())
     return certificate.public_bytes(serialization.Encoding.PEM).decode()
 
 
@@ -121,7 +124,7 @@ def _new_key() -> str:
     return key.private_bytes(*form, serialization.NoEncryption()).decode()
 
 
-def _loaded(text: str) -> ec.EllipticCurvePrivateKey:
+def _load_key(text: str) -> ec.EllipticCurvePrivateKey:
     key = serialization.load_pem_private_key(text.encode(), None)
     assert isinstance(key, ec.EllipticCurvePrivateKey)
     return key

@@ -1,1 +1,1 @@
-"""Waits for a Ray cluster or service, and says why when it does not come up."""
+"""The Pulumi resource that waits for a workload. The diagnosis itself is in `rayfleet.live`."""

@@ -1,4 +1,4 @@
-"""The wait as a resource: it runs when the workload changed or has not yet been seen ready.
+"""A resource that waits for a workload that has changed, or has not yet been seen ready.
 
 The provider's own `waitFor` cannot do this. A RayCluster's conditions stay true while its pods
 are replaced, a RayService's while its upgrade hangs, and a timeout names no cause.
@@ -21,22 +21,24 @@ _WAIT_AGAIN_ON = ("uid", "revision", "applied")
 class ReadinessProvider(dynamic.ResourceProvider):
     """State names this class by its import path: moving it breaks existing stacks."""
 
-    # It holds nothing, and a secret would be encrypted anew on every run.
+    # The pickled provider holds no secret, and as one it would be encrypted anew on every run.
     serialize_as_secret_always = False
 
     def create(self, props: dict[str, Any]) -> dynamic.CreateResult:
-        return dynamic.CreateResult(f"{props['namespace']}/{props['name']}", _waited(props))
+        return dynamic.CreateResult(
+            f"{props['namespace']}/{props['name']}", _wait_and_record(props)
+        )
 
     def update(
         self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]
     ) -> dynamic.UpdateResult:
-        return dynamic.UpdateResult(_waited(_news))
+        return dynamic.UpdateResult(_wait_and_record(_news))
 
     def diff(self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]) -> dynamic.DiffResult:
         return dynamic.DiffResult(any(_olds.get(key) != _news.get(key) for key in _WAIT_AGAIN_ON))
 
 
-def _waited(props: dict[str, Any]) -> dict[str, Any]:
+def _wait_and_record(props: dict[str, Any]) -> dict[str, Any]:
     try:
         if not props.get("renderDirectory"):
             _wait(props)
@@ -49,8 +51,8 @@ def _waited(props: dict[str, Any]) -> dict[str, Any]:
 
 def _wait(props: dict[str, Any]) -> None:
     # The client is slow to import, and most runs do not wait.
-    from rayfleet.kubernetes.readiness.observe import Observer
-    from rayfleet.kubernetes.readiness.wait import wait_until_ready
+    from rayfleet.live.observe import Observer
+    from rayfleet.live.wait import wait_until_ready
 
     observer = Observer(props.get("kubeconfig"), props.get("context"), props["namespace"])
     wait_until_ready(
@@ -61,8 +63,11 @@ def _wait(props: dict[str, Any]) -> None:
 
 
 def _last_applied(metadata: dict[str, Any]) -> str:
-    """A failed wait leaves the last good revision in state, so only this tells a revert from no
-    edit at all. The generation would also move whenever Ray's autoscaler scales a group."""
+    """The time of the last server-side apply.
+
+    A failed wait leaves the last good revision in state, so only this time tells a revert from no
+    edit at all. The generation would also change whenever Ray's autoscaler scales a group.
+    """
     managers = metadata.get("managedFields") or ()
     return max((m.get("time", "") for m in managers if m.get("operation") == "Apply"), default="")
 

@@ -1,4 +1,4 @@
-"""From what the API server shows to why a Ray workload is not ready."""
+"""The reasons why a Ray workload is not ready, as a pure function of the observed objects."""
 
 import re
 from collections import defaultdict

@@ -1,10 +1,10 @@
-"""The polling loop."""
+"""Polls a workload until it is ready, is refused, or runs out of time."""
 
 import time
 from collections.abc import Callable
 
 from rayfleet.errors import RayfleetError
-from rayfleet.kubernetes.readiness.verdict import Observation, obstacles, rejection
+from rayfleet.live.diagnosis import Observation, obstacles, rejection
 
 _POLL_SECONDS = 1
 # A service's status describes its previous applications until the operator has sent the new

@@ -1,18 +1,16 @@
-"""Reads a Ray workload and what it made from the API server."""
+"""Reads a Ray workload, its pods, its events and its PodGroup from the API server."""
 
 import json
-import os
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import urllib3
-import yaml
-from kubernetes import client, config
+from kubernetes import client
 
 from rayfleet.errors import RayfleetError
-from rayfleet.kubernetes.readiness.verdict import Observation, cluster_name_of, gang_name_of
-from rayfleet.kubernetes.readiness.wait import UnreachableError
+from rayfleet.live.diagnosis import Observation, cluster_name_of, gang_name_of
+from rayfleet.live.kubeconfig import api_client
+from rayfleet.live.wait import UnreachableError
 from rayfleet.render.bundle import Data
 
 _REQUEST = {"_preload_content": False, "_request_timeout": 20}
@@ -21,7 +19,7 @@ _FORBIDDEN, _NOT_FOUND = 403, 404
 
 class Observer:
     def __init__(self, kubeconfig: str | None, context: str | None, namespace: str) -> None:
-        api = _api_client(kubeconfig, context)
+        api = api_client(kubeconfig, context)
         self._core = client.CoreV1Api(api)
         self._custom = client.CustomObjectsApi(api)
         self._namespace = namespace
@@ -43,7 +41,7 @@ class Observer:
         warnings = [event for owner in owners for event in self._warnings(owner)]
         return Observation(workload, owners[-1], pods, warnings, self._gang(pods))
 
-    # These two only explain: a role that may not read them can still wait.
+    # Events and the PodGroup only add detail, so a role that may not read them can still wait.
     def _warnings(self, owner: Data) -> list[Data]:
         selector = f"involvedObject.uid={owner['metadata']['uid']},type=Warning"
         with suppress(RayfleetError):
@@ -81,24 +79,3 @@ def _call(method: Any, *arguments: str, **options: str) -> Data | None:
     except urllib3.exceptions.HTTPError:
         raise UnreachableError("the API server does not answer") from None
     return found
-
-
-def _api_client(kubeconfig: str | None, context: str | None) -> Any:
-    """Takes a kubeconfig's text or its path, as the provider does."""
-    kubeconfig = kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config"
-    settings = client.Configuration()
-    settings.retries = 0
-    try:
-        if isinstance(content := yaml.safe_load(kubeconfig), dict):
-            config.load_kube_config_from_dict(content, context, settings, persist_config=False)
-        elif "KUBERNETES_SERVICE_HOST" in os.environ and not Path(kubeconfig).expanduser().exists():
-            config.load_incluster_config(settings)
-        else:
-            config.load_kube_config(kubeconfig, context, settings, persist_config=False)
-    except (config.ConfigException, yaml.YAMLError):
-        # The cause is left out, since it may quote the kubeconfig.
-        raise RayfleetError(
-            "The provider's kubeconfig cannot be loaded to wait for Ray. Check it with `kubectl "
-            "get pods`, or set wait: false."
-        ) from None
-    return client.ApiClient(settings)
