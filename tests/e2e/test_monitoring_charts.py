@@ -6,7 +6,7 @@ import json
 import pytest
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.selectors import selects
+from rayfleet.checks.model.selectors import selects
 from rayfleet.graph.loaded import render_loaded
 from rayfleet.render.monitoring import names
 from rayfleet.render.monitoring.monitors import MONITOR_NAMES

@@ -4,7 +4,7 @@ from pulumi.runtime import rpc
 from pydantic.alias_generators import to_snake
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.selectors import selects
+from rayfleet.checks.model.selectors import selects
 from rayfleet.sandbox.ports import LOOPBACK, Ports
 
 MONITORS = ("PodMonitor", "ServiceMonitor")

@@ -3,7 +3,7 @@ import re
 import pytest
 import yaml
 
-from rayfleet.checks.rules.schema.shapes import shape_of
+from rayfleet.checks.model.schema.shapes import shape_of
 from rayfleet.checks.subjects import object_subject
 from rayfleet.render.late import Late
 from rayfleet.versions import KUBERAY_CHART

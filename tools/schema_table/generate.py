@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).parent
-TABLE = HERE.parents[1] / "components/rayfleet/checks/rules/schema/table.json"
+TABLE = HERE.parents[1] / "components/rayfleet/checks/model/schema/table.json"
 
 _SCALARS = {"Quantity": "quantity", "IntOrString": "integer-or-string"}
 _CONSTRAINTS = ("enum", "minimum", "maximum", "minLength", "maxLength", "pattern", "minItems")

@@ -1,8 +1,8 @@
 """The Kubernetes versions that Volcano and Karmada support, from the tables in their READMEs."""
 
-import re
 from dataclasses import dataclass
 
+from rayfleet.conventions.version_numbers import minor_of
 from rayfleet.versions import KARMADA_CHART, VOLCANO_CHART
 
 NEWEST_LISTED = 35
@@ -23,12 +23,6 @@ _TABLES = {
     # 1.18's own README lists it as master.
     KARMADA_CHART.name: {15: (24, 33), 16: (25, 34), 17: (26, 35), 18: (26, 35)},
 }
-_MINOR = re.compile(r"v?1\.([0-9]{1,3})\b")
-
-
-def minor_of(version: str | None) -> int | None:
-    match = _MINOR.match(version or "")
-    return int(match[1]) if match else None
 
 
 @dataclass(frozen=True)

@@ -12,5 +12,8 @@ VOLCANO_JOB_KINDS = (VOLCANO_JOB, VOLCANO_CRON_JOB)
 QUEUE = "scheduling.volcano.sh/Queue"
 POD_GROUP = "scheduling.volcano.sh/PodGroup"
 
+DEPLOYMENT = "apps/Deployment"
 DAEMON_SET = "apps/DaemonSet"
 PRIORITY_CLASS = "scheduling.k8s.io/PriorityClass"
+
+CLAIM = "PersistentVolumeClaim"

@@ -3,8 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
 
 from rayfleet.checks.catalogue import rules_of
+from rayfleet.checks.duplicates import by_fault, is_as_severe
 from rayfleet.checks.rule import Pack, Rule
 from rayfleet.checks.run import run_rules
 from rayfleet.checks.scope import Scope, Subject
@@ -49,19 +52,34 @@ class Review:
         """The findings that neither `waivers` nor an object's own annotation covers."""
         scope = replace(scope, settings=self._settings.rules)
         rules = self.rules if rules is None else rules
+        by_id = {rule.id: rule for rule in rules}
+        found = run_rules(scope, rules, subjects, survive_crashes=True)
         standing = []
-        for subject, finding in run_rules(scope, rules, subjects, survive_crashes=True):
-            if finding.severity is Severity.WARNING and finding.rule in self._settings.enforce:
-                finding = replace(finding, severity=Severity.ERROR)
+        for subject, pairs in groupby(found, key=itemgetter(0)):
             candidates = (*self.waivers_on(subject), *waivers)
-            covering = [w for w in candidates if w.covers(finding) and w.reason.strip()]
-            if covering:
-                self._used.update(covering)
-                self.waived[finding] = covering[0]
-            else:
-                self._flagged[finding.rule].append(finding.object)
-                standing.append((subject, finding))
+            for fault in by_fault((self._enforced(finding) for _, finding in pairs), by_id):
+                if not self._is_waived(fault, candidates):
+                    self._flagged[fault[0].rule].append(fault[0].object)
+                    standing.append((subject, fault[0]))
         return standing
+
+    def _enforced(self, finding: Finding) -> Finding:
+        if finding.severity is Severity.WARNING and finding.rule in self._settings.enforce:
+            return replace(finding, severity=Severity.ERROR)
+        return finding
+
+    def _is_waived(self, fault: Sequence[Finding], waivers: Sequence[Waiver]) -> bool:
+        """A waiver of any rule that reports the fault counts, but that of a warning never
+        silences an error."""
+        shown, counting = fault[0], []
+        for finding in fault:
+            covering = [w for w in waivers if w.covers(finding) and w.reason.strip()]
+            self._used.update(covering)
+            if is_as_severe(finding, shown):
+                counting += covering
+        if counting:
+            self.waived[shown] = counting[0]
+        return bool(counting)
 
     def waivers_on(self, subject: Subject) -> list[Waiver]:
         if subject not in self._annotated:

@@ -53,6 +53,8 @@ class Rule:
     """Its settings, which the user may override."""
     judges_patches: bool = False
     """It draws no conclusion from a field's absence, so it holds for part of an object too."""
+    gives_way_to: tuple[str, ...] = ()
+    """More specific rules. Where one of them reports the same field, only its finding is shown."""
 
     @property
     def explanation(self) -> str:
@@ -83,6 +85,7 @@ class Rule:
             fault.message,
             fault.fix,
             subject.locate(path),
+            path,
         )
 
 
@@ -93,6 +96,9 @@ def rule(
     pack: Pack = "baseline",
     defaults: Mapping[str, Any] | None = None,
     judges_patches: bool = False,
+    gives_way_to: tuple[str, ...] = (),
 ) -> Callable[[Judge], Rule]:
     """Every Rule at the top level of a module under `checks/rules/` is in the catalogue."""
-    return lambda judge: Rule(id, kinds, judge, needs_others, pack, defaults or {}, judges_patches)
+    return lambda judge: Rule(
+        id, kinds, judge, needs_others, pack, defaults or {}, judges_patches, gives_way_to
+    )

@@ -7,8 +7,8 @@ from functools import partial
 
 from rayfleet.checks import kinds
 from rayfleet.checks.bundles import aws_scope, cluster_scope
+from rayfleet.checks.model.teams import submitter
 from rayfleet.checks.review import Review, waivers_from
-from rayfleet.checks.rules.teams.limits import submitter
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.checks.waivers import Waiver
 from rayfleet.errors import InputError

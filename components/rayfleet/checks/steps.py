@@ -6,7 +6,8 @@ Rules see one stack. These compare it with a few facts about the one that is dep
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from rayfleet.checks.compatibility import MAX_SKEW, minor_of, support_gap
+from rayfleet.checks.compatibility import MAX_SKEW, support_gap
+from rayfleet.conventions.version_numbers import minor_of
 from rayfleet.fieldpath import format_path
 from rayfleet.render.aws.layout import service_range, vpc_range
 from rayfleet.render.cluster_view import ClusterView, cluster_views

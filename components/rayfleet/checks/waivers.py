@@ -6,11 +6,11 @@ from fnmatch import fnmatchcase
 
 from rayfleet.checks.catalogue import unknown_rule_fix
 from rayfleet.checks.scope import Subject
+from rayfleet.conventions.labels import WAIVERS_ANNOTATION
 from rayfleet.errors import Location
 from rayfleet.finding import SPEC_RULE, Finding, Severity
 from rayfleet.spec.problems import shown
 
-WAIVERS_ANNOTATION = "rayfleet.io/waivers"
 INVALID_WAIVER = "waiver/invalid"
 UNUSED_WAIVER = "waiver/unused"
 

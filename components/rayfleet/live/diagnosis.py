@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from rayfleet.conventions.labels import GROUP_NAME_ANNOTATION, RAY_GROUP_LABEL
 from rayfleet.render.bundle import Data
 from rayfleet.render.objects import REVISION_ANNOTATION
 from rayfleet.render.ray.side_by_side import UPGRADE_ANNOTATION
@@ -33,7 +34,7 @@ def cluster_name_of(workload: Data) -> str | None:
 
 
 def gang_name_of(pods: list[Data]) -> str | None:
-    names = (_at(pod, "metadata", "annotations", "scheduling.k8s.io/group-name") for pod in pods)
+    names = (_at(pod, "metadata", "annotations", GROUP_NAME_ANNOTATION) for pod in pods)
     return next(filter(None, names), None)
 
 
@@ -84,7 +85,7 @@ def _pod_obstacles(cluster: Data, pods: list[Data]) -> Iterator[str]:
         for group in cluster.get("workerGroupSpecs", [])
     }
     for group, count in needed.items():
-        members = [pod for pod in pods if pod["metadata"]["labels"].get("ray.io/group") == group]
+        members = [pod for pod in pods if pod["metadata"]["labels"].get(RAY_GROUP_LABEL) == group]
         waiting = [pod for pod in members if _condition(pod, "Ready").get("status") != "True"]
         if (ready := len(members) - len(waiting)) >= count:
             continue

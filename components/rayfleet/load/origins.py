@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from rayfleet.conventions.labels import DEMANDS_ANNOTATION, QUEUE_LABEL
 from rayfleet.errors import Location
 from rayfleet.fieldpath import FieldPath
 from rayfleet.load.loaded import CONFIG_PREFIX, LoadedStack
@@ -26,8 +27,8 @@ _WRITTEN_AS = {
     "authOptions": "auth",
     "runtimeEnvYAML": "runtimeEnv",
     "serveConfigV2": "applications",
-    "volcano.sh/queue-name": "queue",
-    "rayfleet.io/demands": "demands",
+    QUEUE_LABEL: "queue",
+    DEMANDS_ANNOTATION: "demands",
 }
 
 

@@ -11,17 +11,16 @@ from pulumi_policy import PolicyResource, ResourceValidationArgs
 
 from rayfleet.checks.field import Field, UnknownValueError
 from rayfleet.checks.manifests import subjects_in
-from rayfleet.checks.rules.karmada.policies import PROPAGATION, claimed_by, destinations
+from rayfleet.checks.model.karmada.policies import PROPAGATION, claimed_by, destinations
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.load.documents import Document
 from rayfleet.policy.props import known_identifiers, linked, plain
+from rayfleet.render.aws.types import CLUSTER, NODE_GROUP
 from rayfleet.render.late import Late
 
 _KUBERNETES_PROVIDER = "pulumi:providers:kubernetes"
 _RELEASE = "kubernetes:helm.sh/v3:Release"
 _CHART = "kubernetes:helm.sh/v4:Chart"
-_EKS_CLUSTER = "aws:eks/cluster:Cluster"
-_NODE_GROUP = "aws:eks/nodeGroup:NodeGroup"
 _KARMADA_GROUPS = ("cluster.karmada.io/", "policy.karmada.io/")
 _OTHER_NODE_SOURCES = re.compile(r"aws:autoscaling/group:|aws:eks/fargateProfile:|karpenter")
 # What follows a chart's name in the name of its archive, or of the folder that it is staged in.
@@ -131,7 +130,7 @@ def _infrastructure_of(
     return [
         subject
         for subject, resource in aws.items()
-        if subject.kind not in (_EKS_CLUSTER, _NODE_GROUP) or _clusters_behind(resource) == clusters
+        if subject.kind not in (CLUSTER, NODE_GROUP) or _clusters_behind(resource) == clusters
     ]
 
 
@@ -139,7 +138,7 @@ def _clusters_behind(resource: PolicyResource) -> set[str]:
     """The nearest EKS clusters among a resource and what it depends on."""
     level, seen = [resource], {resource.urn}
     while level:
-        if clusters := {r.urn for r in level if r.resource_type == _EKS_CLUSTER}:
+        if clusters := {r.urn for r in level if r.resource_type == CLUSTER}:
             return clusters
         unseen = {d.urn: d for r in level for d in r.dependencies if d.urn not in seen}
         seen.update(unseen)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from rayfleet.conventions.labels import APP_NAME_LABEL
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.objects import present
@@ -18,7 +19,7 @@ def daemon_set(
     origin: FieldPath = (),
 ) -> Manifest:
     """Only the affinity, nodeSelector and tolerations of `placement` are read."""
-    labels = {"app.kubernetes.io/name": name}
+    labels = {APP_NAME_LABEL: name}
     container = present(name=name, image=image, resources=present(requests=requests))
     pod = present(containers=[container], **{key: placement.get(key) for key in _PLACEMENT_KEYS})
     body = {

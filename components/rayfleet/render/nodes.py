@@ -4,24 +4,23 @@ import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
+from rayfleet.conventions.labels import (
+    ARCHITECTURE_LABEL,
+    CAPACITY_TYPE_LABEL,
+    COLOCATION_LABEL,
+    INSTANCE_TYPE_LABEL,
+    OS_LABEL,
+    OVERSUBSCRIPTION_LABEL,
+)
 from rayfleet.render.allocatable import Allocatable, allocatable
 from rayfleet.render.bundle import Data, NodeShape, Taint
-from rayfleet.render.volcano.colocation import (
-    COLOCATION_LABEL,
-    OVERSUBSCRIPTION_LABEL,
-    ColocatedShape,
-    colocation_labels,
-    offered_when_idle,
-)
+from rayfleet.render.volcano.colocation import ColocatedShape, colocation_labels, offered_when_idle
 from rayfleet.spec.aws.node_group import pool_zones
 from rayfleet.spec.node_pool import NodePoolSpec
 from rayfleet.spec.quantity import GI, GPU, parse_quantity
 from rayfleet.spec.resources import exact
 from rayfleet.spec.volcano.colocation import ColocationSpec
 
-ARCHITECTURE_LABEL = "kubernetes.io/arch"
-INSTANCE_TYPE_LABEL = "node.kubernetes.io/instance-type"
-CAPACITY_TYPE_LABEL = "eks.amazonaws.com/capacityType"
 ZONE_ID_LABEL = "topology.k8s.aws/zone-id"
 POOL_LABEL = "rayfleet.io/pool"
 GPU_PRESENT_LABEL = "nvidia.com/gpu.present"
@@ -85,7 +84,7 @@ def _shape(
     machines = pool.machines
     by_type = {INSTANCE_TYPE_LABEL: machines[0].name} if machines else {}
     labels = {
-        "kubernetes.io/os": "linux",
+        OS_LABEL: "linux",
         ARCHITECTURE_LABEL: pool.architecture
         or (machines[0].architecture if machines else "amd64"),
         **({} if own and machines[1:] else by_type),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from rayfleet.conventions.labels import APP_NAME_LABEL
 from rayfleet.render.bundle import NodeShape
 from rayfleet.render.monitoring.metrics_view import MetricsView
 from rayfleet.spec.monitoring.section import LogsSpec
@@ -12,7 +13,7 @@ from rayfleet.spec.storage import StoreSpec
 
 
 def _prometheus() -> PeerSpec:
-    return PeerSpec(namespace="monitoring", pod_labels={"app.kubernetes.io/name": "prometheus"})
+    return PeerSpec(namespace="monitoring", pod_labels={APP_NAME_LABEL: "prometheus"})
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from rayfleet.conventions.labels import SAFE_TO_EVICT, WORKLOAD_LABEL
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import Data, Manifest, NodeShape
 from rayfleet.render.late import config_secret
@@ -15,7 +16,7 @@ from rayfleet.render.platform import Platform
 from rayfleet.render.storage.attachments import Attachment, attachments
 from rayfleet.render.storage.environment import store_environment
 from rayfleet.render.storage.mounts import PodStores
-from rayfleet.render.volcano.qos import SAFE_TO_EVICT, PodQos, memory_qos
+from rayfleet.render.volcano.qos import PodQos, memory_qos
 from rayfleet.spec.problems import Problem, SpecError, choices
 from rayfleet.spec.quantity import GPU
 from rayfleet.spec.ray.cluster import RayWorkloadSpec
@@ -23,7 +24,6 @@ from rayfleet.spec.ray.groups import HeadSpec
 from rayfleet.spec.secret import SecretRef
 from rayfleet.spec.workload import PodSpec, WorkloadSpec
 
-WORKLOAD_LABEL = "rayfleet.io/workload"
 KIND_LABEL = "rayfleet.io/kind"
 
 # Losing one pod of a gang wastes the rest, so scale-down must wait for them.

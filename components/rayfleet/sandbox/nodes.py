@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from fractions import Fraction
 
+from rayfleet.conventions.labels import HOSTNAME_LABEL
 from rayfleet.render.bundle import Data, NodeShape
 from rayfleet.sandbox.api import Api
 
@@ -67,7 +68,7 @@ def _node(shape: NodeShape, index: int) -> Data:
     node: Data = {
         "apiVersion": "v1",
         "kind": "Node",
-        "metadata": {"name": name, "labels": {"kubernetes.io/hostname": hostname, **shape.labels}},
+        "metadata": {"name": name, "labels": {HOSTNAME_LABEL: hostname, **shape.labels}},
         "spec": {"taints": [asdict(taint) for taint in shape.taints]},
         "status": {"allocatable": resources, "capacity": resources},
     }

@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from rayfleet.conventions.labels import GROUP_NAME_ANNOTATION
 from rayfleet.render.bundle import Data
 from rayfleet.sandbox.cluster import Cluster
 from rayfleet.sandbox.folders import SANDBOX_VARIABLE
@@ -19,7 +20,6 @@ from rayfleet.spec.quantity import GPU, parse_quantity
 _POD_GROUPS = "/apis/scheduling.volcano.sh/v1beta1/podgroups"
 _RAY_CLUSTERS = "/apis/ray.io/v1/rayclusters"
 _BINDINGS = "/apis/work.karmada.io/v1alpha2/resourcebindings"
-_GANG_ANNOTATION = "scheduling.k8s.io/group-name"
 _POLL_SECONDS = 0.3
 
 
@@ -130,7 +130,7 @@ def _pool_rows(
 
 def _pod_row(pod: Data, pools: dict[str, str], queues: dict[str, str]) -> tuple[str, ...]:
     node = pod["spec"].get("nodeName", "-")
-    gang = pod["metadata"].get("annotations", {}).get(_GANG_ANNOTATION, "-")
+    gang = pod["metadata"].get("annotations", {}).get(GROUP_NAME_ANNOTATION, "-")
     queue = queues.get(f"{pod['metadata']['namespace']}/{gang}", "-")
     gpus = str(_pod_gpus(pod) or "-")
     return _qualified(pod), _pod_state(pod), node, pools.get(node, "-"), gpus, queue, gang

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from rayfleet.conventions.names import DNS_LABEL_PATTERN
 from rayfleet.spec.aws.values import Ipv4Cidr
 from rayfleet.spec.base import Spec
 from rayfleet.spec.freeform import Freeform
@@ -25,13 +26,12 @@ GRAFANA = "grafana"
 
 # AWS's default quota of rules, and of target groups, on one load balancer.
 _MAX_DASHBOARDS = 100
-_DNS_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 
 DashboardName = Annotated[str, name_of_at_most(53)]
 Domain = Annotated[
     str,
     matching(
-        rf"(?=.{{1,199}}$)({_DNS_LABEL}\.)+(?=[a-z]){_DNS_LABEL}",
+        rf"(?=.{{1,199}}$)({DNS_LABEL_PATTERN}\.)+(?=[a-z]){DNS_LABEL_PATTERN}",
         "domain",
         "Write it in lower case, like ml.example.com, with no scheme and no '*'.",
     ),

@@ -62,3 +62,6 @@ def node_price(
     listed = [m.usd_per_hour for m in (pool.machines if machines is None else machines)]
     known = listed and None not in listed and not pool.capacity_block
     return price_of(prices.pools.get(name), max(filter(None, listed)) if known else None)
+
+
+HOURS_IN_A_MONTH = 730

@@ -8,13 +8,11 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from rayfleet.conventions.names import DNS_LABEL_PATTERN, LABEL_FORM, LABEL_PATTERN
 from rayfleet.spec.problems import invalid, shown
 from rayfleet.spec.quantity import MI, canonical_quantity, parse_quantity
 
-_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
-_SUBDOMAIN = rf"(?=[^/]{{1,253}}(/|$)){_LABEL}(\.{_LABEL})*"
-_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-_WORD_RULE = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
+_SUBDOMAIN = rf"(?=[^/]{{1,253}}(/|$)){DNS_LABEL_PATTERN}(\.{DNS_LABEL_PATTERN})*"
 _MAX_INT32 = 2**31 - 1
 
 
@@ -40,7 +38,9 @@ def name_of_at_most(length: int) -> AfterValidator:
 Name = Annotated[
     str,
     matching(
-        _LABEL, "name", "Use at most 63 lower-case letters, digits and '-', with no '-' at an end."
+        DNS_LABEL_PATTERN,
+        "name",
+        "Use at most 63 lower-case letters, digits and '-', with no '-' at an end.",
     ),
 ]
 ObjectName = Annotated[
@@ -49,12 +49,12 @@ ObjectName = Annotated[
 LabelKey = Annotated[
     str,
     matching(
-        rf"({_SUBDOMAIN}/)?{_WORD}",
+        rf"({_SUBDOMAIN}/)?{LABEL_PATTERN}",
         "key",
-        f"Use an optional DNS prefix and '/', then {_WORD_RULE}.",
+        f"Use an optional DNS prefix and '/', then {LABEL_FORM}.",
     ),
 ]
-LabelValue = Annotated[str, matching(f"({_WORD})?", "label value", f"Use {_WORD_RULE}.")]
+LabelValue = Annotated[str, matching(f"({LABEL_PATTERN})?", "label value", f"Use {LABEL_FORM}.")]
 Labels = dict[LabelKey, LabelValue]
 Text = Annotated[str, Field(min_length=1)]
 Count = Annotated[int, Field(ge=0, le=_MAX_INT32)]

@@ -4,7 +4,7 @@ import json
 import random
 from dataclasses import dataclass
 
-from rayfleet.spec.ray.demand import DEMANDS_ANNOTATION
+from rayfleet.conventions.labels import DEMANDS_ANNOTATION
 from tests.support.fit import objects as make
 
 GROUPS = {

@@ -9,7 +9,7 @@ from fractions import Fraction
 import pytest
 
 from rayfleet.checks.bundles import aws_scope
-from rayfleet.checks.rules.aws.shapes import node_group_shapes
+from rayfleet.checks.model.aws.node_shapes import node_group_shapes
 from rayfleet.graph.loaded import render_loaded
 from rayfleet.render.allocatable import addresses_held, allocatable
 from rayfleet.render.aws.launch_template import efa_interfaces

@@ -1,7 +1,7 @@
 """Which charts a cluster gets, and which nodes they land on."""
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.selectors import meets
+from rayfleet.checks.model.selectors import meets
 from tests.support.aws.stacks import SYSTEM, aws_resources, eks_clusters
 from tests.support.stacks import POOLS, bundle_of, spec_errors, stack_text
 

@@ -11,7 +11,7 @@ import pytest
 from rayfleet.checks.bundles import aws_scope
 from rayfleet.checks.catalogue import catalogue
 from rayfleet.checks.field import Field
-from rayfleet.checks.rules.aws import versions
+from rayfleet.checks.model.aws import support
 from rayfleet.checks.scope import HELM_RELEASE, Subject
 from rayfleet.graph.loaded import render_loaded
 from rayfleet.render.aws import types
@@ -209,7 +209,7 @@ CASES = [
 
 @pytest.fixture(autouse=True)
 def fixed_date(monkeypatch):
-    monkeypatch.setattr(versions, "today", lambda: datetime.date(2026, 12, 25))
+    monkeypatch.setattr(support, "today", lambda: datetime.date(2026, 12, 25))
 
 
 def findings(edits, only):

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 import yaml
 
-from rayfleet.checks.rules.aws import versions
+from rayfleet.checks.model.aws import support
 from rayfleet.cli.main import main
 from tests.support.edits import edited
 from tests.support.stacks import ROOT, config_of
@@ -230,7 +230,7 @@ def test_a_preview_that_was_cut_short_fails(run, files, tmp_path):
 
 def test_the_sample_in_the_manual_is_what_the_command_prints(run, files, monkeypatch):
     """The README's excerpt too. On a failure, paste the output between the page's two marks."""
-    monkeypatch.setattr(versions, "today", lambda: datetime.date(2026, 12, 1))
+    monkeypatch.setattr(support, "today", lambda: datetime.date(2026, 12, 1))
     page = (ROOT / "docs" / "diff.md").read_text()
     lines = re.search(r"```diff\n(.*?)```", page, re.S)[1].splitlines(keepends=True)
     old, new = ("".join(line[1:] for line in lines if line[0] != other) for other in "+-")

@@ -4,7 +4,8 @@ import pytest
 import yaml
 from pydantic import ValidationError
 
-from rayfleet.spec.ray.demand import DEMANDS_ANNOTATION, DemandSpec
+from rayfleet.conventions.labels import DEMANDS_ANNOTATION
+from rayfleet.spec.ray.demand import DemandSpec
 from tests.support.fit.expect import check, only
 from tests.support.fit.objects import nodes, pod, pool, queue, ray, workers
 

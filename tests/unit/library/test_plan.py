@@ -7,7 +7,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rayfleet.checks.rules.aws import versions
+from rayfleet.checks.model.aws import support
 from rayfleet.cli.main import main
 from rayfleet.graph.loaded import render_loaded
 from rayfleet.report.plan import list_prices
@@ -23,7 +23,7 @@ EKS = {"region": "us-east-1", "version": "1.35", "adminRoles": ["arn:aws:iam::11
 
 @pytest.fixture(autouse=True)
 def in_standard_support(monkeypatch):
-    monkeypatch.setattr(versions, "today", lambda: datetime.date(2026, 12, 25))
+    monkeypatch.setattr(support, "today", lambda: datetime.date(2026, 12, 25))
 
 
 @pytest.fixture

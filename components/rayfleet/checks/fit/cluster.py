@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from rayfleet.checks import kinds
-from rayfleet.checks.fit.amounts import ONE, Amounts, from_exact, plus
 from rayfleet.checks.fit.exclusions import (
     HostPort,
     conflicts_in,
@@ -16,12 +15,14 @@ from rayfleet.checks.fit.exclusions import (
     needed_topology_keys,
     ports_of,
 )
-from rayfleet.checks.fit.landing import Obstacle, obstacles
-from rayfleet.checks.fit.nodes import HOSTNAME_LABEL, Pool, node_shapes
 from rayfleet.checks.fit.packing import MANY, Bin, Item, Packing
 from rayfleet.checks.fit.requests import pod_requests
 from rayfleet.checks.fit.workload import PodSet, Workload
+from rayfleet.checks.model.amounts import ONE, Amounts, from_exact, plus
+from rayfleet.checks.model.node_matching import Obstacle, obstacles
+from rayfleet.checks.model.nodes import Pool, node_shapes
 from rayfleet.checks.scope import Scope
+from rayfleet.conventions.labels import HOSTNAME_LABEL
 
 # Every node has these, so one that is not stated is unknown. The last two appear at run time.
 _UNSTATED = ("cpu", "memory", "pods", "ephemeral-storage")

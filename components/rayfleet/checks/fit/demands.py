@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from rayfleet.checks.embedded import embedded_json, embedded_yaml
 from rayfleet.checks.field import Field
 from rayfleet.checks.fit.workload import count_or
+from rayfleet.checks.model.embedded import embedded_json, embedded_yaml
 from rayfleet.spec.quantity import parse_quantity
 from rayfleet.spec.ray.demand import DemandSpec, RayRequestSpec
 

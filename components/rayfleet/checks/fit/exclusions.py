@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.landing import REQUIRED, selector_obstacles
-from rayfleet.checks.fit.nodes import HOSTNAME_LABEL, Pool
 from rayfleet.checks.fit.search import MOST_ITEMS_SEARCHED
 from rayfleet.checks.fit.workload import PodSet, Workload, count_or
-from rayfleet.checks.selectors import selects
+from rayfleet.checks.model.node_matching import REQUIRED, selector_obstacles
+from rayfleet.checks.model.nodes import Pool
+from rayfleet.checks.model.selectors import selects
+from rayfleet.conventions.labels import HOSTNAME_LABEL, RAY_NODE_LABEL
 
 HostPort = tuple[int, str]
 _RAY_METRICS_PORT = 8080
@@ -31,7 +32,7 @@ def ports_of(pods: PodSet) -> set[HostPort]:
     if not pods.has_ports:
         return set()
     ports = host_ports(pods.spec)
-    if "ray.io/is-ray-node" in pods.added_labels and pods.spec["hostNetwork"].flag():
+    if RAY_NODE_LABEL in pods.added_labels and pods.spec["hostNetwork"].flag():
         declared = (port["name"].text() for port in pods.spec["containers"][0]["ports"])
         if "metrics" not in declared:
             ports.add((_RAY_METRICS_PORT, "TCP"))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.amounts import Amounts, read_amounts
+from rayfleet.checks.model.amounts import Amounts, read_amounts
 from rayfleet.checks.scope import Scope
 
 

@@ -6,12 +6,12 @@ from typing import Literal
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.amounts import Amounts, figure, plus, read_amounts, show
 from rayfleet.checks.fit.cluster import Nodes, cautious_nodes, generous_nodes
-from rayfleet.checks.rules.volcano.scheduler import scheduler_in
+from rayfleet.checks.model.amounts import Amounts, figure, plus, read_amounts, show
+from rayfleet.checks.model.volcano.queue_tree import ROOT
+from rayfleet.checks.model.volcano.scheduler import scheduler_in
 from rayfleet.checks.scope import Scope
 
-ROOT = "root"
 _DEEPEST = 16
 
 

@@ -7,13 +7,13 @@ from fractions import Fraction
 
 from rayfleet.checks.fit.cluster import generous_nodes
 from rayfleet.checks.fit.demands import ACCELERATOR_TYPE, UNIT
-from rayfleet.checks.fit.nodes import Pool
 from rayfleet.checks.fit.packing import MANY
 from rayfleet.checks.fit.queues import queues
 from rayfleet.checks.fit.ray_nodes import ray_resources
 from rayfleet.checks.fit.search import most_that_fit
 from rayfleet.checks.fit.workload import PodSet, Workload
 from rayfleet.checks.fit.workloads import workload_of
+from rayfleet.checks.model.nodes import Pool
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import PodTemplate, ray_groups
 from rayfleet.spec.instance_types import instance_type

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from rayfleet.checks.fit.amounts import total
 from rayfleet.checks.fit.demands import UNIT, Demand, Request
 from rayfleet.checks.fit.packing import MANY, Bin, Item, Packing, Vector
 from rayfleet.checks.fit.ray_groups import RayGroup
 from rayfleet.checks.fit.search import MOST_ITEMS_SEARCHED
+from rayfleet.checks.model.amounts import total
 
 
 @dataclass(frozen=True)

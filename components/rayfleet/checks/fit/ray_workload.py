@@ -4,15 +4,21 @@ from typing import Any
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.amounts import Amounts, plus, total
 from rayfleet.checks.fit.ray_nodes import group_size
 from rayfleet.checks.fit.requests import container_requests
 from rayfleet.checks.fit.workload import PodSet, Workload, as_admitted
-from rayfleet.checks.rules.ray.installation import operator_for
-from rayfleet.checks.rules.teams.limits import limits_on, namespace_queue
+from rayfleet.checks.model.amounts import Amounts, plus, total
+from rayfleet.checks.model.ray.operator import operator_for
+from rayfleet.checks.model.teams import limits_on, namespace_queue
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import PodTemplate, ray_cluster_spec, ray_groups, ray_job_spec
-from rayfleet.render.ray.workloads import QUEUE_LABEL
+from rayfleet.conventions.labels import (
+    QUEUE_LABEL,
+    RAY_CLUSTER_LABEL,
+    RAY_GROUP_LABEL,
+    RAY_NODE_LABEL,
+    RAY_NODE_TYPE_LABEL,
+)
 
 SUBMITTER = "submitter"
 
@@ -85,10 +91,10 @@ def _group(
         group.owner["maxReplicas" if autoscales else "replicas"],
         {
             **group.owner["labels"].texts(),
-            "ray.io/cluster": subject.name if subject.kind == kinds.RAY_CLUSTER else "",
-            "ray.io/group": "headgroup" if is_head else group.name,
-            "ray.io/node-type": group.role,
-            "ray.io/is-ray-node": "yes",
+            RAY_CLUSTER_LABEL: subject.name if subject.kind == kinds.RAY_CLUSTER else "",
+            RAY_GROUP_LABEL: "headgroup" if is_head else group.name,
+            RAY_NODE_TYPE_LABEL: group.role,
+            RAY_NODE_LABEL: "yes",
         },
         " and ".join(f"KubeRay's {name} sidecar" for name in sidecars),
     )

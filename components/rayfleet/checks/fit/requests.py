@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.amounts import Amounts, larger, plus, read_amounts
+from rayfleet.checks.model.amounts import Amounts, larger, plus, read_amounts
 
 _NONE: Mapping[str, int] = {}
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.amounts import Amounts, total
 from rayfleet.checks.fit.limit_ranges import limit_ranges
 from rayfleet.checks.fit.requests import pod_requests
 from rayfleet.checks.fit.search import first_true
+from rayfleet.checks.model.amounts import Amounts, total
 from rayfleet.checks.scope import Scope, Subject
 
 UNBOUNDED = 2**31 - 1

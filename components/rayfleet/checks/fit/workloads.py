@@ -4,11 +4,20 @@ from collections import defaultdict
 from dataclasses import replace
 
 from rayfleet.checks import kinds
-from rayfleet.checks.fit.amounts import read_amounts
 from rayfleet.checks.fit.ray_workload import ray_workload
 from rayfleet.checks.fit.workload import PodSet, Workload, as_admitted, count_or
+from rayfleet.checks.model.amounts import read_amounts
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS, PodTemplate, pod_templates, volcano_job_spec
+from rayfleet.conventions.labels import (
+    GROUP_NAME_ANNOTATION,
+    JOB_NAME_LABEL,
+    MIN_MEMBER_ANNOTATION,
+    QUEUE_ANNOTATION,
+    VOLCANO_JOB_NAME_LABEL,
+    VOLCANO_JOB_NAMESPACE_LABEL,
+    VOLCANO_TASK_LABEL,
+)
 
 FIT_KINDS = (*(kind for kind in WORKLOAD_KINDS if kind != kinds.DAEMON_SET), kinds.POD_GROUP)
 
@@ -17,9 +26,7 @@ _PLAIN_KINDS = tuple(
     for kind in FIT_KINDS
     if kind not in (*kinds.RAY_KINDS, *kinds.VOLCANO_JOB_KINDS, kinds.POD_GROUP)
 )
-_GROUP_ANNOTATIONS = ("scheduling.k8s.io/group-name", "scheduling.volcano.sh/group-name")
-_QUEUE_ANNOTATION = "scheduling.volcano.sh/queue-name"
-_MIN_MEMBER_ANNOTATION = "scheduling.volcano.sh/group-min-member"
+_GROUP_ANNOTATIONS = (GROUP_NAME_ANNOTATION, "scheduling.volcano.sh/group-name")
 
 
 def workload_of(subject: Subject, scope: Scope) -> Workload:
@@ -80,9 +87,9 @@ def _task(task: PodTemplate, subject: Subject, scope: Scope) -> PodSet:
         replicas,
         task.owner["replicas"],
         {
-            "volcano.sh/job-name": subject.name,
-            "volcano.sh/job-namespace": subject.namespace or "default",
-            "volcano.sh/task-spec": task.name,
+            VOLCANO_JOB_NAME_LABEL: subject.name,
+            VOLCANO_JOB_NAMESPACE_LABEL: subject.namespace or "default",
+            VOLCANO_TASK_LABEL: task.name,
         },
     )
 
@@ -97,18 +104,18 @@ def _plain(subject: Subject, scope: Scope) -> Workload:
     if subject.body["status"]["phase"].text() in ("Succeeded", "Failed"):
         count = 0
     spec, requests = as_admitted(pod.template, subject, scope)
-    labels = {"job-name": subject.name, "batch.kubernetes.io/job-name": subject.name}
+    labels = {"job-name": subject.name, JOB_NAME_LABEL: subject.name}
     pods = PodSet("the pod", pod.template, spec, requests, min(count, 1), count, count, count_at)
     pods.added_labels = labels if is_job else {}
     workload = Workload(subject, [pods], count_at or pod.owner)
     if spec["schedulerName"].text() == "volcano" and not _group_name(pod):
         annotations = subject.body["metadata"]["annotations"]
-        named = pod.template["metadata"]["annotations"][_QUEUE_ANNOTATION].text()
-        workload.queue = named or annotations[_QUEUE_ANNOTATION].text() or "default"
-        members = annotations[_MIN_MEMBER_ANNOTATION].text() or ""
+        named = pod.template["metadata"]["annotations"][QUEUE_ANNOTATION].text()
+        workload.queue = named or annotations[QUEUE_ANNOTATION].text() or "default"
+        members = annotations[MIN_MEMBER_ANNOTATION].text() or ""
         if members.isdecimal() and len(members) < 10 and int(members) > 1:
             workload.minimum, workload.all_or_nothing = int(members), True
-            workload.at = annotations[_MIN_MEMBER_ANNOTATION]
+            workload.at = annotations[MIN_MEMBER_ANNOTATION]
             pods.least = min(int(members), count)
     return workload
 

@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from typing import Any
 
+from rayfleet.conventions.labels import CAPACITY_TYPE_LABEL, SAFE_TO_EVICT
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.aws.handles import ClusterHandle
 from rayfleet.render.aws.iam import Identity
 from rayfleet.render.aws.policies import autoscaler_statements, load_balancer_statements
 from rayfleet.render.bundle import ChartRelease, Data, NodeShape
-from rayfleet.render.nodes import CAPACITY_TYPE_LABEL
 from rayfleet.render.patch import merged
 from rayfleet.render.placement import has_gpus, on_any_of
 from rayfleet.spec.operator import ChartSpec
@@ -46,7 +46,7 @@ def autoscaler_release(
             # The largest GPU instances can take longer than the usual 15 minutes to join.
             "max-node-provision-time": "25m",
         },
-        "podAnnotations": {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"},
+        "podAnnotations": {SAFE_TO_EVICT: "false"},
         "resources": {"requests": {"cpu": "100m", "memory": "600Mi"}, "limits": {"memory": "2Gi"}},
         **_on_system_nodes(pools),
     }

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+from rayfleet.conventions.labels import INSTANCE_TYPE_LABEL
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.allocatable import EFA
 from rayfleet.render.bundle import ChartRelease, Data, NodeShape, Rendered
 from rayfleet.render.daemon_sets import daemon_set
-from rayfleet.render.nodes import INSTANCE_TYPE_LABEL
 from rayfleet.render.patch import merged
 from rayfleet.render.placement import required_nodes, tolerations_for
 from rayfleet.spec.operator import ChartSpec

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
+from rayfleet.conventions.labels import RAY_NODE_TYPE_LABEL, WORKLOAD_LABEL
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.monitoring.names import GRAFANA_PORT, GRAFANA_SERVICE
-from rayfleet.render.pods import KIND_LABEL, WORKLOAD_LABEL
+from rayfleet.render.pods import KIND_LABEL
 from rayfleet.render.ray.ports import HEAD_PORTS
 from rayfleet.render.ray.side_by_side import head_service_name
 from rayfleet.render.ray.workloads import ray_kind
@@ -89,7 +90,7 @@ def _ray_head(reference: str, targets: DashboardTargets) -> Backend | tuple[str,
     kind = ray_kind(workload)
     if kind == "RayCronJob":
         return "Each run of a scheduled job has an address of its own.", "Use a port-forward."
-    head = {KIND_LABEL: kind, WORKLOAD_LABEL: name, "ray.io/node-type": "head"}
+    head = {KIND_LABEL: kind, WORKLOAD_LABEL: name, RAY_NODE_TYPE_LABEL: "head"}
     return Backend(
         head_service_name(name, workload),
         workload.namespace,

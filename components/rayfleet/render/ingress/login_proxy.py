@@ -3,6 +3,7 @@
 import csv
 import io
 
+from rayfleet.conventions.labels import APP_NAME_LABEL
 from rayfleet.render.bundle import Data
 from rayfleet.render.ingress.backends import Backend
 from rayfleet.render.objects import NO_WAIT, kubernetes_object
@@ -24,7 +25,7 @@ def proxy_name(dashboard: str) -> str:
 
 
 def proxy_labels(dashboard: str) -> dict[str, str]:
-    return {"app.kubernetes.io/name": "oauth2-proxy", "rayfleet.io/dashboard": dashboard}
+    return {APP_NAME_LABEL: "oauth2-proxy", "rayfleet.io/dashboard": dashboard}
 
 
 def redirect_url(spec: IngressSpec, dashboard: str) -> str:

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 
+from rayfleet.conventions.labels import NAMESPACE_NAME_LABEL
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.ingress.backends import Backend, DashboardTargets, backends_of
@@ -65,7 +66,7 @@ def _secrets(spec: IngressSpec) -> list[Data]:
 def _proxy_policy(spec: IngressSpec, dashboard: str, backend: Backend) -> Data:
     """A NetworkPolicy that lets one proxy reach its backend's port. Policies are additive."""
     proxy = {
-        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": spec.namespace}},
+        "namespaceSelector": {"matchLabels": {NAMESPACE_NAME_LABEL: spec.namespace}},
         "podSelector": {"matchLabels": proxy_labels(dashboard)},
     }
     return kubernetes_object(

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from rayfleet.conventions.images import ImageRef
+from rayfleet.conventions.labels import APP_NAME_LABEL, OS_LABEL
 from rayfleet.render.aws.iam import Identity, allow
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.karmada.names import ETCD_PODS, SYSTEM_NAMESPACE
@@ -137,7 +139,7 @@ class EtcdBackup:
         chosen = {"configMapKeyRef": {"name": _RESTORE, "key": "snapshot"}}
         env, data = [{"name": "SNAPSHOT", "valueFrom": chosen}], {"data": _DATA}
         # Every node is in this one domain, so it and any member of etcd never run at one time.
-        apart = {"labelSelector": ETCD_PODS, "topologyKey": "kubernetes.io/os"}
+        apart = {"labelSelector": ETCD_PODS, "topologyKey": OS_LABEL}
         claim = {"claimName": f"etcd-data-{member}"}
         return {
             "initContainers": [
@@ -153,7 +155,7 @@ class EtcdBackup:
         }
 
     def _cron_job(self, name: str, pod: Data, *, schedule: str | None) -> Data:
-        labels = {"app.kubernetes.io/name": _BACKUP if schedule else _RESTORE}
+        labels = {APP_NAME_LABEL: _BACKUP if schedule else _RESTORE}
         pod = pod | present(
             restartPolicy="Never",
             serviceAccountName=self.spec.service_account or _BACKUP,
@@ -213,8 +215,8 @@ class EtcdBackup:
     @property
     def _etcd_image(self) -> str:
         """The chart's etcd image, with any registry or tag that the user's values set."""
-        path, _, tag = KARMADA_ETCD_IMAGE.partition(":")
-        pinned = dict(zip(("registry", "repository", "tag"), (*path.split("/"), tag), strict=True))
+        image = ImageRef.parse(KARMADA_ETCD_IMAGE)
+        pinned = {"registry": image.registry, "repository": image.repository, "tag": image.tag}
         own = {key: self._value("etcd", "internal", "image", key) or pinned[key] for key in pinned}
         registry = self._value("global", "imageRegistry") or own["registry"]
         return f"{registry}/{own['repository']}:{own['tag']}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from rayfleet.conventions.labels import AWS_LOAD_BALANCER_PREFIX, NAMESPACE_NAME_LABEL, ZONE_LABEL
 from rayfleet.render.bundle import ChartRelease, Data, Manifest, Rendered
 from rayfleet.render.karmada import access
 from rayfleet.render.karmada.features import EVICTION_FLAG, GATES, TAINT_POLICY_FLAG
@@ -19,7 +20,6 @@ PUBLIC_SERVICE, PRIVATE_SERVICE = "karmada-public", "karmada-private"
 RESTART_ON_RENEWAL = {REVISION_ANNOTATION: Ref(CERTIFICATES, "revision")}
 
 _ORIGIN = ("karmada", "controlPlane")
-_AWS = "service.beta.kubernetes.io/aws-load-balancer-"
 _ENCRYPTION = "karmada-encryption"
 _COMPONENTS = (
     "apiServer",
@@ -76,7 +76,7 @@ def _values(spec: ControlPlaneSpec) -> Data:
         "resources": _resources("250m", "1Gi"),
     }
     # A volume stays in its zone, so the first placement decides what a zone's loss costs.
-    term = {"labelSelector": ETCD_PODS, "topologyKey": "topology.kubernetes.io/zone"}
+    term = {"labelSelector": ETCD_PODS, "topologyKey": ZONE_LABEL}
     apart = {
         "preferredDuringSchedulingIgnoredDuringExecution": [
             {"weight": 100, "podAffinityTerm": term}
@@ -116,7 +116,7 @@ def _encryption_secret() -> Data:
 
 def _etcd_policy() -> Data:
     """A NetworkPolicy for etcd, whose peer port is plain HTTP with no authentication."""
-    own_namespace = {"matchLabels": {"kubernetes.io/metadata.name": SYSTEM_NAMESPACE}}
+    own_namespace = {"matchLabels": {NAMESPACE_NAME_LABEL: SYSTEM_NAMESPACE}}
     callers = {2380: {"podSelector": ETCD_PODS}, 2379: {"namespaceSelector": own_namespace}}
     ingress = [
         {"from": [peer], "ports": [{"protocol": "TCP", "port": port}]}
@@ -163,8 +163,8 @@ def _load_balancers(
 
 def _nlb(scheme: str) -> dict[str, str]:
     return {
-        f"{_AWS}type": "external",
-        f"{_AWS}nlb-target-type": "ip",
-        f"{_AWS}scheme": scheme,
-        f"{_AWS}attributes": "load_balancing.cross_zone.enabled=true",
+        f"{AWS_LOAD_BALANCER_PREFIX}type": "external",
+        f"{AWS_LOAD_BALANCER_PREFIX}nlb-target-type": "ip",
+        f"{AWS_LOAD_BALANCER_PREFIX}scheme": scheme,
+        f"{AWS_LOAD_BALANCER_PREFIX}attributes": "load_balancing.cross_zone.enabled=true",
     }

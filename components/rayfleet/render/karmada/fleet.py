@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from rayfleet.conventions.labels import SKIP_PROPAGATION_LABEL
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.aws.handles import ClusterHandle
 from rayfleet.render.aws.iam import render_identity
@@ -29,7 +30,7 @@ from rayfleet.spec.teams.team import TeamSpec
 from rayfleet.spec.workload import WorkloadSpec
 
 # Each member has its own, and a copy would take it along when the member leaves.
-_NOT_COPIED = {"namespace.karmada.io/skip-auto-propagation": "true"}
+_NOT_COPIED = {SKIP_PROPAGATION_LABEL: "true"}
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from rayfleet.conventions.labels import WAIVERS_ANNOTATION
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.karmada.names import POLICY_API
@@ -69,7 +70,7 @@ def _waivers(template: Manifest) -> dict[str, str]:
         lines.append("karmada/namespace-not-propagated: each member gets the namespace directly")
     if template.kind == "Job" and template.body.get("spec", {}).get("tasks", [])[1:]:
         lines.append("karmada/global-job-divided: rayfleet's interpreter counts every task")
-    return {"rayfleet.io/waivers": "\n".join(lines)} if lines else {}
+    return {WAIVERS_ANNOTATION: "\n".join(lines)} if lines else {}
 
 
 def _scheduling(spec: PlacementSpec) -> Data:

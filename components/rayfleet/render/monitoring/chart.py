@@ -2,22 +2,30 @@
 
 from urllib.parse import urlsplit
 
+from rayfleet.conventions.labels import (
+    CAPACITY_TYPE_LABEL,
+    COLOCATION_LABEL,
+    INSTANCE_TYPE_LABEL,
+    OVERSUBSCRIPTION_LABEL,
+    QOS_LEVEL,
+    QUEUE_LABEL,
+    RAY_CLUSTER_LABEL,
+    WORKLOAD_LABEL,
+)
 from rayfleet.render.bundle import ChartRelease, Data, Manifest, Rendered
 from rayfleet.render.late import Ref, config_secret
 from rayfleet.render.monitoring import names
 from rayfleet.render.monitoring.addresses import grafana_url
 from rayfleet.render.monitoring.alertmanager import alertmanager_config
-from rayfleet.render.monitoring.monitors import QUEUE_LABEL, set_label
+from rayfleet.render.monitoring.monitors import set_label
 from rayfleet.render.monitoring.pods import daemon_set_of, pod_placement, resources
 from rayfleet.render.monitoring.remote_write import remote_writes
 from rayfleet.render.monitoring.secrets import SecretKeys
 from rayfleet.render.monitoring.watched import Watched
-from rayfleet.render.nodes import CAPACITY_TYPE_LABEL, INSTANCE_TYPE_LABEL, POOL_LABEL
+from rayfleet.render.nodes import POOL_LABEL
 from rayfleet.render.objects import REVISION_ANNOTATION, kubernetes_object, present
 from rayfleet.render.patch import merged
-from rayfleet.render.pods import KIND_LABEL, WORKLOAD_LABEL
-from rayfleet.render.volcano.colocation import COLOCATION_LABEL, OVERSUBSCRIPTION_LABEL
-from rayfleet.render.volcano.qos import QOS_LEVEL
+from rayfleet.render.pods import KIND_LABEL
 from rayfleet.spec.monitoring.prometheus import VolumeSpec
 from rayfleet.spec.monitoring.section import GrafanaSpec, MonitoringSpec
 from rayfleet.spec.quantity import MI, format_quantity, parse_quantity
@@ -28,7 +36,7 @@ GRAFANA = "grafana"
 
 _ORIGIN = ("monitoring", "operator")
 _SELECTED_KINDS = ("serviceMonitor", "podMonitor", "rule", "probe", "scrapeConfig")
-_POD_LABELS = (QUEUE_LABEL, "ray.io/cluster", WORKLOAD_LABEL, KIND_LABEL)
+_POD_LABELS = (QUEUE_LABEL, RAY_CLUSTER_LABEL, WORKLOAD_LABEL, KIND_LABEL)
 _NODE_LABELS = (
     POOL_LABEL,
     INSTANCE_TYPE_LABEL,

@@ -4,21 +4,26 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from rayfleet.conventions.labels import (
+    INSTANCE_TYPE_LABEL,
+    QUEUE_LABEL,
+    RAY_CLUSTER_LABEL,
+    RAY_GROUP_LABEL,
+    RAY_NODE_TYPE_LABEL,
+    WORKLOAD_LABEL,
+)
 from rayfleet.render.bundle import Data, Manifest, NodeShape
 from rayfleet.render.karmada.names import AGENT_NAMESPACE, SYSTEM_NAMESPACE
 from rayfleet.render.monitoring import names
 from rayfleet.render.monitoring.watched import Watched
-from rayfleet.render.nodes import INSTANCE_TYPE_LABEL
 from rayfleet.render.objects import kubernetes_object, present
 from rayfleet.render.patch import patched_object
-from rayfleet.render.pods import WORKLOAD_LABEL
 from rayfleet.render.volcano.colocation import colocated
 from rayfleet.render.volcano.load import node_monitor
 from rayfleet.spec.monitoring.section import ClusterMonitoringSpec
 from rayfleet.spec.problems import Problem, SpecError, choices
 
 API = "monitoring.coreos.com/v1"
-QUEUE_LABEL = "volcano.sh/queue-name"
 MONITOR_NAMES = tuple(
     f"rayfleet-{name}"
     for name in ("dcgm", "karmada", "karmada-agent", "kuberay", "ray", "volcano", "volcano-agent")
@@ -30,9 +35,9 @@ _RAY_JOBS = {
     "dash-metrics": names.RAY_DASHBOARD_JOB,
 }
 _RAY_POD_LABELS = {
-    "ray.io/cluster": "ray_io_cluster",
-    "ray.io/node-type": "ray_io_node_type",
-    "ray.io/group": "ray_io_group",
+    RAY_CLUSTER_LABEL: "ray_io_cluster",
+    RAY_NODE_TYPE_LABEL: "ray_io_node_type",
+    RAY_GROUP_LABEL: "ray_io_group",
     WORKLOAD_LABEL: "workload",
     QUEUE_LABEL: "queue",
 }
@@ -137,7 +142,7 @@ class _Monitors:
             for port, job in _RAY_JOBS.items()
         ]
         return self._monitor(
-            "ray", None, _any_of("ray.io/node-type", ("head", "worker")), endpoints
+            "ray", None, _any_of(RAY_NODE_TYPE_LABEL, ("head", "worker")), endpoints
         )
 
     def _dcgm(self) -> Manifest:

@@ -1,13 +1,15 @@
 """Names shared by monitors, alerts, dashboards and other renderers."""
 
+from rayfleet.conventions.labels import APP_NAME_LABEL
+
 RELEASE = "monitoring"
 PROMETHEUS_SERVICE, PROMETHEUS_PORT = f"{RELEASE}-prometheus", 9090
 ALERTMANAGER_SERVICE, ALERTMANAGER_PORT = f"{RELEASE}-alertmanager", 9093
 GRAFANA_SERVICE, GRAFANA_PORT, GRAFANA_POD_PORT = f"{RELEASE}-grafana", 80, 3000
 GRAFANA_SECRET = "grafana-admin"
-PROMETHEUS_PODS = {"app.kubernetes.io/name": "prometheus"}
-DCGM_PODS = {"app.kubernetes.io/name": "dcgm-exporter"}
-GRAFANA_PODS = {"app.kubernetes.io/name": "grafana"}
+PROMETHEUS_PODS = {APP_NAME_LABEL: "prometheus"}
+DCGM_PODS = {APP_NAME_LABEL: "dcgm-exporter"}
+GRAFANA_PODS = {APP_NAME_LABEL: "grafana"}
 
 DASHBOARD_LABELS = {"grafana_dashboard": "1"}
 

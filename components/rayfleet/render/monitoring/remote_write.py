@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from rayfleet.conventions.labels import AWS_LOAD_BALANCER_PREFIX
 from rayfleet.render.aws.iam import Identity, allow
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.late import Joined, Ref
@@ -18,12 +19,11 @@ CENTRAL_SERVICE = "prometheus-central"
 
 _WRITE_PATH = "/api/v1/write"
 _OF_PROMETHEUS = "operator.prometheus.io/name"
-_AWS = "service.beta.kubernetes.io/aws-load-balancer-"
 _PRIVATE_NLB = {
-    f"{_AWS}type": "external",
-    f"{_AWS}nlb-target-type": "ip",
-    f"{_AWS}scheme": "internal",
-    f"{_AWS}attributes": "load_balancing.cross_zone.enabled=true",
+    f"{AWS_LOAD_BALANCER_PREFIX}type": "external",
+    f"{AWS_LOAD_BALANCER_PREFIX}nlb-target-type": "ip",
+    f"{AWS_LOAD_BALANCER_PREFIX}scheme": "internal",
+    f"{AWS_LOAD_BALANCER_PREFIX}attributes": "load_balancing.cross_zone.enabled=true",
 }
 
 

@@ -3,9 +3,9 @@
 import math
 import shlex
 
+from rayfleet.conventions.labels import ARCHITECTURE_LABEL, PREEMPTABLE
 from rayfleet.render.bundle import Data
 from rayfleet.render.monitoring.ray_pods import OPEN_METRICS, add_monitoring
-from rayfleet.render.nodes import ARCHITECTURE_LABEL
 from rayfleet.render.objects import present
 from rayfleet.render.pods import WorkloadPods, literal
 from rayfleet.render.ray.ports import HEAD_PORTS
@@ -57,7 +57,7 @@ def _head(spec: RayWorkloadSpec, pods: WorkloadPods) -> Data:
     )
     # Evicting a worker frees as much, and does not lose the whole cluster.
     if not (spec.head.gpu and spec.namespace in pods.platform.team_namespaces):
-        template["metadata"]["annotations"]["volcano.sh/preemptable"] = "false"
+        template["metadata"]["annotations"][PREEMPTABLE] = "false"
     add_monitoring(template, spec.placed_head, spec, pods)
     logical = {} if spec.head.takes_work else {"CPU": 0}
     return {"serviceType": "ClusterIP", **_ray_node(spec.head, logical, pods), "template": template}

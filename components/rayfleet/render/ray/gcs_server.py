@@ -2,13 +2,13 @@
 
 from typing import TypeVar
 
+from rayfleet.conventions.labels import APP_NAME_LABEL, RAY_NODE_TYPE_LABEL, SAFE_TO_EVICT
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.late import Joined, Ref
 from rayfleet.render.objects import NO_WAIT, kubernetes_object, present
 from rayfleet.render.patch import patched_object
 from rayfleet.render.placement import placement
 from rayfleet.render.pods import WorkloadPods
-from rayfleet.render.volcano.qos import SAFE_TO_EVICT
 from rayfleet.spec.quantity import parse_quantity
 from rayfleet.spec.ray.cluster import RayWorkloadSpec
 from rayfleet.spec.ray.fault_tolerance import FaultToleranceSpec, GcsServerSpec
@@ -77,11 +77,11 @@ def _name(workload: str) -> str:
 
 
 def _labels(workload: str) -> dict[str, str]:
-    return {"app.kubernetes.io/instance": workload, "app.kubernetes.io/name": "ray-gcs-server"}
+    return {"app.kubernetes.io/instance": workload, APP_NAME_LABEL: "ray-gcs-server"}
 
 
 def _policy(pods: WorkloadPods) -> Data:
-    roles = {"key": "ray.io/node-type", "operator": "In", "values": ["head", "redis-cleanup"]}
+    roles = {"key": RAY_NODE_TYPE_LABEL, "operator": "In", "values": ["head", "redis-cleanup"]}
     callers = {"podSelector": {"matchLabels": pods.selector, "matchExpressions": [roles]}}
     spec = {
         "podSelector": {"matchLabels": _labels(pods.name)},

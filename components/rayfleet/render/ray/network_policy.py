@@ -5,6 +5,7 @@ KubeRay's own is alpha, and admits neither the operator nor Prometheus.
 
 from collections.abc import Iterable
 
+from rayfleet.conventions.labels import NAMESPACE_NAME_LABEL
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.objects import kubernetes_object, present
 from rayfleet.render.patch import patched_object
@@ -75,7 +76,7 @@ def _egress(egress: EgressSpec) -> list[Data]:
 def network_peer(peer: PeerSpec) -> Data:
     if peer.cidr:
         return {"ipBlock": {"cidr": peer.cidr}}
-    namespace = {"matchLabels": {"kubernetes.io/metadata.name": peer.namespace}}
+    namespace = {"matchLabels": {NAMESPACE_NAME_LABEL: peer.namespace}}
     return present(
         namespaceSelector=namespace if peer.namespace else None,
         podSelector=present(matchLabels=dict(sorted(peer.pod_labels.items()))),

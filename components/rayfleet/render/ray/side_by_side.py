@@ -4,6 +4,7 @@ KubeRay does that only for services. Here each revision of the pods is a separat
 RayCluster, and a Service with a fixed name selects the head of the active one.
 """
 
+from rayfleet.conventions.labels import RAY_CLUSTER_LABEL, RAY_NODE_TYPE_LABEL
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.objects import NO_WAIT, kubernetes_object
 from rayfleet.render.patch import merged
@@ -50,7 +51,7 @@ def active_service(cluster: Manifest, name: str, spec: RayWorkloadSpec) -> Manif
         annotations=NO_WAIT,
         spec={
             "type": "ClusterIP",
-            "selector": {"ray.io/cluster": cluster.name, "ray.io/node-type": "head"},
+            "selector": {RAY_CLUSTER_LABEL: cluster.name, RAY_NODE_TYPE_LABEL: "head"},
             "ports": [{"name": port, "port": HEAD_PORTS[port]} for port in _CLIENT_PORTS],
         },
     )

@@ -2,6 +2,13 @@
 
 import json
 
+from rayfleet.conventions.labels import (
+    DEMANDS_ANNOTATION,
+    QUEUE_LABEL,
+    RAY_PRIORITY_LABEL,
+    TOPOLOGY_MODE_LABEL,
+    TOPOLOGY_TIER_LABEL,
+)
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.objects import (
@@ -26,22 +33,17 @@ from rayfleet.render.ray.side_by_side import (
     is_side_by_side_cluster,
     named_by_revision,
 )
-from rayfleet.render.volcano.topology import MODE_LABEL, TIER_LABEL
 from rayfleet.render.yaml_text import to_yaml
 from rayfleet.spec.problems import Problem, SpecError
 from rayfleet.spec.ray.cluster import RayClusterSpec, RayWorkloadSpec
-from rayfleet.spec.ray.demand import DEMANDS_ANNOTATION
 from rayfleet.spec.ray.job import RayJobSpec
 from rayfleet.spec.ray.service import RayServiceSpec
 from rayfleet.spec.workload import PodSpec
 
-QUEUE_LABEL = "volcano.sh/queue-name"
-PRIORITY_LABEL = "ray.io/priority-class-name"
-
 # KubeRay copies these to the gang's PodGroup only when it creates it.
 _GANG_FIELDS = tuple(
     metadata_field("labels", label)
-    for label in (QUEUE_LABEL, PRIORITY_LABEL, MODE_LABEL, TIER_LABEL)
+    for label in (QUEUE_LABEL, RAY_PRIORITY_LABEL, TOPOLOGY_MODE_LABEL, TOPOLOGY_TIER_LABEL)
 )
 _DELETION_POLICY = "pulumi.com/deletionPropagationPolicy"
 # Turned off in place, fault tolerance leaves a finalizer that KubeRay never removes.
@@ -153,10 +155,10 @@ def _submitter(spec: RayJobSpec, pods: WorkloadPods) -> Data:
 
 
 def _gang_labels(pods: WorkloadPods) -> Data:
-    labels = {QUEUE_LABEL: pods.spec.queue, PRIORITY_LABEL: pods.spec.priority_class}
+    labels = {QUEUE_LABEL: pods.spec.queue, RAY_PRIORITY_LABEL: pods.spec.priority_class}
     if limit := pods.spec.topology:
-        labels[MODE_LABEL] = limit.mode
-        labels[TIER_LABEL] = str(limit.highest_tier) if limit.highest_tier else None
+        labels[TOPOLOGY_MODE_LABEL] = limit.mode
+        labels[TOPOLOGY_TIER_LABEL] = str(limit.highest_tier) if limit.highest_tier else None
     return present(**labels)
 
 

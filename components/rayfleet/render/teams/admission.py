@@ -8,6 +8,14 @@ PodGroups are judged too, whoever makes them, since they are what the scheduler 
 import json
 from collections.abc import Sequence
 
+from rayfleet.conventions.labels import (
+    NAMESPACE_NAME_LABEL,
+    PREEMPTABLE,
+    QUEUE_ANNOTATION,
+    QUEUE_LABEL,
+    RAY_PRIORITY_LABEL,
+    TEAM_LABEL,
+)
 from rayfleet.render.bundle import Data
 from rayfleet.render.objects import kubernetes_object
 from rayfleet.render.teams import names
@@ -31,7 +39,7 @@ def _entry(of: str, section: str, key: str) -> str:
 
 def _marks(of: str) -> str:
     """CEL for the values of the label and the annotation that can forbid eviction."""
-    entries = (_entry(of, section, names.PREEMPTABLE) for section in ("annotations", "labels"))
+    entries = (_entry(of, section, PREEMPTABLE) for section in ("annotations", "labels"))
     return "[" + ", ".join(f"{entry}.orValue('true')" for entry in entries) + "]"
 
 
@@ -50,7 +58,7 @@ _IS_NEW_OR_EDITED = (
     f" || {_marks('dyn(object)')} != {_marks('dyn(oldObject)')}))"
 )
 
-_RAY_QUEUE = _entry("$it", "labels", names.RAY_QUEUE_LABEL)
+_RAY_QUEUE = _entry("$it", "labels", QUEUE_LABEL)
 _VARIABLES = {
     "it": "dyn(object)",
     "resource": "request.resource.resource",
@@ -72,11 +80,11 @@ _VARIABLES = {
     f" || {_entry('$it', 'labels', names.SCHEDULED_BY_LABEL)}.hasValue()",
     "queues": f"dyn($ray ? [{_RAY_QUEUE}.orValue($scheduled ? $ownQueues[0] : '')]"
     " : $volcano || $resource == 'podgroups' ? [$spec.?queue.orValue('')]"
-    f" : $templates.map(t, {_entry('t', 'annotations', names.QUEUE_ANNOTATION)}"
+    f" : $templates.map(t, {_entry('t', 'annotations', QUEUE_ANNOTATION)}"
     ".orValue($ownQueues[0])))",
     "foreignQueues": "dyn($queues.map(q, q == '' ? 'default' : q).filter(q, !(q in $ownQueues)))",
     "foreignClasses": "dyn(($templates.map(t, t.?spec.?priorityClassName.orValue(''))"
-    f" + [$ray ? {_entry('$it', 'labels', names.RAY_PRIORITY_LABEL)}.orValue('')"
+    f" + [$ray ? {_entry('$it', 'labels', RAY_PRIORITY_LABEL)}.orValue('')"
     " : $spec.?priorityClassName.orValue('')]).filter(c, c != '' && !(c in $ownClasses)))",
     # KubeRay gives its pods their scheduler, and a Volcano Job its tasks.
     "usualScheduler": "dyn($ray ? 'volcano' : !$volcano ? 'default-scheduler'"
@@ -127,8 +135,8 @@ def _limits(team: str, spec: TeamSpec) -> list[Data]:
     queues = ", ".join(spec.queues)
     classes = ", ".join(sorted(spec.priority_classes)) or "none"
     where = (
-        f"($ray ? 'the label {names.RAY_QUEUE_LABEL}' : $volcano || $resource == 'podgroups'"
-        f" ? 'the field queue' : 'the annotation {names.QUEUE_ANNOTATION}')"
+        f"($ray ? 'the label {QUEUE_LABEL}' : $volcano || $resource == 'podgroups'"
+        f" ? 'the field queue' : 'the annotation {QUEUE_ANNOTATION}')"
     )
     return [
         _validation(
@@ -140,7 +148,7 @@ def _limits(team: str, spec: TeamSpec) -> list[Data]:
         _validation(
             "$resource != 'raycronjobs' || size($foreignQueues) > 0 || $queues[0] == $ownQueues[0]",
             f"KubeRay passes no queue to scheduled runs, so those of team {team} go to its first, "
-            f"{spec.queues[0]}. Remove the label {names.RAY_QUEUE_LABEL}.",
+            f"{spec.queues[0]}. Remove the label {QUEUE_LABEL}.",
         ),
         _validation(
             "size($foreignClasses) == 0",
@@ -179,7 +187,7 @@ def _no_bypass(team: str) -> list[Data]:
             f" + {_marks('$given.?jobTemplate.orValue({})')} : []))"
             ".all(mark, mark == 'true'))",
             f"Team {team} must be able to give back GPUs that it borrows. Remove "
-            f"{names.PREEMPTABLE} from pods that ask for one.",
+            f"{PREEMPTABLE} from pods that ask for one.",
         ),
     ]
 
@@ -220,13 +228,13 @@ def _matching(resources: dict[str, list[str]], operations: Sequence[str]) -> Dat
 
 
 def _bound(name: str, team: str, spec: TeamSpec, policy: Data, annotations: Data) -> list[Data]:
-    namespace = {"matchLabels": {"kubernetes.io/metadata.name": spec.namespace_of(team)}}
+    namespace = {"matchLabels": {NAMESPACE_NAME_LABEL: spec.namespace_of(team)}}
     binding = {
         "policyName": name,
         "validationActions": ["Deny"],
         "matchResources": {"matchPolicy": "Equivalent", "namespaceSelector": namespace},
     }
-    labels = {names.TEAM_LABEL: team}
+    labels = {TEAM_LABEL: team}
     return [
         kubernetes_object(
             _API,

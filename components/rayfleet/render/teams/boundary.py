@@ -1,5 +1,6 @@
 """The NetworkPolicy around a team's namespace."""
 
+from rayfleet.conventions.labels import TEAM_LABEL
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import Data
 from rayfleet.render.objects import kubernetes_object, present
@@ -7,7 +8,7 @@ from rayfleet.render.patch import patched_object
 from rayfleet.render.platform import Platform
 from rayfleet.render.ray.network_policy import network_peer, tcp_ports
 from rayfleet.render.ray.ports import HEAD_PORTS, METRICS_PORTS
-from rayfleet.render.teams.names import NAMESPACED_NAME, TEAM_LABEL
+from rayfleet.render.teams.names import NAMESPACED_NAME
 from rayfleet.spec.ray.network import PeerSpec
 from rayfleet.spec.teams.team import TeamSpec
 

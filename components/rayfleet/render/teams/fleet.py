@@ -1,5 +1,6 @@
 """Teams on Karmada's control plane."""
 
+from rayfleet.conventions.labels import SKIP_PROPAGATION_LABEL
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.objects import kubernetes_object
 from rayfleet.render.teams.admission import admission_policy
@@ -14,7 +15,7 @@ def fleet_teams(stack: StackSpec) -> dict[str, TeamSpec]:
 
 def control_plane_namespace(team: str, spec: TeamSpec) -> Data:
     """The team's namespace. Karmada must not propagate it: each member has its own."""
-    labels = {"namespace.karmada.io/skip-auto-propagation": "true"}
+    labels = {SKIP_PROPAGATION_LABEL: "true"}
     return kubernetes_object("v1", "Namespace", spec.namespace_of(team), labels=labels)
 
 

@@ -1,18 +1,12 @@
 """Names that a team's objects, its admission policy and the rules share."""
 
-TEAM_LABEL = "rayfleet.io/team"
 NAMESPACE_ANNOTATION = "rayfleet.io/namespace"
 QUEUES_ANNOTATION = "rayfleet.io/queues"
 PRIORITY_CLASSES_ANNOTATION = "rayfleet.io/priority-classes"
 
 NAMESPACED_NAME = "rayfleet-team"
 
-RAY_QUEUE_LABEL = "volcano.sh/queue-name"
-RAY_PRIORITY_LABEL = "ray.io/priority-class-name"
 SCHEDULED_BY_LABEL = "ray.io/cronjob-name"
-QUEUE_ANNOTATION = "scheduling.volcano.sh/queue-name"
-"""On a pod, its queue. On a namespace, the queue that replaces `default` there."""
-PREEMPTABLE = "volcano.sh/preemptable"
 VISIBLE_DEVICES = "NVIDIA_VISIBLE_DEVICES"
 NO_DEVICES = ("", "none", "void")
 

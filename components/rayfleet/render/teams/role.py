@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+from rayfleet.conventions.labels import TEAM_LABEL
 from rayfleet.render.bundle import Data
 from rayfleet.render.objects import kubernetes_object
-from rayfleet.render.teams.names import NAMESPACED_NAME, TEAM_LABEL, cluster_wide_name
+from rayfleet.render.teams.names import NAMESPACED_NAME, cluster_wide_name
 from rayfleet.spec.teams.team import TeamSpec, group_of
 
 Resources = Mapping[str, Sequence[str]]

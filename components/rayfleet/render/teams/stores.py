@@ -1,12 +1,12 @@
 """The stores of a team, and the ServiceAccount and Secret that give access to them."""
 
+from rayfleet.conventions.labels import TEAM_LABEL
 from rayfleet.render.bundle import Data
 from rayfleet.render.late import config_secret
 from rayfleet.render.monitoring.logs import log_store
 from rayfleet.render.objects import kubernetes_object
 from rayfleet.render.platform import Platform
 from rayfleet.render.storage.attachments import Attachment
-from rayfleet.render.teams.names import TEAM_LABEL
 from rayfleet.spec.teams.team import STORES_ACCOUNT, TeamSpec
 
 

@@ -1,18 +1,18 @@
 """One team's objects on one cluster."""
 
+from rayfleet.conventions.labels import POD_SECURITY_LABEL, QUEUE_ANNOTATION, TEAM_LABEL
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.objects import kubernetes_object
 from rayfleet.render.platform import Platform
 from rayfleet.render.teams.admission import admission_policy, boundary_guard
 from rayfleet.render.teams.boundary import network_boundary
-from rayfleet.render.teams.names import QUEUE_ANNOTATION, TEAM_LABEL
 from rayfleet.render.teams.role import cluster_access
 from rayfleet.render.teams.stores import store_credentials
 from rayfleet.spec.teams.team import TeamSpec
 
 
 def team_namespace(team: str, spec: TeamSpec) -> Data:
-    labels = {TEAM_LABEL: team, "pod-security.kubernetes.io/enforce": spec.pod_security}
+    labels = {TEAM_LABEL: team, POD_SECURITY_LABEL: spec.pod_security}
     annotations = {QUEUE_ANNOTATION: spec.queues[0]}
     name = spec.namespace_of(team)
     return kubernetes_object("v1", "Namespace", name, labels=labels, annotations=annotations)

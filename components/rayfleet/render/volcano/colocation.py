@@ -4,12 +4,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
+from rayfleet.conventions.labels import COLOCATION_LABEL, EVICTING_TAINT_KEY, OVERSUBSCRIPTION_LABEL
 from rayfleet.render.bundle import NodeShape, Taint
 from rayfleet.spec.volcano.colocation import ColocationSpec
 
-COLOCATION_LABEL = "volcano.sh/colocation"
-OVERSUBSCRIPTION_LABEL = "volcano.sh/oversubscription"
-EVICTING_TAINT = Taint("volcano.sh/offline-job-evicting", "", "NoSchedule")
+EVICTING_TAINT = Taint(EVICTING_TAINT_KEY, "", "NoSchedule")
 BATCH_RESOURCES = {"cpu": "kubernetes.io/batch-cpu", "memory": "kubernetes.io/batch-memory"}
 
 # The agent offers this much of what is unused, and the chart has no value for it.

@@ -1,5 +1,11 @@
 """Load-aware scheduling: the scrape of node load, and the descheduler."""
 
+from rayfleet.conventions.labels import (
+    APP_NAME_LABEL,
+    RAY_CLUSTER_LABEL,
+    VOLCANO_JOB_NAME_LABEL,
+    WORKLOAD_LABEL,
+)
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.objects import REVISION_ANNOTATION, kubernetes_object, present, revision_of
 from rayfleet.render.patch import merged, patched_object
@@ -13,10 +19,10 @@ NODE_SERIES = (
 )
 GANG_LABELS = (
     "jobset.sigs.k8s.io/jobset-name",
-    "ray.io/cluster",
-    "rayfleet.io/workload",
+    RAY_CLUSTER_LABEL,
+    WORKLOAD_LABEL,
     "training.kubeflow.org/job-name",
-    "volcano.sh/job-name",
+    VOLCANO_JOB_NAME_LABEL,
 )
 """The descheduler never evicts a pod with any of these labels."""
 
@@ -131,7 +137,7 @@ def _access(namespace: str) -> list[Data]:
 
 
 def _deployment(spec: DeschedulerSpec, namespace: str, policy: str) -> Data:
-    labels = {"app.kubernetes.io/name": _NAME}
+    labels = {APP_NAME_LABEL: _NAME}
     container = {
         "name": "descheduler",
         "image": spec.image,

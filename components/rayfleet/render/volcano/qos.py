@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
+from rayfleet.conventions.labels import BURST, QOS_LEVEL, SAFE_TO_EVICT
 from rayfleet.render.bundle import Data, NodeShape
 from rayfleet.render.objects import kubernetes_object
 from rayfleet.render.placement import on_any_of, tolerations_for
@@ -16,10 +17,6 @@ from rayfleet.render.volcano.colocation import (
 from rayfleet.spec.problems import Problem
 from rayfleet.spec.quantity import canonical_quantity, parse_quantity
 from rayfleet.spec.scheduling import MemoryQosSpec, QosSpec
-
-QOS_LEVEL = "volcano.sh/qos-level"
-BURST = "volcano.sh/enable-quota-burst"
-SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 
 
 @dataclass(frozen=True)

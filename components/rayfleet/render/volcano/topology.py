@@ -2,17 +2,14 @@
 
 from collections.abc import Iterator
 
+from rayfleet.conventions.labels import HOSTNAME_LABEL
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.objects import kubernetes_object, present
 from rayfleet.render.patch import patched_object
 from rayfleet.render.platform import Platform
 from rayfleet.spec.problems import Problem, SpecError, choices
-from rayfleet.spec.volcano.topology import HOSTNAME_LABEL, HyperNodeSpec, TopologySpec
-
-# KubeRay copies these labels of a Ray object into its gang's `networkTopology`.
-MODE_LABEL = "volcano.sh/network-topology-mode"
-TIER_LABEL = "volcano.sh/network-topology-highest-tier-allowed"
+from rayfleet.spec.volcano.topology import HyperNodeSpec, TopologySpec
 
 
 def controller_config(spec: TopologySpec) -> Data:

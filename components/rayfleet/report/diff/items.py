@@ -10,11 +10,11 @@ from typing import Any
 from rayfleet.checks.field import Field
 from rayfleet.checks.scope import HELM_RELEASE, Subject
 from rayfleet.checks.subjects import object_subject
+from rayfleet.conventions.labels import WORKLOAD_LABEL
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import AwsResource, ChartRelease, Data, Manifest, StackBundle
 from rayfleet.render.late import CONFIG_SECRETS, Joined, Json, Late, Ref
 from rayfleet.render.objects import present, revision_of
-from rayfleet.render.pods import WORKLOAD_LABEL
 
 Key = tuple[str, str, str | None, str]
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from rayfleet.checks.rules.security.credentials import in_text
+from rayfleet.checks.model.security.credentials import in_text
 from rayfleet.fieldpath import FieldPath
 from rayfleet.report.diff.items import Ciphertext
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rayfleet.checks import kinds
+from rayfleet.conventions.labels import QUEUE_LABEL
 from rayfleet.render.aws import types
-from rayfleet.render.ray.workloads import QUEUE_LABEL
 from rayfleet.report.diff.impact import Impact, Level
 from rayfleet.report.diff.impacts.context import WORKLOADS, DiffContext
 from rayfleet.report.diff.impacts.nodes import pool_name

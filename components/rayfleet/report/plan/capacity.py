@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rayfleet.checks.fit.amounts import from_exact
+from rayfleet.checks.model.amounts import from_exact
 from rayfleet.render.bundle import StackBundle
 from rayfleet.report.plan.pools import PlannedPool, Purchase, planned_pools
 from rayfleet.report.plan.span import Span, span_sum

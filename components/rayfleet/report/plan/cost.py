@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.rules.aws.ceilings import HOURS_IN_A_MONTH
-from rayfleet.checks.rules.aws.versions import in_extended_support
+from rayfleet.checks.model.aws.support import in_extended_support
 from rayfleet.render.aws import types
 from rayfleet.render.bundle import AwsResource, StackBundle
 from rayfleet.report.plan import list_prices as listed
 from rayfleet.report.plan.pools import PlannedPool, planned_pools
 from rayfleet.report.plan.span import Span, span_sum
 from rayfleet.spec.cluster import ClusterSpec
-from rayfleet.spec.prices import Price, PricesSpec, node_price, price_of
+from rayfleet.spec.prices import HOURS_IN_A_MONTH, Price, PricesSpec, node_price, price_of
 from rayfleet.spec.stack import StackSpec
 
 Kind = Literal["nodes", "disks", "control plane", "NAT", "file system"]

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from rayfleet.checks.fit.amounts import ONE
-from rayfleet.checks.rules.aws.ceilings import HOURS_IN_A_MONTH
+from rayfleet.checks.model.amounts import ONE
 from rayfleet.report.plan import list_prices
 from rayfleet.report.plan.capacity import Capacity, combined
 from rayfleet.report.plan.cost import Cost, CostLine
@@ -11,6 +10,7 @@ from rayfleet.report.plan.plan import Plan
 from rayfleet.report.plan.shares import Share
 from rayfleet.report.plan.span import Span
 from rayfleet.report.plan.workloads import WorkloadFit
+from rayfleet.spec.prices import HOURS_IN_A_MONTH
 
 Data = dict[str, Any]
 

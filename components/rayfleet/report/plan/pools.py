@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rayfleet.checks.bundles import aws_scope, nowhere
-from rayfleet.checks.rules.aws.groups import NodeGroup, node_group
+from rayfleet.checks.model.aws.node_groups import NodeGroup, node_group
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.aws import types
 from rayfleet.render.bundle import NodeShape, StackBundle

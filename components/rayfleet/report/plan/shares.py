@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from rayfleet.checks import kinds
-from rayfleet.checks.fit.amounts import read_amounts
 from rayfleet.checks.fit.cluster import cautious_nodes
-from rayfleet.checks.fit.queues import ROOT, Queues, queues
-from rayfleet.checks.rules.volcano.scheduler import scheduler_in
+from rayfleet.checks.fit.queues import Queues, queues
+from rayfleet.checks.model.amounts import read_amounts
+from rayfleet.checks.model.volcano.queue_tree import ROOT
+from rayfleet.checks.model.volcano.scheduler import scheduler_in
 from rayfleet.checks.scope import Scope
 
 

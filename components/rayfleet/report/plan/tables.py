@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from rayfleet.checks.fit.amounts import figure
+from rayfleet.checks.model.amounts import figure
 from rayfleet.report.plan import list_prices
 from rayfleet.report.plan.capacity import Capacity, combined
 from rayfleet.report.plan.cost import Cost, CostLine

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from rayfleet.checks.faults.fit.queues import passed_limits
+from rayfleet.checks.faults.fit.workload import DIAGNOSES
 from rayfleet.checks.field import UnknownValueError
 from rayfleet.checks.fit.cluster import Layout, cautious_nodes, generous_nodes
 from rayfleet.checks.fit.search import first_true, most_that_fit
 from rayfleet.checks.fit.workload import UNBOUNDED, Workload
 from rayfleet.checks.fit.workloads import FIT_KINDS, workload_of
 from rayfleet.checks.rule import Fault
-from rayfleet.checks.rules.fit.queues import passed_limits
-from rayfleet.checks.rules.fit.unknown import DIAGNOSES
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.finding import Severity
 from rayfleet.report.plan.span import Span

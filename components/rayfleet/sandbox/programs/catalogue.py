@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from rayfleet import versions
+from rayfleet.conventions.version_numbers import version_of
 from rayfleet.versions import ToolVersion
 
 PROVIDER = "pulumi-resource-kubernetes"
@@ -59,7 +60,7 @@ _ETCD_MODULE = GoModule("etcd", "etcd with its tools", 40)
 GO_MODULES = (_PROVIDER_MODULE, KUBERAY_MODULE, VOLCANO_MODULE, KARMADA_MODULE, _ETCD_MODULE)
 
 _KUBERNETES = (versions.KUBERNETES, "kubernetes-server", "kubernetes-client")
-_volcano = tuple(map(int, versions.VOLCANO_CHART.version.split(".")))
+_volcano = version_of(versions.VOLCANO_CHART.version)
 _VOLCANO = ToolVersion(versions.VOLCANO_CHART.version, _volcano, (*_volcano[:2], _volcano[2] + 1))
 
 CATALOGUE: Mapping[str, Program] = {

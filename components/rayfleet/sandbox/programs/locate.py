@@ -1,12 +1,12 @@
 """The path of a program, which is installed or built first where that is needed."""
 
 import os
-import re
 import shutil
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
+from rayfleet.conventions.version_numbers import find_version
 from rayfleet.sandbox.errors import SandboxError, announce
 from rayfleet.sandbox.programs import conda, go, published_plugin
 from rayfleet.sandbox.programs.cache import is_complete
@@ -19,7 +19,6 @@ from rayfleet.sandbox.programs.catalogue import (
 )
 from rayfleet.sources.cache import cache_folder
 
-_VERSION = re.compile(r"(\d+)\.(\d+)(?:\.(\d+))?")
 _PROBE_TIMEOUT_SECONDS = 20
 
 
@@ -74,8 +73,7 @@ def _version_of(path: str, name: str) -> tuple[int, ...]:
         ).stdout.decode(errors="replace")
     except (OSError, subprocess.SubprocessError):
         return ()
-    match = _VERSION.search(output)
-    return tuple(int(part or 0) for part in match.groups()) if match else ()
+    return find_version(output) or ()
 
 
 def _cached_path(name: str) -> Path:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from rayfleet.conventions.version_numbers import version_of
 from rayfleet.spec.aws.values import MAX_LABEL_LENGTH, MAX_TAINTS, RESERVED_LABEL_DOMAINS
 from rayfleet.spec.node_pool import NodePoolSpec
 from rayfleet.spec.problems import Problem
@@ -37,7 +38,9 @@ def node_group_problems(
         )
     if (
         pool.version
-        and not 0 <= _minor(cluster_version) - _minor(pool.version) <= _MAX_VERSION_SKEW
+        and not 0
+        <= version_of(cluster_version)[1] - version_of(pool.version)[1]
+        <= _MAX_VERSION_SKEW
     ):
         yield Problem(
             ("version",),
@@ -53,10 +56,6 @@ def node_group_problems(
     yield from _label_problems(pool)
     yield from _taint_problems(pool)
     yield from _capacity_problems(pool)
-
-
-def _minor(version: str) -> int:
-    return int(version.partition(".")[2])
 
 
 def _label_problems(pool: NodePoolSpec) -> Iterator[Problem]:

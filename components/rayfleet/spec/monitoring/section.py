@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
+from rayfleet.conventions.labels import APP_NAME_LABEL
 from rayfleet.spec.base import Spec
 from rayfleet.spec.freeform import Freeform
 from rayfleet.spec.monitoring.alerting import AlertsSpec, ReceiverSpec
@@ -50,7 +51,7 @@ class DcgmExporterSpec(ChartSpec):
     install: bool = True
     """False where the GPU pools have one already, as with NVIDIA's GPU Operator. It is scraped
     all the same, on its port `metrics`."""
-    pod_labels: Labels = Field(default={"app.kubernetes.io/name": "dcgm-exporter"}, min_length=1)
+    pod_labels: Labels = Field(default={APP_NAME_LABEL: "dcgm-exporter"}, min_length=1)
     """The labels of your own exporter's pods. The GPU Operator's have
     `app: nvidia-dcgm-exporter`."""
 

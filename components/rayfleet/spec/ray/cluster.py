@@ -6,6 +6,8 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, Field
 
+from rayfleet.conventions.images import ImageRef
+from rayfleet.conventions.version_numbers import dotted, version_of
 from rayfleet.spec.base import Spec
 from rayfleet.spec.problems import Problem, invalid
 from rayfleet.spec.ray.demand import DemandSpec
@@ -21,16 +23,16 @@ Upgrade = Literal["recreate", "sideBySide"]
 
 # The first release with token authentication, which is on by default.
 _OLDEST_RAY = (2, 52, 0)
-_UPSTREAM_IMAGE = re.compile(r"(?:.*/)?rayproject/ray[\w-]*:(?P<tag>[\w.]+)(?:-py3(?P<minor>\d+))?")
+_UPSTREAM_NAME = re.compile(r"(?:.*/)?rayproject/ray[\w-]*")
+_UPSTREAM_TAG = re.compile(r"(?P<tag>[\w.]+)(?:-py3(?P<minor>\d+))?")
 
 
 def _supported(version: str) -> str:
-    if tuple(map(int, version.split("."))) < _OLDEST_RAY:
-        oldest = ".".join(map(str, _OLDEST_RAY))
+    if version_of(version) < _OLDEST_RAY:
         raise invalid(
             f"Ray {version} has no token authentication, and its autoscaler misreads KubeRay's "
             "group resources.",
-            f"Use {oldest} or later.",
+            f"Use {dotted(_OLDEST_RAY)} or later.",
         )
     return version
 
@@ -123,7 +125,8 @@ class RayWorkloadSpec(WorkloadSpec):
             if image is None:
                 continue
             resolved = image.replace(VERSION_PLACEHOLDER, self.version)
-            upstream = _UPSTREAM_IMAGE.match(resolved)
+            name, tag, _ = ImageRef.parse(resolved)
+            upstream = _UPSTREAM_NAME.fullmatch(name) and _UPSTREAM_TAG.match(tag)
             if "{" in resolved or "}" in resolved:
                 yield Problem((key,), "Unknown placeholder.", "Only {version} is filled in.")
             elif self.gpu_image and VERSION_PLACEHOLDER not in image:

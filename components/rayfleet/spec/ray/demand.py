@@ -9,7 +9,6 @@ from rayfleet.spec.base import Spec
 from rayfleet.spec.problems import Problem, invalid, shown
 from rayfleet.spec.values import Bytes, LabelKey, Positive, Text
 
-DEMANDS_ANNOTATION = "rayfleet.io/demands"
 SMALLEST_AMOUNT = 0.0001
 
 Strategy = Literal["PACK", "SPREAD", "STRICT_PACK", "STRICT_SPREAD"]

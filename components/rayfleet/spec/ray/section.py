@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from rayfleet.conventions.labels import APP_NAME_LABEL
 from rayfleet.spec.base import Spec
 from rayfleet.spec.operator import OperatorSpec
 from rayfleet.spec.problems import Problem
@@ -23,7 +24,7 @@ MAX_SCHEDULED_NAME_LENGTH = 36
 class KubeRayOperatorSpec(OperatorSpec):
     namespace: Name = "kuberay-system"
     """Where the operator runs. Network policies admit it from there, also with `install: false`."""
-    pod_labels: Labels = Field(default={"app.kubernetes.io/name": "kuberay-operator"})
+    pod_labels: Labels = Field(default={APP_NAME_LABEL: "kuberay-operator"})
     """The labels by which network policies know the operator's pods."""
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 from pydantic.alias_generators import to_camel
 
+from rayfleet.conventions.version_numbers import version_of
 from rayfleet.spec.base import Spec
 from rayfleet.spec.problems import Problem
 from rayfleet.spec.values import matching
@@ -132,7 +133,7 @@ class ColocationSpec(Spec):
             version=self.kernel or kernel.version,
             cgroup_version=self.cgroup_version or kernel.cgroup_version,
         )
-        too_old = tuple(map(int, kernel.version.split("."))) < _BURST_SINCE
+        too_old = version_of(kernel.version) < _BURST_SINCE
         if self.cpu_burst and too_old and system != "openeuler":
             yield Problem(
                 ("cpuBurst",),

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from rayfleet.conventions.labels import HOSTNAME_LABEL
 from rayfleet.spec.base import Spec
 from rayfleet.spec.freeform import Freeform
 from rayfleet.spec.problems import Problem, choices, invalid
 from rayfleet.spec.references import ClusterName
 from rayfleet.spec.values import LabelKey, Labels, Name, ObjectName, Positive, Text
 
-HOSTNAME_LABEL = "kubernetes.io/hostname"
 EC2_LAYER_LABEL = "topology.k8s.aws/network-node-layer-"
 
 _EC2_LAYERS = {"eks": 3, "eks-4-layers": 4}

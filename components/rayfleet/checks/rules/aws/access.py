@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.aws.links import (
+from rayfleet.checks.model.aws.links import (
     address_range,
     has_unclear_link,
     known,
     link_key,
     referrers,
 )
+from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.aws import types
 from rayfleet.spec.aws.values import unusable_principal

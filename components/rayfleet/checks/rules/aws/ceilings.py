@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from rayfleet.checks.field import UnknownValueError
+from rayfleet.checks.model.aws.node_groups import node_group
 from rayfleet.checks.rule import Fault, error, rule, unchecked
-from rayfleet.checks.rules.aws.groups import node_group
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.aws import types
-
-HOURS_IN_A_MONTH = 730
+from rayfleet.spec.prices import HOURS_IN_A_MONTH
 
 _TYPES_RULE = "aws/instance-type-not-allowed"
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.aws.links import known, referrers, target
+from rayfleet.checks.model.aws.node_groups import node_group, zones_differ
 from rayfleet.checks.rule import Fault, error, rule
-from rayfleet.checks.rules.aws.groups import node_group, zones_differ
-from rayfleet.checks.rules.aws.links import known, referrers, target
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.aws import types
 

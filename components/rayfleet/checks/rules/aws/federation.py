@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from rayfleet.checks.model.aws.iam import allowing, texts_of
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.aws.iam import allowing, texts_of
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.aws import types
 from rayfleet.spec.aws.bootstrap import GITHUB_ISSUER

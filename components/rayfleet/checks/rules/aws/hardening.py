@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from rayfleet.checks.model.aws.links import is_true
+from rayfleet.checks.model.aws.node_groups import node_group
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.aws.groups import node_group
-from rayfleet.checks.rules.aws.links import is_true
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.aws import types
 

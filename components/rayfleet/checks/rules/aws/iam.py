@@ -1,14 +1,13 @@
 """Wildcards in IAM policies."""
 
-import json
 from collections.abc import Iterator
 
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.aws.iam import allowing, texts_of
+from rayfleet.checks.model.aws.links import known
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.aws.links import known
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.aws import types
-from rayfleet.render.late import Json
 
 _POLICIES = (
     types.ROLE_POLICY,
@@ -37,25 +36,6 @@ _SENSITIVE = (
     "ssm:getparameter",
     "sts:assumerole",
 )
-
-
-def allowing(holder: Field, key: str) -> list[Field]:
-    raw = holder[key].raw
-    try:
-        data = raw.data if isinstance(raw, Json) else json.loads(holder[key].text() or "null")
-    except (ValueError, RecursionError):
-        return []
-    statements = _one_or_many(Field(data, holder, key)["Statement"])
-    return [statement for statement in statements if statement["Effect"].text() == "Allow"]
-
-
-def _one_or_many(field: Field) -> list[Field]:
-    return [*field] if isinstance(field.raw, list) else [field] if field else []
-
-
-def texts_of(field: Field) -> list[str]:
-    """A value that another resource will give is no wildcard."""
-    return [text for item in _one_or_many(field) if (text := known(item).text())]
 
 
 def _grants(subject: Subject) -> list[Field]:

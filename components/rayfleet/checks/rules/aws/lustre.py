@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from rayfleet.checks.field import UnknownValueError
+from rayfleet.checks.model.aws.links import target
+from rayfleet.checks.model.aws.node_groups import node_group, zone_of, zones_differ
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.aws.groups import node_group, zone_of, zones_differ
-from rayfleet.checks.rules.aws.links import target
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.aws import types
 from rayfleet.spec.aws.values import is_lustre_size

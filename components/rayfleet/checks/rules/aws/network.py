@@ -7,23 +7,23 @@ from ipaddress import IPv4Network
 from itertools import pairwise
 
 from rayfleet.checks.field import UnknownValueError
+from rayfleet.checks.model.aws.links import (
+    address_range,
+    control_plane_subnets,
+    referrers,
+    target,
+)
+from rayfleet.checks.model.aws.node_groups import node_group, zone_of
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.aws.groups import node_group, zone_of
-from rayfleet.checks.rules.aws.links import address_range, known, referrers, target
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.allocatable import addresses_held
 from rayfleet.render.aws import types
 from rayfleet.render.aws.layout import usable_addresses
+from rayfleet.render.aws.types import PEERING
 from rayfleet.spec.aws.values import is_service_range
 from rayfleet.spec.aws.zones import REFUSED_BY_EKS, other_zones_offering
 
-_PEERING = "aws:ec2/vpcPeeringConnection:VpcPeeringConnection"
 _CROWDED = 0.8
-
-
-def control_plane_subnets(cluster: Subject, scope: Scope) -> list[Subject | None]:
-    subnet_ids = known(cluster.body["vpcConfig"]["subnetIds"])
-    return [target(scope, item, types.SUBNET) for item in subnet_ids]
 
 
 @rule("aws/cluster-in-one-zone", types.CLUSTER, needs_others=True)
@@ -73,7 +73,7 @@ def invalid_service_range(subject: Subject, scope: Scope) -> Iterator[Fault]:
         )
 
 
-@rule("aws/overlapping-ranges", types.CLUSTER, types.VPC, _PEERING, needs_others=True)
+@rule("aws/overlapping-ranges", types.CLUSTER, types.VPC, PEERING, needs_others=True)
 def overlapping_ranges(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """Subnets, peered VPCs and a cluster's service range must not overlap.
 
@@ -84,7 +84,7 @@ def overlapping_ranges(subject: Subject, scope: Scope) -> Iterator[Fault]:
         field = subject.body["kubernetesNetworkConfig"]["serviceIpv4Cidr"]
         services = ("the service CIDR", address_range(field))
         pairs = [(services, _range_of(vpc)) for vpc in _reachable_vpcs(subject, scope)]
-    elif subject.kind == _PEERING:
+    elif subject.kind == PEERING:
         field = subject.body["peerVpcId"]
         own, peer = (target(scope, subject.body[key], types.VPC) for key in ("vpcId", "peerVpcId"))
         pairs = [(_range_of(own), _range_of(peer))] if own and peer else []
@@ -115,7 +115,7 @@ def _reachable_vpcs(cluster: Subject, scope: Scope) -> list[Subject]:
     peers = [
         target(scope, peering.body[far], types.VPC)
         for near, far in (("vpcId", "peerVpcId"), ("peerVpcId", "vpcId"))
-        for peering in referrers(scope, own, _PEERING, near)
+        for peering in referrers(scope, own, PEERING, near)
     ]
     return [own, *filter(None, peers)]
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
+from rayfleet.checks.model.aws.links import control_plane_subnets, referrers
+from rayfleet.checks.model.aws.node_groups import node_group, zone_of
 from rayfleet.checks.rule import Fault, error, rule, unchecked
-from rayfleet.checks.rules.aws.groups import node_group, zone_of
-from rayfleet.checks.rules.aws.links import referrers
-from rayfleet.checks.rules.aws.network import control_plane_subnets
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.aws import types
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import UnknownValueError
+from rayfleet.checks.model.aws.node_groups import node_group
+from rayfleet.checks.model.aws.node_shapes import node_group_shapes
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.aws.groups import node_group
-from rayfleet.checks.rules.aws.shapes import node_group_shapes
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS, PodTemplate, pod_templates
+from rayfleet.conventions.labels import CAPACITY_TYPE_LABEL
 from rayfleet.render.allocatable import DISK, EFA, HUGEPAGES
 from rayfleet.render.aws import types
 from rayfleet.render.aws.node_pool import RESOURCE_TAG
 from rayfleet.render.bundle import NodeShape
-from rayfleet.render.nodes import CAPACITY_TYPE_LABEL
 from rayfleet.spec.quantity import GPU
 
 _GROUP_TAG = "aws:autoscaling/tag:Tag"

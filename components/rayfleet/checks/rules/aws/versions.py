@@ -1,39 +1,15 @@
 """Kubernetes versions and node images that EKS supports."""
 
-import datetime
-import re
 from collections.abc import Iterator
 
+from rayfleet.checks.model.accessors import is_chart
+from rayfleet.checks.model.aws import support
+from rayfleet.checks.model.aws.support import STANDARD_SUPPORT_ENDS
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
+from rayfleet.conventions.version_numbers import minor_of
 from rayfleet.render.aws import types
 from rayfleet.versions import AUTOSCALER_CHART
-
-_STANDARD_SUPPORT_ENDS = {
-    31: datetime.date(2025, 11, 26),
-    32: datetime.date(2026, 3, 23),
-    33: datetime.date(2026, 7, 29),
-    34: datetime.date(2026, 12, 2),
-    35: datetime.date(2027, 3, 27),
-    36: datetime.date(2027, 8, 2),
-}
-_MINOR = re.compile(r"v?1\.([0-9]{1,3})\b")
-
-
-def today() -> datetime.date:
-    return datetime.date.today()
-
-
-def _minor(version: str | None) -> int | None:
-    match = _MINOR.match(version or "")
-    return int(match[1]) if match else None
-
-
-def in_extended_support(version: str | None) -> bool:
-    minor = _minor(version)
-    if minor is None or minor > max(_STANDARD_SUPPORT_ENDS):
-        return False
-    return today() > _STANDARD_SUPPORT_ENDS.get(minor, datetime.date.min)
 
 
 @rule("aws/unsupported-version", types.CLUSTER)
@@ -44,16 +20,16 @@ def unsupported_version(subject: Subject, scope: Scope) -> Iterator[Fault]:
     clusters of that version and upgrades the rest itself.
     """
     field = subject.body["version"]
-    minor = _minor(field.text())
+    minor = minor_of(field.text())
     if not field:
         yield warning(field, "No version is set, so it depends on the day of creation.", "Pin one.")
-    if minor is None or minor > max(_STANDARD_SUPPORT_ENDS):
+    if minor is None or minor > max(STANDARD_SUPPORT_ENDS):
         return
-    end = _STANDARD_SUPPORT_ENDS.get(minor)
+    end = support.STANDARD_SUPPORT_ENDS.get(minor)
     fix = "Use a newer version; upgrade by one at a time."
-    if end is None or today() > end.replace(year=end.year + 1):
+    if end is None or support.today() > end.replace(year=end.year + 1):
         yield error(field, f"Kubernetes 1.{minor} is past EKS's extended support.", fix)
-    elif today() > end:
+    elif support.today() > end:
         message = f"Standard support for Kubernetes 1.{minor} ended on {end}; extended costs more."
         yield warning(field, message, fix)
 
@@ -79,12 +55,12 @@ def autoscaler_version(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
     It simulates that version's scheduler, and is tested with no other.
     """
-    if subject.body["chart"].raw != AUTOSCALER_CHART.name:
+    if not is_chart(subject, AUTOSCALER_CHART.name):
         return
     clusters = list(scope.of_kind(types.CLUSTER))
     if len(clusters) == 1:
         field = subject.body["values"]["image"]["tag"]
-        own, wanted = _minor(field.text()), _minor(clusters[0].body["version"].text())
+        own, wanted = minor_of(field.text()), minor_of(clusters[0].body["version"].text())
         if own and wanted and own != wanted:
             message = f"The autoscaler is 1.{own} and the cluster is 1.{wanted}."
             yield warning(field, message, f"Set image.tag to a v1.{wanted} release.")

@@ -1,57 +1,11 @@
 """Whether a workload's pods fit on the nodes together."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable
 
-from rayfleet.checks import kinds
-from rayfleet.checks.fit.cluster import Layout, cautious_nodes, generous_nodes
-from rayfleet.checks.fit.exclusions import domain_limits
-from rayfleet.checks.fit.nodes import node_shapes
-from rayfleet.checks.fit.order import is_roomy
-from rayfleet.checks.fit.search import MOST_ITEMS_SEARCHED, fits, most_that_fit
-from rayfleet.checks.fit.workload import Workload
-from rayfleet.checks.fit.workloads import FIT_KINDS, workload_of
-from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.fit.diagnosis import Diagnosis, Found
-from rayfleet.checks.rules.fit.doubts import doubt_about
-from rayfleet.checks.rules.fit.pods import pod_faults
-from rayfleet.checks.rules.fit.wording import (
-    binding_resource,
-    more_nodes,
-    nodes_in,
-    plural,
-    why_no_room,
-)
+from rayfleet.checks.faults.fit.gangs import gang_faults
+from rayfleet.checks.fit.workloads import FIT_KINDS
+from rayfleet.checks.rule import Fault, rule
 from rayfleet.checks.scope import Scope, Subject
-
-
-@Diagnosis
-def gang_faults(subject: Subject, scope: Scope) -> Iterator[Found]:
-    workload = workload_of(subject, scope)
-    created = sum(pods.start for pods in workload.sets)
-    if 0 < created < workload.minimum:
-        yield "incomplete", _incomplete(workload, created)
-    if not any(pods.most for pods in workload.sets) or not node_shapes(scope):
-        return
-    cautious = scope.derived(cautious_nodes).layout(workload)
-    is_plain = len(workload.sets) <= MOST_ITEMS_SEARCHED and not any(
-        p.minds_pods for p in workload.sets
-    )
-    if is_plain and is_roomy(cautious.packing, [pods.wanted for pods in workload.sets]):
-        return
-    layout = scope.derived(generous_nodes).layout(workload)
-    if any(item.least and not item.bins for item in layout.packing.items):
-        return
-    fitting = fits(layout.packing)
-    if fitting is False:
-        yield _too_large(workload, layout)
-        return
-    limited = list(_domain_faults(workload, layout))
-    yield from limited
-    # A doubt about one pod is not repeated for its gang.
-    if workload.all_or_nothing and not limited and not pod_faults.found(subject, scope):
-        yield from filter(None, [doubt_about(workload, cautious)])
-    yield from _beyond_reach(workload, layout)
 
 
 @rule("fit/gang-exceeds-nodes", *FIT_KINDS, needs_others=True)
@@ -92,68 +46,3 @@ def maximum_exceeds_nodes(subject: Subject, scope: Scope) -> Iterable[Fault]:
     other groups at their minimum.
     """
     return gang_faults.faults("maximum", subject, scope)
-
-
-def _incomplete(workload: Workload, created: int) -> Fault:
-    return warning(
-        workload.at,
-        f"The gang's minMember is {workload.minimum}, but only {plural(created, 'pod')} in the "
-        "input can join it. None is scheduled unless more come from elsewhere.",
-        f"Lower it to {created}, or add replicas.",
-    )
-
-
-def _too_large(workload: Workload, layout: Layout) -> Found:
-    message = f"{workload.subject.name} {why_no_room(workload, layout)}."
-    fix = more_nodes(layout, f"lower {workload.sized_by} or the requests")
-    if workload.all_or_nothing:
-        return "gang", error(workload.at, f"{message} It can never start.", fix)
-    return "maximum", warning(workload.at, f"{message} Some pods stay Pending.", fix)
-
-
-def _domain_faults(workload: Workload, layout: Layout) -> Iterator[Found]:
-    namespace = workload.subject.namespace or "default"
-    for pods, item in zip(workload.sets, layout.packing.items, strict=True):
-        if not item.bins or not pods.minds_pods:
-            continue
-        slots = {
-            room.pool: item.copies(layout.packing.bins[b].room) if b in item.bins else 0
-            for b, room in enumerate(layout.rooms)
-        }
-        alone = layout.packing.slots(item)
-        for limit in domain_limits(pods, slots, namespace):
-            blocks = workload.all_or_nothing and limit.most < pods.least
-            wanted = pods.least if blocks else pods.wanted
-            if limit.most < min(wanted, alone):
-                fault = (error if blocks and limit.certain else warning)(
-                    limit.at,
-                    f"At most {limit.most} of {wanted} replicas of {pods.name} can be placed: "
-                    f"{limit.reason}.",
-                    "Make it a preference, add nodes where they are short, or use fewer replicas.",
-                )
-                yield "gang" if blocks else "maximum", fault
-
-
-def _beyond_reach(workload: Workload, layout: Layout) -> Iterator[Found]:
-    if workload.subject.kind == kinds.POD_GROUP:
-        return
-    packing = layout.packing
-    for index, (pods, item) in enumerate(zip(workload.sets, packing.items, strict=True)):
-        wanted = pods.wanted
-        if wanted <= pods.least or not item.bins:
-            continue
-        if (most := most_that_fit(packing, index, wanted)) < wanted:
-            counts = [wanted if other is pods else other.least for other in workload.sets]
-            grown = replace(layout, packing=packing.with_counts(counts))
-            crowded = most < packing.slots(item)
-            yield (
-                "maximum",
-                warning(
-                    pods.count_at,
-                    f"At most {most} of {wanted} replicas of {pods.name} fit on "
-                    f"{nodes_in(layout.rooms[b] for b in sorted(item.bins))}"
-                    f"{' beside the other pods' * crowded}{binding_resource(layout, index)}. "
-                    "The rest stay Pending.",
-                    more_nodes(grown, f"ask for at most {plural(most, 'pod')}"),
-                ),
-            )

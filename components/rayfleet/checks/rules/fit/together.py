@@ -5,18 +5,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from rayfleet.checks import kinds
-from rayfleet.checks.fit.amounts import figure, show, total
+from rayfleet.checks.faults.fit.diagnosis import Diagnosis, Found
+from rayfleet.checks.faults.fit.gangs import gang_faults
+from rayfleet.checks.faults.fit.pods import pod_faults
+from rayfleet.checks.faults.fit.queues import passed_limits, queue_faults, queue_fix
+from rayfleet.checks.faults.fit.wording import nodes_in
 from rayfleet.checks.fit.cluster import generous_nodes
 from rayfleet.checks.fit.packing import MANY
 from rayfleet.checks.fit.workload import Workload
 from rayfleet.checks.fit.workloads import workload_of
+from rayfleet.checks.model.amounts import figure, show, total
 from rayfleet.checks.rule import Fault, rule, warning
-from rayfleet.checks.rules.fit.diagnosis import Diagnosis, Found
-from rayfleet.checks.rules.fit.gangs import gang_faults
-from rayfleet.checks.rules.fit.pods import pod_faults
-from rayfleet.checks.rules.fit.queues import passed_limits, queue_faults, queue_fix
-from rayfleet.checks.rules.fit.wording import listed, nodes_in
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.wording import listed
 
 _KINDS = (kinds.RAY_CLUSTER, kinds.RAY_SERVICE, "apps/Deployment", "apps/StatefulSet")
 

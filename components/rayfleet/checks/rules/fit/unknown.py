@@ -2,17 +2,11 @@
 
 from collections.abc import Iterator
 
-from rayfleet.checks.fit.nodes import node_shapes
+from rayfleet.checks.faults.fit.workload import DIAGNOSES
 from rayfleet.checks.fit.workloads import FIT_KINDS
+from rayfleet.checks.model.nodes import node_shapes
 from rayfleet.checks.rule import Fault, rule, unchecked
-from rayfleet.checks.rules.fit.demands import demand_faults
-from rayfleet.checks.rules.fit.gangs import gang_faults
-from rayfleet.checks.rules.fit.pods import pod_faults
-from rayfleet.checks.rules.fit.queues import queue_faults
-from rayfleet.checks.rules.fit.quotas import quota_faults
 from rayfleet.checks.scope import Scope, Subject
-
-DIAGNOSES = (pod_faults, gang_faults, queue_faults, quota_faults, demand_faults)
 
 
 @rule("fit/not-known", *FIT_KINDS, needs_others=True)

@@ -5,24 +5,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from rayfleet.checks import kinds
+from rayfleet.checks.faults.fit.diagnosis import Diagnosis, Found
+from rayfleet.checks.faults.fit.queues import passed_limits, queue_fix
+from rayfleet.checks.faults.fit.quotas import passed_quota
+from rayfleet.checks.faults.fit.wording import more_nodes, why_no_room
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.amounts import show
 from rayfleet.checks.fit.cluster import generous_nodes
-from rayfleet.checks.fit.nodes import node_shapes
 from rayfleet.checks.fit.search import fits
 from rayfleet.checks.fit.workload import Workload
 from rayfleet.checks.fit.workloads import workload_of
+from rayfleet.checks.kinds import DEPLOYMENT
+from rayfleet.checks.model.amounts import show
+from rayfleet.checks.model.nodes import node_shapes
 from rayfleet.checks.rule import Fault, rule, warning
-from rayfleet.checks.rules.fit.diagnosis import Diagnosis, Found
-from rayfleet.checks.rules.fit.queues import passed_limits, queue_fix
-from rayfleet.checks.rules.fit.quotas import passed_quota
-from rayfleet.checks.rules.fit.wording import more_nodes, why_no_room
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.objects import MANAGED_BY
 from rayfleet.render.ray.side_by_side import SIDE_BY_SIDE, UPGRADE_ANNOTATION
 
-_DEPLOYMENT = "apps/Deployment"
-_KINDS = (kinds.RAY_SERVICE, kinds.RAY_CLUSTER, _DEPLOYMENT)
+_KINDS = (kinds.RAY_SERVICE, kinds.RAY_CLUSTER, DEPLOYMENT)
 _RECREATE = "set upgrade: recreate"
 
 
@@ -43,7 +43,7 @@ def upgrade_faults(subject: Subject, scope: Scope) -> Iterator[Found]:
     elif (at := metadata["annotations"][UPGRADE_ANNOTATION]).raw == SIDE_BY_SIDE:
         during = [2 * count for count in running]
         step, otherwise = "An upgrade starts a second RayCluster beside the first", _RECREATE
-    elif subject.kind == _DEPLOYMENT and _only_surges(at := spec["strategy"], running[0]):
+    elif subject.kind == DEPLOYMENT and _only_surges(at := spec["strategy"], running[0]):
         during = [running[0] + 1]
         step = "maxUnavailable comes to 0, so a rolling update starts a pod before it stops one"
         otherwise = "set strategy.rollingUpdate.maxUnavailable to 1"

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from rayfleet.checks.model.karmada import policies
 from rayfleet.checks.rule import Fault, rule, warning
-from rayfleet.checks.rules.karmada import policies
 from rayfleet.checks.scope import Scope, Subject
 
 

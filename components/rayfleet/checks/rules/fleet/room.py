@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.amounts import Amounts, read_amounts, show
 from rayfleet.checks.fit.workloads import workload_of
+from rayfleet.checks.model.amounts import Amounts, read_amounts, show
+from rayfleet.checks.model.karmada import policies
+from rayfleet.checks.model.karmada.members import CLUSTER
+from rayfleet.checks.model.karmada.policies import PROPAGATION, claimed_by
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.karmada import policies
-from rayfleet.checks.rules.karmada.members import CLUSTER
-from rayfleet.checks.rules.karmada.policies import PROPAGATION, claimed_by
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.karmada.names import CAPACITY_ANNOTATION, DIVIDED_ANNOTATION
 

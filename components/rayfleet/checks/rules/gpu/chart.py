@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from rayfleet.checks.model.accessors import is_chart, known, mapping, namespace_of
+from rayfleet.checks.model.gpu.agents import PLUGIN_CHART
+from rayfleet.checks.model.gpu.plugin_config import MIG_STRATEGIES
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.gpu.agents import PLUGIN_CHART
-from rayfleet.checks.rules.gpu.plugin_config import MIG_STRATEGIES
-from rayfleet.checks.rules.kubernetes.reading import is_chart, known, mapping, namespace_of
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 
 _MOFED_ON_BY_DEFAULT = ("0.19.0", "0.19.1", "0.19.2")

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.landing import Obstacle, can_land, obstacles
-from rayfleet.checks.fit.nodes import Pool, node_shapes
-from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.gpu.agents import (
+from rayfleet.checks.model.accessors import namespace_of
+from rayfleet.checks.model.gpu.agents import (
     DISCOVERY,
     EXPORTER,
     INSTALLERS,
@@ -19,10 +17,14 @@ from rayfleet.checks.rules.gpu.agents import (
     is_on_eks,
     operator_settings,
 )
-from rayfleet.checks.rules.kubernetes.pod_security import ENFORCE_LABEL, enforced_level
-from rayfleet.checks.rules.kubernetes.reading import listed, namespace_of
+from rayfleet.checks.model.kubernetes.pod_security import enforced_level
+from rayfleet.checks.model.node_matching import Obstacle, can_land, obstacles
+from rayfleet.checks.model.nodes import Pool, node_shapes
+from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
+from rayfleet.conventions.labels import POD_SECURITY_LABEL
 from rayfleet.render.nodes import GPU_PRESENT_LABEL
+from rayfleet.wording import listed
 
 _CONSEQUENCES = {
     PLUGIN: "no GPUs are offered there",
@@ -80,7 +82,12 @@ def agent_misses_gpu_nodes(subject: Subject, scope: Scope) -> Iterator[Fault]:
             )
 
 
-@rule("gpu/daemon-set-lands-nowhere", kinds.DAEMON_SET, needs_others=True)
+@rule(
+    "gpu/daemon-set-lands-nowhere",
+    kinds.DAEMON_SET,
+    needs_others=True,
+    gives_way_to=("gpu/agent-misses-gpu-nodes",),
+)
 def daemon_set_lands_nowhere(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A DaemonSet can land on some node. One that cannot has zero pods and looks healthy."""
     pools, spec = node_shapes(scope), subject.body["spec"]["template"]["spec"]
@@ -151,5 +158,5 @@ def namespace_not_privileged(subject: Subject, scope: Scope) -> Iterator[Fault]:
             subject.body["chart"],
             f"Namespace {namespace_of(subject)} enforces PodSecurity {level}, which forbids this "
             "chart's hostPath volumes, so its DaemonSet gets no pods.",
-            f"Use a namespace with {ENFORCE_LABEL}: privileged.",
+            f"Use a namespace with {POD_SECURITY_LABEL}: privileged.",
         )

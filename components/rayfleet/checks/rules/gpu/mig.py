@@ -4,23 +4,24 @@ import re
 from collections.abc import Iterator, Mapping
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.nodes import node_shapes
-from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.gpu.agents import (
+from rayfleet.checks.model.accessors import is_chart, known, known_texts, labels_of
+from rayfleet.checks.model.embedded import parsed_yaml
+from rayfleet.checks.model.gpu.agents import (
     INSTALLERS,
     PLUGIN,
     PLUGIN_CHART,
     agents,
     operator_settings,
 )
-from rayfleet.checks.rules.gpu.plugin_config import plugin_settings
-from rayfleet.checks.rules.kubernetes.embedded import parsed_yaml
-from rayfleet.checks.rules.kubernetes.reading import is_chart, known, known_texts, labels_of, listed
-from rayfleet.checks.rules.kubernetes.resources import resources_of
+from rayfleet.checks.model.gpu.plugin_config import plugin_settings
+from rayfleet.checks.model.kubernetes.resources import resources_of
+from rayfleet.checks.model.nodes import node_shapes
+from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
-from rayfleet.render.nodes import INSTANCE_TYPE_LABEL
+from rayfleet.conventions.labels import INSTANCE_TYPE_LABEL
 from rayfleet.spec.instance_types import instance_type, is_known_type
+from rayfleet.wording import listed
 
 CONFIG_LABEL = "nvidia.com/mig.config"
 
@@ -59,7 +60,10 @@ def _profile_problem(labels: Mapping[str, str], type_name: str | None) -> tuple[
     offered = _PROFILES.get((model, memory or 0), "").split()
     wanted = _PROFILE.match(config, len("all-")) if config.startswith("all-") else None
     if wanted and offered and wanted[0] not in offered:
-        return f"{config}, which an {model} with {memory} GB lacks", f"Use {listed(offered)}."
+        return (
+            f"{config}, which an {model} with {memory} GB lacks",
+            f"Use {listed(offered, empty='none')}.",
+        )
     return None
 
 

@@ -1,21 +1,15 @@
 """The device plugin's configuration file, wherever it is written."""
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import did_you_mean, mapping
+from rayfleet.checks.model.embedded import parsed_yaml
+from rayfleet.checks.model.gpu.plugin_config import MIG_STRATEGIES, config_files
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.gpu.agents import PLUGIN_CHART, operator_settings
-from rayfleet.checks.rules.kubernetes.embedded import parsed_yaml
-from rayfleet.checks.rules.kubernetes.reading import did_you_mean, is_chart, known_texts, mapping
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.fieldpath import format_path
-
-MIG_STRATEGIES = ("none", "single", "mixed")
-
-_LOOKS_LIKE_ONE = re.compile(r"""(?:^|[{"'])(?:sharing|timeSlicing|flags)["']?:""", re.MULTILINE)
-_MENTIONS_GPUS = re.compile(r"time.?slicing|migStrategy|nvidia\.com/", re.IGNORECASE)
 
 
 def _leaves(names: str) -> dict[str, Any]:
@@ -32,29 +26,6 @@ _KEYS = _leaves("version resources imex") | {
         "gdsEnabled mofedEnabled useNodeFeatureAPI deviceDiscoveryStrategy plugin gfd"
     ),
 }
-
-
-def plugin_settings(subject: Subject) -> Field | None:
-    """The `config` block by which a chart or ClusterPolicy gives the plugin its files."""
-    if is_chart(subject, PLUGIN_CHART):
-        return subject.body["values"]["config"]
-    operator = operator_settings(subject)
-    return None if operator is None else operator["devicePlugin"]["config"]
-
-
-def config_files(subject: Subject) -> dict[str, Field]:
-    """By key; each is a string. A ConfigMap's are told by their content."""
-    if subject.kind == "ConfigMap":
-        data = subject.body["data"]
-        texts = known_texts(data).items()
-        return {
-            k: data[k] for k, t in texts if _LOOKS_LIKE_ONE.search(t) and _MENTIONS_GPUS.search(t)
-        }
-    settings = plugin_settings(subject)
-    if settings is None:
-        return {}
-    files = settings["map" if is_chart(subject, PLUGIN_CHART) else "data"]
-    return {key: files[key] for key in known_texts(files)}
 
 
 def _fatal(config: Field) -> Iterator[tuple[str, str]]:

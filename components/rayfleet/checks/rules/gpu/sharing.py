@@ -5,30 +5,31 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rayfleet.checks import kinds
+from rayfleet.checks.faults.references import misplaced
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.landing import can_land
-from rayfleet.checks.fit.nodes import node_shapes
-from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.gpu.agents import INSTALLERS, PLUGIN, agents, is_gpu_pool
-from rayfleet.checks.rules.gpu.plugin_config import config_files, plugin_settings
-from rayfleet.checks.rules.kubernetes.embedded import parsed_yaml
-from rayfleet.checks.rules.kubernetes.reading import (
+from rayfleet.checks.model.accessors import (
     Pod,
     did_you_mean,
     having,
     items,
     known,
     known_texts,
-    listed,
     mapping,
     name_of,
     namespace_of,
     pods_of,
 )
-from rayfleet.checks.rules.kubernetes.references import Reference, misplaced
+from rayfleet.checks.model.embedded import parsed_yaml
+from rayfleet.checks.model.gpu.agents import INSTALLERS, PLUGIN, agents, is_gpu_pool
+from rayfleet.checks.model.gpu.plugin_config import config_files, plugin_settings
+from rayfleet.checks.model.kubernetes.references import Reference
+from rayfleet.checks.model.node_matching import can_land
+from rayfleet.checks.model.nodes import node_shapes
+from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
 from rayfleet.spec.quantity import GPU
+from rayfleet.wording import listed
 
 CONFIG_LABEL = "nvidia.com/device-plugin.config"
 
@@ -93,12 +94,15 @@ def plugin_config_not_found(subject: Subject, scope: Scope) -> Iterator[Fault]:
         if key and key not in configs.files:
             yield error(
                 settings["default"] or settings,
-                f"{who} is '{key}', and the plugin's configs are {listed(configs.files)}.",
+                f"{who} is '{key}', and the plugin's configs are "
+                f"{listed(configs.files, empty='none')}.",
                 f"{did_you_mean(key, map(str, configs.files))}Name one of them.",
             )
     if pools and not configs.default and not any(wanted.values()):
         message = f"There is no config.default and no node has {CONFIG_LABEL}, so none is used."
-        yield warning(settings, message, f"Set default to one of {listed(configs.files)}.")
+        yield warning(
+            settings, message, f"Set default to one of {listed(configs.files, empty='none')}."
+        )
 
 
 @rule("gpu/plugin-config-unused", "ConfigMap", needs_others=True)

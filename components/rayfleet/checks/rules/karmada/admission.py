@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from rayfleet.checks.model.accessors import known, repeats
+from rayfleet.checks.model.karmada import policies
+from rayfleet.checks.model.karmada.policies import PROPAGATION
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.karmada import policies
-from rayfleet.checks.rules.karmada.policies import PROPAGATION
-from rayfleet.checks.rules.kubernetes.reading import known, repeats
-from rayfleet.checks.rules.kubernetes.syntax import LABEL_FORM, is_label_key
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.names import LABEL_FORM, is_label_key
 
 _CRITERIA = ("clusterNames", "exclude", "labelSelector", "fieldSelector")
 

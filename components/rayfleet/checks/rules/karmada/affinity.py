@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.landing import tolerates
+from rayfleet.checks.model.accessors import did_you_mean, having, known
+from rayfleet.checks.model.karmada import policies
+from rayfleet.checks.model.karmada.members import Member, admitted, is_closed, members
+from rayfleet.checks.model.karmada.policies import OVERRIDE, PROPAGATION, TAINT_POLICY
+from rayfleet.checks.model.kubernetes.syntax import LABEL_OPERATORS, requirement_problem
+from rayfleet.checks.model.node_matching import tolerates
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.karmada import policies
-from rayfleet.checks.rules.karmada.members import Member, admitted, is_closed, members
-from rayfleet.checks.rules.karmada.policies import OVERRIDE, PROPAGATION, TAINT_POLICY
-from rayfleet.checks.rules.kubernetes.reading import did_you_mean, having, known, listed
-from rayfleet.checks.rules.kubernetes.syntax import LABEL_OPERATORS, requirement_problem
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.bundle import Taint
+from rayfleet.wording import listed
 
 _CHOOSERS = (*PROPAGATION, *OVERRIDE, TAINT_POLICY)
 _FIELDS = ("provider", "region", "zone")
@@ -55,7 +56,7 @@ def unknown_cluster(subject: Subject, scope: Scope) -> Iterator[Fault]:
                     yield warning(
                         at,
                         f"{key} has '{name}', which is not among the Clusters in the input "
-                        f"({listed(everyone)}).",
+                        f"({listed(everyone, empty='none')}).",
                         f"{did_you_mean(name, everyone)}Register it, or name another.",
                     )
 
@@ -63,9 +64,15 @@ def unknown_cluster(subject: Subject, scope: Scope) -> Iterator[Fault]:
 def _described(member: Member, affinity: Field) -> str:
     facts = []
     if affinity["labelSelector"]:
-        facts.append("labels " + listed(f"{key}={value}" for key, value in member.labels.items()))
+        facts.append(
+            "labels "
+            + listed((f"{key}={value}" for key, value in member.labels.items()), empty="none")
+        )
     for term in affinity["fieldSelector"]["matchExpressions"]:
-        facts.append(f"{known(term['key'])} {listed(member.fields.get(known(term['key']), ()))}")
+        facts.append(
+            f"{known(term['key'])} "
+            f"{listed(member.fields.get(known(term['key']), ()), empty='none')}"
+        )
     return f"{member.name} ({'; '.join(facts)})" if facts else member.name
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import known, namespace_of
+from rayfleet.checks.model.karmada.control_plane import host_values
 from rayfleet.checks.rule import Fault, error, rule
-from rayfleet.checks.rules.karmada.chart import host_values
-from rayfleet.checks.rules.kubernetes.reading import known, listed, namespace_of
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
+from rayfleet.wording import listed
 
 _PARTS = ("caCrt", "caKey", "crt", "key", "frontProxyCaCrt", "frontProxyCrt", "frontProxyKey")
 _SERVER, _CLIENT = "1.3.6.1.5.5.7.3.1", "1.3.6.1.5.5.7.3.2"

@@ -2,23 +2,18 @@
 
 from collections.abc import Iterator
 
-from rayfleet.checks.field import Field
-from rayfleet.checks.fit.nodes import node_shapes
+from rayfleet.checks.model.accessors import is_chart, known, mapping
+from rayfleet.checks.model.karmada.control_plane import host_values, is_host
+from rayfleet.checks.model.karmada.members import MEMBER_NAME_FIX, is_member_name
+from rayfleet.checks.model.nodes import node_shapes
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.karmada.clusters import MEMBER_NAME_FIX, is_member_name
-from rayfleet.checks.rules.karmada.features import is_host
-from rayfleet.checks.rules.kubernetes.reading import is_chart, known, listed, mapping
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
+from rayfleet.conventions.labels import AWS_LOAD_BALANCER_PREFIX
+from rayfleet.wording import listed
 
 OPERATOR_OBJECT = "operator.karmada.io/Karmada"
 
 _HOST_COMPONENTS = ("scheduler", "webhook", "controllerManager", "aggregatedApiServer")
-_AWS = "service.beta.kubernetes.io/aws-load-balancer-"
-
-
-def host_values(release: Subject) -> Field | None:
-    """None unless it installs a Karmada control plane."""
-    return release.body["values"] if is_chart(release, "karmada") and is_host(release) else None
 
 
 @rule("karmada/chart-version", HELM_RELEASE)
@@ -109,15 +104,21 @@ def api_exposure(subject: Subject, scope: Scope) -> Iterator[Fault]:
         kind, annotations = server["serviceType"], server["serviceAnnotations"]
     if kind.text() != "LoadBalancer":
         return
-    if annotations[f"{_AWS}ssl-cert"]:
+    if annotations[f"{AWS_LOAD_BALANCER_PREFIX}ssl-cert"]:
         message = "The balancer ends TLS, so client certificates never reach karmada-apiserver."
-        yield error(annotations[f"{_AWS}ssl-cert"], message, "Remove the annotation.")
+        yield error(
+            annotations[f"{AWS_LOAD_BALANCER_PREFIX}ssl-cert"], message, "Remove the annotation."
+        )
     hints = " ".join(f"{key}={value}" for key, value in mapping(annotations).items()).lower()
     ranges = [known(each) for each in spec["loadBalancerSourceRanges"]]
     restricted = (ranges or "source-ranges" in hints) and "0.0.0.0/0" not in (hints + str(ranges))
     if "internal" not in hints and not restricted:
         message = "karmada-apiserver, which controls every member, may be open to the internet."
-        yield warning(kind, message, f"Annotate it {_AWS}scheme: internal, or limit its sources.")
+        yield warning(
+            kind,
+            message,
+            f"Annotate it {AWS_LOAD_BALANCER_PREFIX}scheme: internal, or limit its sources.",
+        )
 
 
 @rule("karmada/agent-values", HELM_RELEASE)

@@ -4,25 +4,16 @@ from collections.abc import Iterator
 from fractions import Fraction
 from urllib.parse import urlsplit
 
+from rayfleet.checks.model.accessors import find_one, known, mapping, repeats
+from rayfleet.checks.model.karmada import policies
+from rayfleet.checks.model.karmada.members import CLUSTER, MEMBER_NAME_FIX, is_member_name
+from rayfleet.checks.model.kubernetes.references import keys_of
+from rayfleet.checks.model.kubernetes.syntax import is_placeholder
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.karmada import policies
-from rayfleet.checks.rules.karmada.members import CLUSTER
-from rayfleet.checks.rules.kubernetes.reading import find_one, known, listed, mapping, repeats
-from rayfleet.checks.rules.kubernetes.references import keys_of
-from rayfleet.checks.rules.kubernetes.syntax import (
-    LABEL_FORM,
-    is_dns_label,
-    is_label_value,
-    is_placeholder,
-)
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.names import LABEL_FORM, is_label_value
 from rayfleet.spec.quantity import format_quantity
-
-MEMBER_NAME_FIX = "Use at most 48 lower-case letters, digits and '-'."
-
-
-def is_member_name(name: str) -> bool:
-    return (len(name) <= 48 and is_dns_label(name)) or is_placeholder(name)
+from rayfleet.wording import listed
 
 
 def url_host(url: str) -> str | None:
@@ -71,7 +62,7 @@ def push_credentials(subject: Subject, scope: Scope) -> Iterator[Fault]:
     held = keys_of(secret) if secret else None
     needed = ["token"] if spec["insecureSkipTLSVerification"].flag() else ["token", "caBundle"]
     if held and (missing := [key for key in needed if key not in held]):
-        message = f"{secret} lacks the key {listed(missing)}; it has {listed(held)}."
+        message = f"{secret} lacks the key {listed(missing)}; it has {listed(held, empty='none')}."
         yield error(reference, message, "Store the member's token as token and its CA as caBundle.")
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
+from rayfleet.checks.model.accessors import known, labels_of, name_of, namespace_of
+from rayfleet.checks.model.karmada import policies
+from rayfleet.checks.model.karmada.members import members
+from rayfleet.checks.model.karmada.policies import PROPAGATION, claimed_by, claims
+from rayfleet.checks.model.kubernetes.targets import pod_selector, pod_targets
 from rayfleet.checks.rule import Fault, rule, warning
-from rayfleet.checks.rules.karmada import policies
-from rayfleet.checks.rules.karmada.members import members
-from rayfleet.checks.rules.karmada.policies import PROPAGATION, claimed_by, claims
-from rayfleet.checks.rules.karmada.workloads import SKIP_LABEL
-from rayfleet.checks.rules.kubernetes.reading import known, labels_of, listed, name_of, namespace_of
-from rayfleet.checks.rules.kubernetes.services import pod_selector
-from rayfleet.checks.rules.kubernetes.targets import pod_targets
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.labels import SKIP_PROPAGATION_LABEL
+from rayfleet.wording import listed
 
 RETAIN_LABEL = "resourcetemplate.karmada.io/retain-replicas"
 
@@ -47,10 +47,10 @@ def namespace_placement_ignored(subject: Subject, scope: Scope) -> Iterator[Faul
     Otherwise Karmada also copies it to all the others.
     """
     for target, selector in claimed_by(subject, scope):
-        automatic = target.kind == "Namespace" and SKIP_LABEL not in labels_of(target)
+        automatic = target.kind == "Namespace" and SKIP_PROPAGATION_LABEL not in labels_of(target)
         if automatic and any(term.raw for term in policies.affinities(subject)):
             message = f"{target} goes to every member, whatever this placement says."
-            yield warning(selector, message, f"Label it {SKIP_LABEL}: 'true'.")
+            yield warning(selector, message, f"Label it {SKIP_PROPAGATION_LABEL}: 'true'.")
 
 
 @rule("karmada/failover-has-nowhere-to-go", *PROPAGATION, needs_others=True)
@@ -58,7 +58,7 @@ def failover_has_nowhere_to_go(subject: Subject, scope: Scope) -> Iterator[Fault
     """A policy with failover admits a second cluster."""
     at = subject.body["spec"]["failover"]
     if at.raw and len(names := policies.destinations(subject, scope) or ()) == 1:
-        message = f"failover is set, and the placement admits only {listed(names)}."
+        message = f"failover is set, and the placement admits only {listed(names, empty='none')}."
         yield warning(at, message, "Admit another cluster, as in a second clusterAffinities term.")
 
 

@@ -4,28 +4,24 @@ from collections.abc import Iterator
 from typing import Any
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.karmada import policies
-from rayfleet.checks.rules.karmada.members import reach
-from rayfleet.checks.rules.karmada.override_order import (
+from rayfleet.checks.model.accessors import known, mapping, name_of
+from rayfleet.checks.model.embedded import parsed_yaml
+from rayfleet.checks.model.karmada import policies
+from rayfleet.checks.model.karmada.json_patch import MissingPathError, steps_of, value_at
+from rayfleet.checks.model.karmada.members import reach
+from rayfleet.checks.model.karmada.override_order import (
     applications,
     disjoint,
     patch_failures,
     targets_by_policy,
     with_metadata,
 )
-from rayfleet.checks.rules.karmada.patching import MissingPathError, steps_of, value_at
-from rayfleet.checks.rules.karmada.policies import OVERRIDE, claims
-from rayfleet.checks.rules.kubernetes.embedded import parsed_yaml
-from rayfleet.checks.rules.kubernetes.reading import (
-    known,
-    listed,
-    mapping,
-    name_of,
-)
+from rayfleet.checks.model.karmada.policies import OVERRIDE, claims
+from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import pod_templates
 from rayfleet.render.late import Late
+from rayfleet.wording import listed
 
 _BUILT_IN_WORKLOADS = (
     "Pod", "apps/Deployment", "apps/ReplicaSet", "apps/DaemonSet", "apps/StatefulSet", "batch/Job",
@@ -155,7 +151,9 @@ def _container_overriders(target: Subject, overriders: Field) -> Iterator[Fault]
                     "Give predicate.path." if key == "imageOverrider" else "Use plaintext.",
                 )
             elif (name := each["containerName"].text()) and name not in names:
-                message = f"{key} has containerName '{name}'; {target} has {listed(names)}."
+                message = (
+                    f"{key} has containerName '{name}'; {target} has {listed(names, empty='none')}."
+                )
                 yield warning(each["containerName"], message, "Name one of those.")
 
 
@@ -177,7 +175,8 @@ def override_off_placement(subject: Subject, scope: Scope) -> Iterator[Fault]:
         if clusters and placed and all(names and disjoint(clusters, names) for names in placed):
             yield warning(
                 each["targetCluster"],
-                f"targetCluster is {listed(sorted(clusters))}, where {placers[0]} places nothing.",
+                f"targetCluster is {listed(sorted(clusters), empty='none')}, where {placers[0]} "
+                "places nothing.",
                 "Target a cluster of the placement.",
             )
         for patch in each["overriders"]["plaintext"] if divider else ():

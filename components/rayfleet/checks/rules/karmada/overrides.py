@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import mapping
+from rayfleet.checks.model.karmada.policies import OVERRIDE, override_rules
+from rayfleet.checks.model.kubernetes.syntax import label_problems
 from rayfleet.checks.rule import Fault, error, rule
-from rayfleet.checks.rules.karmada.policies import OVERRIDE, override_rules
-from rayfleet.checks.rules.kubernetes.reading import mapping
-from rayfleet.checks.rules.kubernetes.syntax import LABEL_FORM, label_problems
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.names import LABEL_FORM
 
 
 @rule("karmada/invalid-override", *OVERRIDE)

@@ -3,25 +3,25 @@
 from collections.abc import Iterator
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
-from rayfleet.checks.rules.karmada import policies
-from rayfleet.checks.rules.karmada.policies import OVERRIDE, PROPAGATION
-from rayfleet.checks.rules.kubernetes.reading import (
+from rayfleet.checks.model.accessors import (
     did_you_mean,
     known,
     known_texts,
     labels_of,
-    listed,
     namespace_of,
 )
-from rayfleet.checks.rules.kubernetes.syntax import (
+from rayfleet.checks.model.karmada import policies
+from rayfleet.checks.model.karmada.policies import OVERRIDE, PROPAGATION
+from rayfleet.checks.model.kubernetes.syntax import (
     LABEL_OPERATORS,
     requirement_problem,
     selector_text,
 )
+from rayfleet.checks.model.selectors import selects
+from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
 from rayfleet.checks.scope import Scope, Subject
-from rayfleet.checks.selectors import selects
 from rayfleet.checks.templates import pod_templates
+from rayfleet.wording import listed
 
 _MAX_COMPARED = 200
 _KINDS_BY_VERSION = {
@@ -171,7 +171,7 @@ def _why_unmatched(policy: Subject, selector: Field, scope: Scope) -> tuple[str,
         return None
     if name:
         names = [peer.name for peer in peers]
-        fix = f"{did_you_mean(name, names)}Name one of: {listed(names)}."
+        fix = f"{did_you_mean(name, names)}Name one of: {listed(names, empty='none')}."
         return f"no {known(selector['kind'])} has the name '{name}'", fix
     return _why_unlabelled(labels, peers)
 
@@ -183,7 +183,7 @@ def _why_unlabelled(labels: Field, peers: list[Subject]) -> tuple[str, str]:
             if selects(labels, known_texts(pod.template["metadata"]["labels"])):
                 reason = f"{wanted} matches the pod template of {peer}, not its own labels"
                 return reason, "Add the labels to the object's metadata.labels."
-    held = listed(f"{key}={value}" for key, value in labels_of(peers[0]).items())
+    held = listed((f"{key}={value}" for key, value in labels_of(peers[0]).items()), empty="none")
     return f"{wanted} does not match the labels of {peers[0]} ({held})", "Make the two agree."
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import repeats
+from rayfleet.checks.model.karmada import policies
+from rayfleet.checks.model.karmada.members import admitted, is_closed, members, reach
+from rayfleet.checks.model.karmada.policies import PROPAGATION, spread_field
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.karmada import policies
-from rayfleet.checks.rules.karmada.members import admitted, is_closed, members, reach
-from rayfleet.checks.rules.karmada.policies import PROPAGATION, spread_field
-from rayfleet.checks.rules.kubernetes.reading import listed, repeats
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.wording import listed
 
 
 def _constraints(policy: Subject) -> Field:
@@ -125,7 +126,7 @@ def spread_exceeds_clusters(subject: Subject, scope: Scope) -> Iterator[Fault]:
             yield report(
                 constraint["minGroups"],
                 f"spreadConstraints ask for minGroups {least} by {field}, and the affinity admits "
-                f"only {len(most)} ({listed(sorted(most))}), so nothing is placed.",
+                f"only {len(most)} ({listed(sorted(most), empty='none')}), so nothing is placed.",
                 "Lower minGroups, or admit more clusters.",
             )
 
@@ -163,7 +164,7 @@ def weights_miss_clusters(subject: Subject, scope: Scope) -> Iterator[Fault]:
             yield warning(
                 weight,
                 f"staticWeightList gives a weight to {listed(sorted(names))}, which "
-                f"clusterAffinity does not admit ({listed(sorted(allowed))}).",
+                f"clusterAffinity does not admit ({listed(sorted(allowed), empty='none')}).",
                 "Admit the cluster, or remove the weight.",
             )
     if all(names is not None for _, names in weighted):

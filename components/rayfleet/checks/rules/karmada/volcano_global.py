@@ -3,14 +3,19 @@
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
+from rayfleet.checks.model.accessors import find_one, known, name_of, pods_of
+from rayfleet.checks.model.karmada import policies
+from rayfleet.checks.model.karmada.control_plane import switches
+from rayfleet.checks.model.karmada.policies import (
+    PROPAGATION,
+    claimed_by,
+    is_divisible,
+    may_choose_several,
+)
+from rayfleet.checks.model.kubernetes.references import keys_of
 from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
-from rayfleet.checks.rules.karmada import policies
-from rayfleet.checks.rules.karmada.features import switches
-from rayfleet.checks.rules.karmada.policies import PROPAGATION, claimed_by
-from rayfleet.checks.rules.karmada.workloads import is_divisible, may_choose_several
-from rayfleet.checks.rules.kubernetes.reading import find_one, known, listed, name_of, pods_of
-from rayfleet.checks.rules.kubernetes.references import keys_of
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.wording import listed
 
 _WEBHOOKS = "admissionregistration.k8s.io/MutatingWebhookConfiguration"
 _BINDING_WEBHOOK = "volcano-admission-service-resourcebindings-mutate"
@@ -35,7 +40,10 @@ def global_kubeconfig_key(subject: Subject, scope: Scope) -> Iterator[Fault]:
                     continue
                 secret = find_one(scope, "Secret", known(source["secretName"]), subject.namespace)
                 if secret and (held := keys_of(secret)) and file not in held:
-                    message = f"--kubeconfig reads '{file}', and {secret} has only {listed(held)}."
+                    message = (
+                        f"--kubeconfig reads '{file}', and {secret} has only "
+                        f"{listed(held, empty='none')}."
+                    )
                     yield error(word, message, f"Store the kubeconfig under the key {file}.")
 
 

@@ -3,37 +3,26 @@
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
-from rayfleet.checks.rule import Fault, rule, unchecked, warning
-from rayfleet.checks.rules.karmada import policies
-from rayfleet.checks.rules.karmada.members import reach, with_own_queues
-from rayfleet.checks.rules.karmada.policies import OVERRIDE, PROPAGATION, claimed_by, claims
-from rayfleet.checks.rules.kubernetes.reading import (
-    did_you_mean,
-    known,
-    labels_of,
-    listed,
-    namespace_of,
+from rayfleet.checks.model.accessors import did_you_mean, known, labels_of, namespace_of
+from rayfleet.checks.model.karmada import policies
+from rayfleet.checks.model.karmada.members import with_own_queues
+from rayfleet.checks.model.karmada.policies import (
+    OVERRIDE,
+    PROPAGATION,
+    claimed_by,
+    claims,
+    is_divisible,
+    may_choose_several,
 )
-from rayfleet.checks.rules.kubernetes.references import references_of
+from rayfleet.checks.model.kubernetes.references import references_of
+from rayfleet.checks.rule import Fault, rule, unchecked, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import volcano_job_spec
-
-SKIP_LABEL = "namespace.karmada.io/skip-auto-propagation"
+from rayfleet.conventions.labels import QUEUE_ANNOTATION, QUEUE_LABEL, SKIP_PROPAGATION_LABEL
+from rayfleet.wording import listed
 
 _INDIVISIBLE = (kinds.RAY_JOB, kinds.RAY_CLUSTER, kinds.RAY_CRON_JOB, *kinds.VOLCANO_JOB_KINDS)
 _DEPENDENCIES_UNREAD = tuple(kind for kind in _INDIVISIBLE if kind != kinds.RAY_JOB)
-
-
-def may_choose_several(policy: Subject, scope: Scope) -> bool:
-    spread = policies.effective_spread(policy)
-    if "cluster" in spread and spread["cluster"]["maxGroups"].integer() == 1:
-        return False
-    reaches = (reach(term, scope) for term in policies.affinities(policy))
-    return any(names is None or len(names) > 1 for names in reaches)
-
-
-def is_divisible(kind: str, scope: Scope) -> bool:
-    return (kind, "replicaResource") in scope.derived(policies.customizations)
 
 
 @rule("karmada/job-copied-to-every-cluster", *PROPAGATION, needs_others=True)
@@ -107,9 +96,9 @@ def queue_name(workload: Subject) -> str:
         return known(volcano_job_spec(workload)["queue"])
     template = workload.body["spec"]["template"]["metadata"]
     names = (
-        labels_of(workload).get("volcano.sh/queue-name", ""),
-        known(template["annotations"]["scheduling.volcano.sh/queue-name"]),
-        known(template["labels"]["volcano.sh/queue-name"]),
+        labels_of(workload).get(QUEUE_LABEL, ""),
+        known(template["annotations"][QUEUE_ANNOTATION]),
+        known(template["labels"][QUEUE_LABEL]),
     )
     return next(filter(None, names), "")
 
@@ -135,11 +124,12 @@ def namespace_not_propagated(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A Namespace that is kept from automatic propagation reaches the members some other way."""
     for workload, selector in claimed_by(subject, scope):
         namespace = scope.find("Namespace", namespace_of(workload))
-        if namespace and labels_of(namespace).get(SKIP_LABEL, "").lower() == "true":
+        if namespace and labels_of(namespace).get(SKIP_PROPAGATION_LABEL, "").lower() == "true":
             if problem := _not_sent_along(namespace, subject, scope):
                 yield warning(
                     selector,
-                    f"{workload} needs {namespace}, which has {SKIP_LABEL} and which {problem}.",
+                    f"{workload} needs {namespace}, which has {SKIP_PROPAGATION_LABEL} and which "
+                    f"{problem}.",
                     "Remove the label, or make sure that each member has the namespace.",
                 )
             return

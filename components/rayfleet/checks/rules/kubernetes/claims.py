@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import (
+from rayfleet.checks.kinds import CLAIM
+from rayfleet.checks.model.accessors import (
     did_you_mean,
     find_one,
     having,
     known,
-    listed,
     name_of,
     pods_of,
     strings,
 )
-from rayfleet.checks.rules.kubernetes.references import files_in
-from rayfleet.checks.rules.kubernetes.volumes import CLAIM
+from rayfleet.checks.model.kubernetes.references import files_in
+from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
+from rayfleet.wording import listed
 
 
 @rule("kubernetes/claim-never-binds", CLAIM, needs_others=True)
@@ -62,7 +62,7 @@ def sub_path_missing(subject: Subject, scope: Scope) -> Iterator[Fault]:
             if files and name not in (*files, "", "."):
                 yield warning(
                     mount["subPath"],
-                    f"Volume '{name_of(mount)}' has only {listed(files)}, so an empty folder is "
-                    "mounted here.",
+                    f"Volume '{name_of(mount)}' has only {listed(files, empty='none')}, so an "
+                    "empty folder is mounted here.",
                     f"{did_you_mean(name, files)}Name one of its files.",
                 )

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.kinds import CLAIM
+from rayfleet.checks.model.accessors import find_one, having, known, pods_of, strings
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import find_one, having, known, pods_of, strings
-from rayfleet.checks.rules.kubernetes.volumes import CLAIM
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS, volcano_job_spec
 from rayfleet.spec.problems import nearest, shown

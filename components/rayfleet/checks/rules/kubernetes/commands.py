@@ -4,10 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from rayfleet.checks import shell
 from rayfleet.checks.field import Field
+from rayfleet.checks.model import shell
+from rayfleet.checks.model.accessors import known, name_of, pods_of, script_of
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import known, name_of, pods_of, script_of
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
 from rayfleet.spec.problems import shown

@@ -4,35 +4,27 @@ import re
 from collections.abc import Iterator
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import (
+from rayfleet.checks.model.accessors import (
     Pod,
     containers_of,
     having,
     known,
-    listed,
     mapping,
     name_of,
     pods_of,
     repeats,
 )
-from rayfleet.checks.rules.kubernetes.syntax import (
-    DNS_LABEL_FORM,
-    is_dns_label,
-    is_placeholder,
-    is_port_name,
-)
+from rayfleet.checks.model.kubernetes.syntax import is_placeholder
+from rayfleet.checks.model.kubernetes.targets import RAY_METRICS_PORT
+from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
-
-RAY_METRICS_PORT = ("metrics", 8080)
-"""KubeRay adds it to every Ray container that has no port of that name."""
+from rayfleet.conventions.images import is_image_reference
+from rayfleet.conventions.names import DNS_LABEL_FORM, is_dns_label, is_port_name
+from rayfleet.wording import listed
 
 _PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
 _HANDLERS = ("exec", "httpGet", "tcpSocket", "grpc")
-_IMAGE = re.compile(
-    r"(?:[\w.\[\]:-]+/)?[a-z0-9][a-z0-9._/-]*(?::\w[\w.-]{0,127})?(?:@\w+:[0-9a-fA-F]{32,})?"
-)
 _EXPANSION = re.compile(r"(?<!\$)\$\((\w+)\)")
 _ENV_FIELD = re.compile(
     r"metadata\.(?:name|namespace|uid|(?:labels|annotations)\['.+'\])"
@@ -72,7 +64,7 @@ def invalid_image(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 "patch or a webhook supplies one.",
                 "Set image.",
             )
-        elif image and not _IMAGE.fullmatch(image[:1000]) and not is_placeholder(image):
+        elif image and not is_image_reference(image) and not is_placeholder(image):
             # A name in capitals is one that Kustomize or a script will replace.
             report = warning if re.search("[A-Z]{3}", image) else error
             yield report(
@@ -180,7 +172,7 @@ def probe_on_unknown_port(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 yield error(
                     at,
                     f"{kind} names port '{name}', which container '{name_of(container)}' does not "
-                    f"declare (it has: {listed(filter(None, declared))}).",
+                    f"declare (it has: {listed(filter(None, declared), empty='none')}).",
                     "Remove the quotes." if name.isdigit() else "Declare it, or use its number.",
                 )
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from rayfleet.checks.model.accessors import containers_of, having, known, name_of
 from rayfleet.checks.rule import Fault, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import containers_of, having, known, name_of
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
 

@@ -3,19 +3,18 @@
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
+from rayfleet.checks.model.accessors import having, known, mapping, namespace_of, pods_of
+from rayfleet.checks.model.kubernetes.syntax import is_placeholder, label_problems
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import having, known, mapping, namespace_of, pods_of
-from rayfleet.checks.rules.kubernetes.syntax import (
+from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.templates import WORKLOAD_KINDS
+from rayfleet.conventions.names import (
     DNS_LABEL_FORM,
     LABEL_FORM,
     is_dns_label,
+    is_dns_subdomain,
     is_label_key,
-    is_placeholder,
-    is_subdomain,
-    label_problems,
 )
-from rayfleet.checks.scope import Scope, Subject
-from rayfleet.checks.templates import WORKLOAD_KINDS
 
 _NAMED_BY_LABEL = ("Namespace", "Service")
 _NAMED_BY_SUBDOMAIN = (*WORKLOAD_KINDS, kinds.QUEUE, kinds.POD_GROUP, "ConfigMap", "Secret")
@@ -34,7 +33,7 @@ def invalid_name(subject: Subject, scope: Scope) -> Iterator[Fault]:
     if subject.kind in _NAMED_BY_LABEL:
         valid, form = is_dns_label(name), DNS_LABEL_FORM
     elif subject.kind in _NAMED_BY_SUBDOMAIN or subject.kind.startswith(_OPERATOR_GROUPS):
-        valid, form = is_subdomain(name), "lower-case letters, digits, '-' and '.'"
+        valid, form = is_dns_subdomain(name), "lower-case letters, digits, '-' and '.'"
     else:
         return
     if name and not valid and not _is_filled_in_later(name):

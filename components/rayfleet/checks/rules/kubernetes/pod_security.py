@@ -3,22 +3,13 @@
 from collections.abc import Iterator
 
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import Pod, having, mapping, namespace_of, pods_of, strings
+from rayfleet.checks.model.kubernetes.pod_security import enforced_level
 from rayfleet.checks.rule import Fault, error, rule
-from rayfleet.checks.rules.kubernetes.reading import (
-    Pod,
-    find_one,
-    having,
-    labels_of,
-    listed,
-    mapping,
-    namespace_of,
-    pods_of,
-    strings,
-)
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS, ray_cluster_spec
-
-ENFORCE_LABEL = "pod-security.kubernetes.io/enforce"
+from rayfleet.conventions.labels import POD_SECURITY_LABEL
+from rayfleet.wording import listed
 
 _BASELINE_CAPABILITIES = frozenset({
     "AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD",
@@ -28,13 +19,6 @@ _RESTRICTED_VOLUME_KEYS = frozenset({
     "name", "configMap", "csi", "downwardAPI", "emptyDir", "ephemeral", "image",
     "persistentVolumeClaim", "projected", "secret",
 })  # fmt: skip
-
-
-def enforced_level(scope: Scope, namespace: str) -> str | None:
-    """`baseline` or `restricted`, if the Namespace is in the input and enforces one."""
-    found = find_one(scope, "Namespace", namespace)
-    level = labels_of(found).get(ENFORCE_LABEL) if found else None
-    return level if level in ("baseline", "restricted") else None
 
 
 def _baseline(pod: Pod, contexts: list[Field]) -> Iterator[str]:
@@ -101,7 +85,7 @@ def pod_security_level(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 pod.spec,
                 f"Namespace {namespace_of(subject)} enforces PodSecurity {level}, which forbids "
                 f"{listed(violations)}, so the pod is refused.",
-                f"Correct the pod's {where}, or relax the namespace's label {ENFORCE_LABEL}.",
+                f"Correct the pod's {where}, or relax the namespace's label {POD_SECURITY_LABEL}.",
             )
 
 

@@ -4,20 +4,21 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import having, listed, pods_of
-from rayfleet.checks.rules.kubernetes.syntax import (
+from rayfleet.checks.model.accessors import having, pods_of
+from rayfleet.checks.model.kubernetes.syntax import (
     LABEL_OPERATORS,
     requirement_problem,
     selector_text,
 )
+from rayfleet.checks.model.node_matching import REQUIRED
+from rayfleet.checks.model.selectors import selects
+from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
-from rayfleet.checks.selectors import selects
 from rayfleet.checks.templates import WORKLOAD_KINDS
+from rayfleet.wording import listed
 
 _CONTROLLERS = ("apps/Deployment", "apps/StatefulSet", "apps/ReplicaSet", kinds.DAEMON_SET)
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
@@ -34,7 +35,7 @@ def selector_misses_template(subject: Subject, scope: Scope) -> Iterator[Fault]:
         yield error(
             spec["selector"],
             f"selector {selector_text(spec['selector'])} does not match the template's labels "
-            f"({listed(f'{key}={value}' for key, value in labels.items())}).",
+            f"({listed((f'{key}={value}' for key, value in labels.items()), empty='none')}).",
             "Put the selector's labels in template.metadata.labels.",
         )
 
@@ -86,10 +87,10 @@ def _affinity_problems(affinity: Field) -> Iterator[tuple[Field, str]]:
     for kind, part in affinity.entries():
         if kind == "nodeAffinity":
             operators: tuple[str, ...] = (*LABEL_OPERATORS, "Gt", "Lt")
-            terms = [*part[_REQUIRED]["nodeSelectorTerms"], *having(part[_PREFERRED], "preference")]
+            terms = [*part[REQUIRED]["nodeSelectorTerms"], *having(part[_PREFERRED], "preference")]
         else:
             operators = LABEL_OPERATORS
-            pod_terms = [*part[_REQUIRED], *having(part[_PREFERRED], "podAffinityTerm")]
+            pod_terms = [*part[REQUIRED], *having(part[_PREFERRED], "podAffinityTerm")]
             terms = having(pod_terms, "labelSelector")
         for requirement in (item for term in terms for item in term["matchExpressions"]):
             if problem := requirement_problem(requirement, operators):
@@ -116,7 +117,12 @@ def spread_selects_no_pods(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 )
 
 
-@rule("kubernetes/host-network-without-cluster-dns", *kinds.RAY_KINDS, *kinds.VOLCANO_JOB_KINDS)
+@rule(
+    "kubernetes/host-network-without-cluster-dns",
+    *kinds.RAY_KINDS,
+    *kinds.VOLCANO_JOB_KINDS,
+    gives_way_to=("ray/host-network-without-dns",),
+)
 def host_network_without_cluster_dns(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A Ray pod on the host's network sets `dnsPolicy: ClusterFirstWithHostNet`.
 
@@ -129,7 +135,7 @@ def host_network_without_cluster_dns(subject: Subject, scope: Scope) -> Iterator
         policy = pod.spec["dnsPolicy"].text()
         if policy in ("ClusterFirst", "Default") or not (policy or pod.template.role == "task"):
             yield warning(
-                pod.spec["hostNetwork"],
+                pod.spec["dnsPolicy" if pod.template.role == "worker" else "hostNetwork"],
                 f"With hostNetwork and dnsPolicy {policy or 'unset'}, the pod cannot resolve the "
                 "names of Services.",
                 "Set dnsPolicy: ClusterFirstWithHostNet.",

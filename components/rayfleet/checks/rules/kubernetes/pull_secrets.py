@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
+from rayfleet.checks.model.accessors import find_one, name_of, pods_of
+from rayfleet.checks.model.ray.cluster import JOB_KINDS, Cluster, cluster_of
 from rayfleet.checks.rule import Fault, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import find_one, name_of, pods_of
-from rayfleet.checks.rules.ray.view import JOB_KINDS, Cluster, cluster_of
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
+from rayfleet.conventions.images import ImageRef
 
 _REGISTRY_TYPES = ("kubernetes.io/dockerconfigjson", "kubernetes.io/dockercfg")
 
@@ -68,5 +69,4 @@ def _repository(image: object) -> str:
     """Without the tag. Empty for Ray's own images, which anyone can pull."""
     if type(image) is not str or image.removeprefix("docker.io/").startswith("rayproject/"):
         return ""
-    folder, slash, name = image.partition("@")[0].rpartition("/")
-    return folder + slash + name.partition(":")[0]
+    return ImageRef.parse(image).name

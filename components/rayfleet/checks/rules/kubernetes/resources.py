@@ -4,21 +4,16 @@ import re
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import lru_cache, reduce
-from typing import NamedTuple
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import did_you_mean, having, items, pods_of
+from rayfleet.checks.model.kubernetes.resources import Amount, amounts_in, resources_of
+from rayfleet.checks.model.kubernetes.syntax import is_placeholder
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import (
-    containers_of,
-    did_you_mean,
-    having,
-    items,
-    pods_of,
-)
-from rayfleet.checks.rules.kubernetes.syntax import is_label_key, is_placeholder
 from rayfleet.checks.scope import Scope, Subject
-from rayfleet.checks.templates import WORKLOAD_KINDS, ray_cluster_spec
+from rayfleet.checks.templates import WORKLOAD_KINDS
+from rayfleet.conventions.names import is_label_key
 from rayfleet.spec.quantity import GPU, MI
 
 _STANDARD = ("cpu", "memory", "ephemeral-storage")
@@ -30,35 +25,6 @@ _BUDGETS = {
     "ResourceQuota": ("hard",),
 }
 _NEARLY_GPU = re.compile(r"n?[vi]{1,3}d[ia]{1,3}(?:\.\w+)?/gpus?", re.IGNORECASE)
-
-
-class Amount(NamedTuple):
-    name: str
-    at: Field
-    value: Fraction
-
-
-class Resources(NamedTuple):
-    requests: dict[str, Amount]
-    limits: dict[str, Amount]
-
-
-def _amounts(field: Field) -> dict[str, Amount]:
-    return {
-        str(name): Amount(str(name), at, value)
-        for name, at in field.entries()
-        if (value := at.quantity()) is not None
-    }
-
-
-def resources_in(field: Field) -> Resources:
-    return Resources(_amounts(field["requests"]), _amounts(field["limits"]))
-
-
-@lru_cache(maxsize=1)
-def resources_of(subject: Subject) -> list[Resources]:
-    owners = [*containers_of(subject), *having([ray_cluster_spec(subject)], "autoscalerOptions")]
-    return [resources_in(field) for field in having(owners, "resources")]
 
 
 @lru_cache(maxsize=1)
@@ -190,7 +156,7 @@ def wrong_unit(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
 def _tiny_budgets(subject: Subject) -> Iterator[Fault]:
     for path in _BUDGETS[subject.kind]:
-        amounts = _amounts(reduce(Field.__getitem__, path.split("."), subject.body["spec"]))
+        amounts = amounts_in(reduce(Field.__getitem__, path.split("."), subject.body["spec"]))
         for name, at, value in amounts.values():
             is_size = name.rpartition(".")[2] in ("memory", "ephemeral-storage", "storage")
             if is_size and 0 < value < _SMALLEST_WORKING_SIZE:

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from rayfleet.checks.model.accessors import known, name_of, namespace_of, strings
 from rayfleet.checks.rule import Fault, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import known, listed, name_of, namespace_of, strings
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.wording import listed
 
 _RBAC = "rbac.authorization.k8s.io"
 _GROUPS = {

@@ -6,15 +6,9 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import find_one, known, minimum_pods, name_of, namespace_of
+from rayfleet.checks.model.kubernetes.targets import pod_targets
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import (
-    find_one,
-    known,
-    minimum_pods,
-    name_of,
-    namespace_of,
-)
-from rayfleet.checks.rules.kubernetes.targets import pod_targets
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import pod_templates
 

@@ -2,20 +2,14 @@
 
 from collections.abc import Iterator
 
+from rayfleet.checks.faults.selectors import unmatched
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import find_one, known, name_of, namespace_of, repeats
+from rayfleet.checks.model.kubernetes.syntax import is_placeholder
+from rayfleet.checks.model.kubernetes.targets import pod_selector, pod_targets
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import (
-    find_one,
-    known,
-    listed,
-    name_of,
-    namespace_of,
-    repeats,
-)
-from rayfleet.checks.rules.kubernetes.syntax import is_placeholder
-from rayfleet.checks.rules.kubernetes.targets import pod_targets
-from rayfleet.checks.rules.kubernetes.unmatched import unmatched
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.wording import listed
 
 _NODE_PORTS = range(30000, 32768)
 _POD_SELECTOR_KEYS = {
@@ -30,13 +24,12 @@ def _unmatched_pods(subject: Subject, at: Field, selector: Field, scope: Scope) 
     return unmatched(at, selector, [namespace_of(subject)], pods, scope, noun="pod", widen=widen)
 
 
-def pod_selector(service: Subject) -> Field | None:
-    """A Service's plain map, in the shape of a label selector."""
-    labels = service.body["spec"]["selector"].texts()
-    return Field({"matchLabels": labels}) if labels else None
-
-
-@rule("kubernetes/service-selects-nothing", "Service", needs_others=True)
+@rule(
+    "kubernetes/service-selects-nothing",
+    "Service",
+    needs_others=True,
+    gives_way_to=("ray/service-misses-cluster",),
+)
 def service_selects_nothing(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A Service's selector matches some pod, where its namespace has workloads in the input.
 
@@ -66,7 +59,7 @@ def service_target_port(subject: Subject, scope: Scope) -> Iterator[Fault]:
             yield warning(
                 at,
                 f"targetPort '{at.raw}' is not a port name of the selected pods of "
-                f"{pods[0].owner}, which have: {listed(declared)}.",
+                f"{pods[0].owner}, which have: {listed(declared, empty='none')}.",
                 "Use one of those names, or the port's number without quotes.",
             )
 
@@ -90,7 +83,8 @@ def service_port_undeclared(subject: Subject, scope: Scope) -> Iterator[Fault]:
     if None not in declared and numbers.isdisjoint(declared):
         yield warning(
             targets[0],
-            f"It leads to port {targets[0].raw}, and {pods[0].owner} declares {listed(declared)}.",
+            f"It leads to port {targets[0].raw}, and {pods[0].owner} declares "
+            f"{listed(declared, empty='none')}.",
             "Set targetPort to the port that it listens on.",
         )
 
@@ -130,7 +124,7 @@ def ingress_backend_port(subject: Subject, scope: Scope) -> Iterator[Fault]:
         offered = [each for p in ports for each in (name_of(p), p["port"].integer()) if each]
         # The AWS load balancer controller reads this name's meaning from an annotation.
         if offered and wanted and wanted not in (*offered, "use-annotation"):
-            message = f"{service} has no port {wanted}; it has {listed(offered)}."
+            message = f"{service} has no port {wanted}; it has {listed(offered, empty='none')}."
             yield error(at, message, "Use the Service's port, not its targetPort.")
 
 

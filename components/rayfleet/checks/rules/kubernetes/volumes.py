@@ -5,15 +5,14 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import (
+from rayfleet.checks.kinds import CLAIM
+from rayfleet.checks.model.accessors import (
     Pod,
     containers_of,
     did_you_mean,
     find_one,
     having,
     known,
-    listed,
     mapping,
     minimum_pods,
     name_of,
@@ -21,11 +20,12 @@ from rayfleet.checks.rules.kubernetes.reading import (
     repeats,
     strings,
 )
-from rayfleet.checks.rules.kubernetes.syntax import DNS_LABEL_FORM, is_dns_label, is_placeholder
+from rayfleet.checks.model.kubernetes.syntax import is_placeholder
+from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS, ray_cluster_spec, volcano_job_spec
-
-CLAIM = "PersistentVolumeClaim"
+from rayfleet.conventions.names import DNS_LABEL_FORM, is_dns_label
+from rayfleet.wording import listed
 
 
 def _may_be_added(subject: Subject, pod: Pod, name: str) -> bool:
@@ -60,7 +60,7 @@ def mount_without_volume(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 yield error(
                     mount["name"],
                     f"volumeMounts names '{name}', which is not found among this template's "
-                    f"volumes ({listed(sorted(volumes))}), so the pod is refused.",
+                    f"volumes ({listed(sorted(volumes), empty='none')}), so the pod is refused.",
                     f"{did_you_mean(name, volumes)}Add it to volumes, or remove the mount.",
                 )
 

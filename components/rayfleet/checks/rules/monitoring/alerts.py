@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import known_texts, name_of, repeats
+from rayfleet.checks.model.monitoring.prometheuses import RULE
+from rayfleet.checks.model.monitoring.promql import expressions, node_type, rules_in, unwrapped
 from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
-from rayfleet.checks.rules.kubernetes.reading import known_texts, listed, name_of, repeats
-from rayfleet.checks.rules.monitoring.prometheuses import RULE
-from rayfleet.checks.rules.monitoring.promql import expressions, node_type, rules_in, unwrapped
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.wording import listed
 
 _VARIABLES = {"labels", "value", "externalLabels", "externalURL"}
 _ACTION = re.compile(r"\{\{((?:(?!\{\{).)*?)\}\}", re.DOTALL)

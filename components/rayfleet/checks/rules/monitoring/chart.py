@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import is_chart, mapping, name_of
+from rayfleet.checks.model.gpu.agents import EXPORTER_CHART, OPERATOR_CHART, PLUGIN_CHART, is_on_eks
+from rayfleet.checks.model.monitoring.prometheuses import STACK_CHART
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.gpu.agents import EXPORTER_CHART, OPERATOR_CHART, PLUGIN_CHART, is_on_eks
-from rayfleet.checks.rules.kubernetes.reading import is_chart, listed, mapping, name_of
-from rayfleet.checks.rules.monitoring.prometheuses import STACK_CHART
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
+from rayfleet.wording import listed
 
 _EXACT = re.compile(r"v?[0-9]+\.[0-9]+\.[0-9]+")
 _HIDDEN_ON_EKS = ("kubeScheduler", "kubeControllerManager", "kubeEtcd")
@@ -126,7 +127,9 @@ def undefined_receiver(subject: Subject, scope: Scope) -> Iterator[Fault]:
         route = routes.pop()
         routes += route["routes"]
         if (name := route["receiver"].text()) and name not in names:
-            message = f"The receiver '{name}' is undefined; there are: {listed(names)}."
+            message = (
+                f"The receiver '{name}' is undefined; there are: {listed(names, empty='none')}."
+            )
             yield error(route["receiver"], message, "Define it under receivers.")
 
 

@@ -4,15 +4,9 @@ import json
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
+from rayfleet.checks.model.accessors import known, known_texts, labels_of, name_of, pods_of
+from rayfleet.checks.model.kubernetes.syntax import is_placeholder
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import (
-    known,
-    known_texts,
-    labels_of,
-    name_of,
-    pods_of,
-)
-from rayfleet.checks.rules.kubernetes.syntax import is_placeholder
 from rayfleet.checks.scope import Scope, Subject
 
 _HOSTS = ("RAY_PROMETHEUS_HOST", "RAY_GRAFANA_HOST", "RAY_GRAFANA_IFRAME_HOST")

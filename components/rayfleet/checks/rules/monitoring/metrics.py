@@ -4,19 +4,19 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from rayfleet.checks.rule import Fault, rule, warning
-from rayfleet.checks.rules.gpu.agents import EXPORTER_CHART
-from rayfleet.checks.rules.gpu.exporter import custom_counters
-from rayfleet.checks.rules.kubernetes.reading import did_you_mean, items, known, releases
-from rayfleet.checks.rules.monitoring import series
-from rayfleet.checks.rules.monitoring.prometheuses import RULE
-from rayfleet.checks.rules.monitoring.promql import (
+from rayfleet.checks.model.accessors import did_you_mean, items, known, releases
+from rayfleet.checks.model.gpu.agents import EXPORTER_CHART
+from rayfleet.checks.model.gpu.exporter import custom_counters
+from rayfleet.checks.model.monitoring import series
+from rayfleet.checks.model.monitoring.prometheuses import RULE
+from rayfleet.checks.model.monitoring.promql import (
     expressions,
     node_type,
     nodes_under,
     selectors_in,
     unwrapped,
 )
+from rayfleet.checks.rule import Fault, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 
 _CLOSED_FAMILIES = {

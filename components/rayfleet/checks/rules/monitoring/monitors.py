@@ -1,55 +1,30 @@
 """What a PodMonitor or ServiceMonitor selects, and the ports that it scrapes there."""
 
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import islice
 
 from rayfleet.checks import kinds
-from rayfleet.checks.field import Field
-from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import (
-    did_you_mean,
-    known,
-    listed,
-    namespace_of,
-    strings,
+from rayfleet.checks.faults.references import misplaced, missing_keys
+from rayfleet.checks.faults.selectors import unmatched
+from rayfleet.checks.model.accessors import did_you_mean, known, strings
+from rayfleet.checks.model.kubernetes.references import Reference
+from rayfleet.checks.model.kubernetes.syntax import LABEL_OPERATORS, requirement_problem
+from rayfleet.checks.model.kubernetes.targets import pod_targets, service_targets
+from rayfleet.checks.model.monitoring.monitors import (
+    MAX_TARGETS,
+    MONITORS,
+    POD_MONITOR,
+    SERVICE_MONITOR,
+    endpoints,
+    scraped,
+    selected_namespaces,
+    selection,
 )
-from rayfleet.checks.rules.kubernetes.references import Reference, misplaced, missing_keys
-from rayfleet.checks.rules.kubernetes.syntax import LABEL_OPERATORS, requirement_problem
-from rayfleet.checks.rules.kubernetes.targets import Target, pod_targets, service_targets
-from rayfleet.checks.rules.kubernetes.unmatched import unmatched
+from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.labels import RAY_CLUSTER_LABEL, RAY_NODE_TYPE_LABEL
+from rayfleet.wording import listed
 
-POD_MONITOR = "monitoring.coreos.com/PodMonitor"
-SERVICE_MONITOR = "monitoring.coreos.com/ServiceMonitor"
-MONITORS = (POD_MONITOR, SERVICE_MONITOR)
-
-_MAX_TARGETS = 200
 _RAY_CLUSTER_LABEL = "ray_io_cluster"
-
-
-def endpoints(monitor: Subject) -> Field:
-    key = "podMetricsEndpoints" if monitor.kind == POD_MONITOR else "endpoints"
-    return monitor.body["spec"][key]
-
-
-def _namespaces(monitor: Subject) -> list[str] | None:
-    selector = monitor.body["spec"]["namespaceSelector"]
-    if selector["any"].flag():
-        return None
-    return strings(selector["matchNames"]) or [namespace_of(monitor)]
-
-
-@lru_cache(maxsize=1)
-def _selection(monitor: Subject, scope: Scope) -> list[Target]:
-    index = scope.derived(pod_targets if monitor.kind == POD_MONITOR else service_targets)
-    found = index.selected(monitor.body["spec"]["selector"], _namespaces(monitor))
-    return list(islice(found, _MAX_TARGETS + 1))
-
-
-def scraped(monitor: Subject, scope: Scope) -> list[Target]:
-    """The first few hundred, so that many broad monitors over many pods stay cheap."""
-    return _selection(monitor, scope)[:_MAX_TARGETS]
 
 
 @rule("monitoring/selector-matches-nothing", *MONITORS, needs_others=True)
@@ -70,7 +45,7 @@ def selector_matches_nothing(subject: Subject, scope: Scope) -> Iterator[Fault]:
         unmatched(
             selector,
             selector,
-            _namespaces(subject),
+            selected_namespaces(subject),
             scope.derived(pod_targets if pods else service_targets),
             scope,
             noun="pod" if pods else "Service",
@@ -78,7 +53,9 @@ def selector_matches_nothing(subject: Subject, scope: Scope) -> Iterator[Fault]:
         )
     )
     if not pods and not scraped(subject, scope) and selector.raw:
-        pod = next(scope.derived(pod_targets).selected(selector, _namespaces(subject)), None)
+        pod = next(
+            scope.derived(pod_targets).selected(selector, selected_namespaces(subject)), None
+        )
         if pod and not pod.owner.implied:
             yield warning(
                 selector,
@@ -110,10 +87,10 @@ def unknown_port(subject: Subject, scope: Scope) -> Iterator[Fault]:
     Prometheus discovers only declared ports. KubeRay adds `metrics`, but not the head's
     `as-metrics` (44217) or `dash-metrics` (44227).
     """
-    targets, pods = _selection(subject, scope), subject.kind == POD_MONITOR
+    targets, pods = selection(subject, scope), subject.kind == POD_MONITOR
     names = list(dict.fromkeys(name for target in targets for name in target.port_names))
     numbers = {number for target in targets for number in target.ports.values()}
-    for endpoint in endpoints(subject) if len(targets) <= _MAX_TARGETS else ():
+    for endpoint in endpoints(subject) if len(targets) <= MAX_TARGETS else ():
         at = endpoint["port"] or endpoint["portNumber"]
         at = at or (endpoint["targetPort"] if pods else at)
         name, number = at.text(), at.integer()
@@ -127,7 +104,7 @@ def unknown_port(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 at,
                 f"{at.path[1]} has port {at.raw}, which no selected {'pod' if pods else 'Service'} "
                 f"declares, so it has no targets. {targets[0].owner} has the names: "
-                f"{listed(targets[0].port_names)}.",
+                f"{listed(targets[0].port_names, empty='none')}.",
                 f"{did_you_mean(str(at.raw), names)}Declare the port there, with that name.",
             )
 
@@ -145,7 +122,7 @@ def no_endpoints(subject: Subject, scope: Scope) -> Iterator[Fault]:
 def ray_cluster_label(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A monitor of Ray pods sets the label ray_io_cluster, by which Ray's dashboards filter."""
     spec = subject.body["spec"]
-    if "ray.io/cluster" in strings(spec["podTargetLabels"]):
+    if RAY_CLUSTER_LABEL in strings(spec["podTargetLabels"]):
         return
     owners = (target.owner for target in scraped(subject, scope))
     keys = spec["selector"]["matchLabels"].texts()
@@ -176,11 +153,11 @@ def ray_head_scraped_twice(subject: Subject, scope: Scope) -> Iterator[Fault]:
     It has two Services, so a ServiceMonitor that selects both doubles every sum.
     """
     selector = subject.body["spec"]["selector"]
-    if selector["matchLabels"].texts().keys() - {"ray.io/node-type"}:
+    if selector["matchLabels"].texts().keys() - {RAY_NODE_TYPE_LABEL}:
         return
     for target in scraped(subject, scope):
         twice = target.owner.kind in (kinds.RAY_JOB, kinds.RAY_SERVICE)
-        if twice and "ray.io/node-type" in target.labels and not selector["matchExpressions"]:
+        if twice and RAY_NODE_TYPE_LABEL in target.labels and not selector["matchExpressions"]:
             message = f"{target.owner} has two head Services, and both are selected."
             yield warning(selector, message, "Use a PodMonitor.")
             return

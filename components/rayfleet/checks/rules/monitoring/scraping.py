@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import known, namespace_of, strings
+from rayfleet.checks.model.kubernetes.targets import Target
+from rayfleet.checks.model.monitoring.monitors import MONITORS, POD_MONITOR, endpoints, scraped
+from rayfleet.checks.model.monitoring.prometheuses import namespace_matches, refusal, servers
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import known, listed, namespace_of, strings
-from rayfleet.checks.rules.kubernetes.targets import Target
-from rayfleet.checks.rules.monitoring.monitors import MONITORS, POD_MONITOR, endpoints, scraped
-from rayfleet.checks.rules.monitoring.prometheuses import namespace_matches, refusal, servers
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.wording import listed
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800, "y": 31536000}
 _PART = re.compile(r"([0-9]{1,12})(ms|[smhdwy])")

@@ -8,11 +8,11 @@ from rayfleet.checks.field import Field
 from rayfleet.checks.rule import Fault, error, rule
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS, pod_templates, ray_cluster_spec
+from rayfleet.conventions.images import ImageRef
 from rayfleet.spec.problems import shown
 
 _UNPINNED = "production/unpinned-image"
 _REGISTRY = "production/registry-not-allowed"
-_DOCKER_HUB = "docker.io"
 
 # Ray's nightly tags with a date and a commit, such as nightly.251201.ab12cd, stay put.
 _FLOATING_TAG = re.compile(r"(latest|nightly|main|master|stable|edge|dev)(-(?![0-9a-f]{6,}\b).*)?")
@@ -39,9 +39,9 @@ def unpinned_image(subject: Subject, scope: Scope) -> Iterator[Fault]:
     and a Ray worker whose version differs from its head's cannot join.
     """
     for at, image in _images(subject):
-        if "@sha256:" in image:
+        _, tag, digest = ImageRef.parse(image)
+        if digest.startswith("sha256:"):
             continue
-        tag = image.rpartition("/")[2].partition(":")[2]
         if scope.settings[_UNPINNED]["requireDigest"]:
             yield error(at, f"The image {shown(image)} has no digest.", "Append its @sha256:...")
         elif not tag or _FLOATING_TAG.fullmatch(tag):
@@ -58,20 +58,10 @@ def registry_not_allowed(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """
     allowed = [prefix.rstrip("/") for prefix in scope.settings[_REGISTRY]["allowed"]]
     for at, image in _images(subject) if allowed else ():
-        repository = _repository(image)
+        repository = ImageRef.parse(image).full_name
         if not any(f"{repository}/".startswith(f"{prefix}/") for prefix in allowed):
             yield error(
                 at,
                 f"{shown(repository)} is not in an allowed registry.",
                 f"Use an image under {' or '.join(allowed)}.",
             )
-
-
-def _repository(image: str) -> str:
-    """In full, as a container runtime reads it."""
-    name = re.sub(r":[^/]*$", "", image.partition("@")[0])
-    first, slash, _ = name.partition("/")
-    if not slash:
-        return f"{_DOCKER_HUB}/library/{name}"
-    is_registry = "." in first or ":" in first or first == "localhost"
-    return name if is_registry else f"{_DOCKER_HUB}/{name}"

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Mapping
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.landing import REQUIRED, can_land
-from rayfleet.checks.fit.nodes import node_shapes
+from rayfleet.checks.model.node_matching import REQUIRED, can_land
+from rayfleet.checks.model.nodes import node_shapes
+from rayfleet.checks.model.security.heads import Head
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.security.heads import Head
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.labels import CAPACITY_TYPE_LABEL
 
 _SPOT_LABELS = {
-    "eks.amazonaws.com/capacityType": "SPOT",
+    CAPACITY_TYPE_LABEL: "SPOT",
     "karpenter.sh/capacity-type": "spot",
     "node.kubernetes.io/lifecycle": "spot",
     "cloud.google.com/gke-spot": "true",

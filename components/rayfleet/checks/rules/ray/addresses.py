@@ -4,15 +4,11 @@ import re
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
+from rayfleet.checks.model.accessors import find_one, namespace_of, script_of
+from rayfleet.checks.model.ray.cluster import cluster_of
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import (
-    find_one,
-    listed,
-    namespace_of,
-    script_of,
-)
-from rayfleet.checks.rules.ray.view import cluster_of
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.wording import listed
 
 _SERVICE_ADDRESS = re.compile(
     r"(?:rediss?://)?(?P<name>[a-z0-9-]+)(?:\.(?P<namespace>[a-z0-9-]+)(?:\.svc[a-z.]*)?)?"
@@ -74,5 +70,5 @@ def redis_port_missing(subject: Subject, scope: Scope) -> Iterator[Fault]:
     ports = [port["port"].integer() for port in spec["ports"]]
     takes_any_port = spec["externalName"] or spec["clusterIP"].text() == "None"
     if ports and not takes_any_port and int(address["port"]) not in ports:
-        message = f"{service} has no port {address['port']}; it has {listed(ports)}."
+        message = f"{service} has no port {address['port']}; it has {listed(ports, empty='none')}."
         yield error(at, message, "Use the Service's port.")

@@ -4,14 +4,9 @@ import re
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
+from rayfleet.checks.model.accessors import mapping
+from rayfleet.checks.model.ray.cluster import UNBOUNDED, Cluster, by_name, cluster_of
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.ray.view import (
-    UNBOUNDED,
-    Cluster,
-    by_name,
-    cluster_of,
-    keys_of,
-)
 from rayfleet.checks.scope import Scope, Subject
 
 _V2_VARIABLE = "RAY_enable_autoscaler_v2"
@@ -176,7 +171,7 @@ def gpus_unseen(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """
     cluster = cluster_of(subject)
     for group in cluster.workers:
-        for name in filter(_UNSEEN_GPU.fullmatch, keys_of(group.limits)):
+        for name in filter(_UNSEEN_GPU.fullmatch, mapping(group.limits)):
             if "num-gpus" in group.flags or group.spec["resources"]["GPU"]:
                 continue
             if cluster.autoscaling:

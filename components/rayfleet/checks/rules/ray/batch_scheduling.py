@@ -3,34 +3,33 @@
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
+from rayfleet.checks.model.accessors import mapping
+from rayfleet.checks.model.ray.cluster import JOB_KINDS, cluster_of
+from rayfleet.checks.model.ray.operator import operator_for
+from rayfleet.checks.model.teams import namespace_queue
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.ray.installation import operator_for
-from rayfleet.checks.rules.ray.view import (
-    JOB_KINDS,
-    cluster_of,
-    keys_of,
-)
-from rayfleet.checks.rules.teams.limits import namespace_queue
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.labels import (
+    QUEUE_ANNOTATION,
+    QUEUE_LABEL,
+    RAY_PRIORITY_LABEL,
+    TOPOLOGY_MODE_LABEL,
+    TOPOLOGY_TIER_LABEL,
+)
 from rayfleet.spec.problems import shown
 
-QUEUE_LABEL = "volcano.sh/queue-name"
-PRIORITY_LABEL = "ray.io/priority-class-name"
-TOPOLOGY_MODE_LABEL = "volcano.sh/network-topology-mode"
-
-_TIER_LABEL = "volcano.sh/network-topology-highest-tier-allowed"
-_VOLCANO_LABELS = (QUEUE_LABEL, PRIORITY_LABEL, TOPOLOGY_MODE_LABEL, _TIER_LABEL)
+_VOLCANO_LABELS = (QUEUE_LABEL, RAY_PRIORITY_LABEL, TOPOLOGY_MODE_LABEL, TOPOLOGY_TIER_LABEL)
 _ANNOTATIONS = (
     "ray.io/ft-enabled", "ray.io/external-storage-namespace", "ray.io/overwrite-container-cmd",
     "ray.io/enable-serve-service", "ray.io/initializing-timeout",
 )  # fmt: skip
 _LOOKALIKES = {
-    "scheduling.volcano.sh/queue-name": QUEUE_LABEL,
+    QUEUE_ANNOTATION: QUEUE_LABEL,
     "scheduling.volcano.sh/queue": QUEUE_LABEL,
     "volcano.sh/queue": QUEUE_LABEL,
     "ray.io/queue-name": QUEUE_LABEL,
-    "volcano.sh/priority-class-name": PRIORITY_LABEL,
-    "volcano.sh/network-topology-highest-tier": _TIER_LABEL,
+    "volcano.sh/priority-class-name": RAY_PRIORITY_LABEL,
+    "volcano.sh/network-topology-highest-tier": TOPOLOGY_TIER_LABEL,
 }
 _MEANT = {**_LOOKALIKES, **{label: label for label in _VOLCANO_LABELS}}
 
@@ -50,14 +49,14 @@ def misplaced_metadata(subject: Subject, scope: Scope) -> Iterator[Fault]:
         if metadata := group.spec["template"]["metadata"]:
             places += (metadata["labels"], metadata["annotations"])
     for place in places:
-        for key in filter(_MEANT.__contains__, keys_of(place)):
+        for key in filter(_MEANT.__contains__, mapping(place)):
             if not labels[_MEANT[key]]:
                 yield warning(
                     place[key],
                     f"KubeRay does not read {key} here, so it never reaches the PodGroup.",
                     f"Write it as the label {_MEANT[key]} in the object's own metadata.labels.",
                 )
-    for key in filter(_ANNOTATIONS.__contains__, keys_of(labels)):
+    for key in filter(_ANNOTATIONS.__contains__, mapping(labels)):
         if not annotations[key]:
             yield warning(
                 labels[key],
@@ -134,12 +133,12 @@ def invalid_topology_label(subject: Subject, scope: Scope) -> Iterator[Fault]:
     labels = subject.body["metadata"]["labels"]
     if not labels:
         return
-    mode, tier = labels[TOPOLOGY_MODE_LABEL], labels[_TIER_LABEL]
+    mode, tier = labels[TOPOLOGY_MODE_LABEL], labels[TOPOLOGY_TIER_LABEL]
     if mode.text() not in (None, "", "hard", "soft"):
         yield error(mode, f"{TOPOLOGY_MODE_LABEL} is {shown(mode.raw)}.", "Use hard or soft.")
     if tier and not mode:
         yield warning(
-            tier, f"{_TIER_LABEL} is read only with a mode.", f"Add {TOPOLOGY_MODE_LABEL}."
+            tier, f"{TOPOLOGY_TIER_LABEL} is read only with a mode.", f"Add {TOPOLOGY_MODE_LABEL}."
         )
     elif not (tier.text() or "0").isdigit():
-        yield error(tier, f"{_TIER_LABEL} is {shown(tier.raw)}.", "Use the tier's number.")
+        yield error(tier, f"{TOPOLOGY_TIER_LABEL} is {shown(tier.raw)}.", "Use the tier's number.")

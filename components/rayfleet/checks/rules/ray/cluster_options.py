@@ -4,13 +4,8 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.ray.cluster import JOB_KINDS, Group, by_name, cluster_of
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.ray.view import (
-    JOB_KINDS,
-    Group,
-    by_name,
-    cluster_of,
-)
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.spec.problems import shown
 

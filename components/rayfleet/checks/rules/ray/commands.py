@@ -3,15 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from rayfleet.checks import kinds, shell
+from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.model import shell
+from rayfleet.checks.model.accessors import mapping
+from rayfleet.checks.model.ray.cluster import Cluster, Group, cluster_of
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.ray.view import (
-    Cluster,
-    Group,
-    cluster_of,
-    keys_of,
-)
 from rayfleet.checks.scope import Scope, Subject
 
 _OVERWRITE = "ray.io/overwrite-container-cmd"
@@ -20,7 +17,7 @@ _LAST_COMMAND = re.compile(r"&&|[;\n]")
 
 
 def _words(group: Group) -> list[str]:
-    keys = keys_of(group.container)
+    keys = mapping(group.container)
     if "command" not in keys and "args" not in keys:
         return []
     return [word.text() or "" for word in (*group.container["command"], *group.container["args"])]

@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
+from rayfleet.checks.model.accessors import mapping
+from rayfleet.checks.model.ray.cluster import cluster_of
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.ray.view import (
-    cluster_of,
-    keys_of,
-)
 from rayfleet.checks.scope import Scope, Subject
 
 _PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
@@ -52,7 +50,7 @@ def probe_misses_ray(subject: Subject, scope: Scope) -> Iterator[Fault]:
     restarted for ever.
     """
     for group in cluster_of(subject).workers:
-        for key in filter(keys_of(group.container).get, _PROBES):
+        for key in filter(mapping(group.container).get, _PROBES):
             probe = group.container[key]
             action = probe["httpGet"] or probe["tcpSocket"]
             own = not action["host"] and not group.pod["containers"][1]

@@ -5,12 +5,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.ray.cluster import JOB_KINDS, Cluster, cluster_of
 from rayfleet.checks.rule import Fault, error, rule
-from rayfleet.checks.rules.ray.view import (
-    JOB_KINDS,
-    Cluster,
-    cluster_of,
-)
 from rayfleet.checks.scope import Scope, Subject
 
 _ORDER = ("DeleteWorkers", "DeleteCluster", "DeleteSelf")

@@ -2,35 +2,16 @@
 
 from collections.abc import Iterator
 
-from rayfleet.checks import shell
-from rayfleet.checks.embedded import (
-    embedded_json,
-)
-from rayfleet.checks.field import Field
+from rayfleet.checks.model import shell
+from rayfleet.checks.model.embedded import embedded_json
+from rayfleet.checks.model.ray.cluster import JOB_KINDS, by_name, cluster_of
+from rayfleet.checks.model.ray.submitter import submitted_through_shell, submitter_container
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.ray.view import (
-    JOB_KINDS,
-    Cluster,
-    by_name,
-    cluster_of,
-)
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.spec.problems import shown
 
 _WRAP = "Wrap it as bash -c '...', or use submissionMode: HTTPMode."
 _CHAINS = ("&&", "||", ";", "\n")
-
-
-def submitted_through_shell(cluster: Cluster) -> bool:
-    """Whether KubeRay writes the `ray job submit` line."""
-    mode = cluster.submission_mode
-    return mode == "SidecarMode" or (
-        mode == "K8sJobMode" and not _submitter(cluster)["command"].raw
-    )
-
-
-def _submitter(cluster: Cluster) -> Field:
-    return cluster.job["submitterPodTemplate"]["spec"]["containers"][0]
 
 
 @rule("ray/no-entrypoint", *JOB_KINDS)
@@ -96,7 +77,7 @@ def entrypoint_variable(subject: Subject, scope: Scope) -> Iterator[Fault]:
     cluster = cluster_of(subject)
     at = cluster.job["entrypoint"]
     text = at.text() or ""
-    submitter = _submitter(cluster)
+    submitter = submitter_container(cluster)
     if "$" not in text or not submitted_through_shell(cluster) or submitter["envFrom"]:
         return
     known = {"HOME", "PATH", "PWD", "HOSTNAME", "RAY_DASHBOARD_ADDRESS", "RAY_JOB_SUBMISSION_ID"}

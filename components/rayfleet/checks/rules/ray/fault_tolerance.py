@@ -3,11 +3,8 @@
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
+from rayfleet.checks.model.ray.cluster import Cluster, cluster_of
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.ray.view import (
-    Cluster,
-    cluster_of,
-)
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.spec.problems import shown
 

@@ -4,23 +4,16 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.name_syntax import (
-    is_label_key,
-    is_label_value,
-)
+from rayfleet.checks.model.ray.cluster import UNBOUNDED, Cluster, Group, cluster_of
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.ray.view import (
-    UNBOUNDED,
-    Cluster,
-    Group,
-    cluster_of,
-)
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.labels import RAY_CLUSTER_LABEL, RAY_GROUP_LABEL, RAY_NODE_TYPE_LABEL
+from rayfleet.conventions.names import is_label_key, is_label_value
 from rayfleet.spec.problems import shown
 from rayfleet.spec.quantity import parse_quantity
 
 _RESOURCE_FLAGS = ("num-cpus", "num-gpus", "memory", "resources")
-_MANAGED_LABELS = ("ray.io/cluster", "ray.io/node-type", "ray.io/group")
+_MANAGED_LABELS = (RAY_CLUSTER_LABEL, RAY_NODE_TYPE_LABEL, RAY_GROUP_LABEL)
 
 
 @rule("ray/no-container", *kinds.RAY_KINDS)

@@ -1,71 +1,23 @@
 """The images of a cluster's Ray containers."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.landing import can_land
-from rayfleet.checks.fit.nodes import node_shapes
+from rayfleet.checks.model.accessors import known, mapping
+from rayfleet.checks.model.node_matching import can_land
+from rayfleet.checks.model.nodes import node_shapes
+from rayfleet.checks.model.ray.cluster import cluster_of
+from rayfleet.checks.model.ray.images import ray_image, release_in_tag, version_in_image
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import known
-from rayfleet.checks.rules.ray.view import (
-    Version,
-    cluster_of,
-    dotted,
-    keys_of,
-    parse_version,
-)
 from rayfleet.checks.scope import Scope, Subject
-from rayfleet.render.nodes import ARCHITECTURE_LABEL
+from rayfleet.conventions.images import ImageRef
+from rayfleet.conventions.labels import ARCHITECTURE_LABEL
+from rayfleet.conventions.version_numbers import Version, dotted
 from rayfleet.spec.problems import shown
 
-_RAY_IMAGE = re.compile(r"(?:.*/)?(?:rayproject|anyscale)/ray(-ml|-llm)?(?::([^@]*))?(?:@.*)?")
-_RELEASE = re.compile(r"[0-9]{1,2}\.[0-9]{1,3}\.[0-9]{1,3}(?![0-9a-z])")
-_PYTHON = re.compile(r"-py3([0-9]+)")
-_CUDA = re.compile(r"-(gpu|cu[0-9]+)")
 _HTTP_PROBES_SINCE = (2, 53, 0)
-_UNTAGGED_PYTHON, _UNTAGGED_PYTHON_SINCE = "3.10", (2, 52, 0)
 _AGENT_HANGS_SINCE, _AGENT_HANGS_UNTIL = (2, 11, 0), (2, 38, 0)
-
-
-@dataclass(frozen=True)
-class _Image:
-    """One of Ray's own images. Nothing can be read from the tag of any other."""
-
-    version: Version | None
-    python: str | None
-    has_cuda: bool
-    arm_only: bool
-
-
-@lru_cache(maxsize=256)
-def _parse(image: str) -> _Image | None:
-    match = _RAY_IMAGE.fullmatch(image)
-    if match is None:
-        return None
-    tag = match[2] or ""
-    version = parse_version(tag) if _RELEASE.match(tag) else None
-    python = _PYTHON.search(tag)
-    has_default = not match[1] and version is not None and version >= _UNTAGGED_PYTHON_SINCE
-    return _Image(
-        version,
-        f"3.{python[1]}" if python else _UNTAGGED_PYTHON if has_default else None,
-        bool(match[1] and "-cpu" not in tag) or not tag or _CUDA.search(tag) is not None,
-        tag.endswith("-aarch64"),
-    )
-
-
-def _image(container: Field) -> _Image | None:
-    image = keys_of(container).get("image")
-    return _parse(image) if type(image) is str else None
-
-
-def version_in_image(container: Field) -> Version | None:
-    image = _image(container)
-    return image.version if image else None
 
 
 @rule("ray/mixed-versions", *kinds.RAY_KINDS)
@@ -76,11 +28,11 @@ def mixed_versions(subject: Subject, scope: Scope) -> Iterator[Fault]:
     tags of Ray's own images. From Ray 2.52, a tag that names no Python has 3.10.
     """
     cluster = cluster_of(subject)
-    head = _image(cluster.head.container)
+    head = ray_image(cluster.head.container)
     if head is None:
         return
     for group in cluster.workers:
-        image = _image(group.container)
+        image = ray_image(group.container)
         if image is None or image == head:
             continue
         if head.version and image.version and head.version != image.version:
@@ -105,7 +57,7 @@ def mixed_tags(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """
     cluster = cluster_of(subject)
     head = _release_in(cluster.head.container)
-    if head is None or head[1] != cluster.version or _image(cluster.head.container):
+    if head is None or head[1] != cluster.version or ray_image(cluster.head.container):
         return
     for group in cluster.workers:
         if (own := _release_in(group.container)) and own[0] == head[0] and own != head:
@@ -118,8 +70,8 @@ def mixed_tags(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
 def _release_in(container: Field) -> tuple[str, Version] | None:
     """The repository, and the version that its tag starts with."""
-    repository, _, tag = known(container["image"]).rpartition(":")
-    version = parse_version(tag) if _RELEASE.match(tag) else None
+    repository, tag, _ = ImageRef.parse(known(container["image"]))
+    version = release_in_tag(tag)
     return (repository, version) if version else None
 
 
@@ -131,7 +83,7 @@ def version_unlike_image(subject: Subject, scope: Scope) -> Iterator[Fault]:
     endpoint that older images lack, so their pods never become ready.
     """
     cluster = cluster_of(subject)
-    image = _image(cluster.head.container)
+    image = ray_image(cluster.head.container)
     if not (image and image.version and (stated := cluster.version)) or stated == image.version:
         return
     container = cluster.head.container
@@ -169,7 +121,7 @@ def image_for_other_processor(subject: Subject, scope: Scope) -> Iterator[Fault]
     The scheduler does not look at images. Elsewhere the container ends with "exec format error".
     """
     for group in cluster_of(subject).groups:
-        if not (image := _image(group.container)) or not image.arm_only:
+        if not (image := ray_image(group.container)) or not image.arm_only:
             continue
         pools = [pool for pool in node_shapes(scope) if can_land(group.pod, pool)]
         wrong = [pool for pool in pools if pool.labels.get(ARCHITECTURE_LABEL) == "amd64"]
@@ -189,8 +141,8 @@ def gpus_on_cpu_image(subject: Subject, scope: Scope) -> Iterator[Fault]:
     bring their own can use the GPUs.
     """
     for group in cluster_of(subject).groups:
-        if "nvidia.com/gpu" in keys_of(group.limits) and group.gpus():
-            image = _image(group.container)
+        if "nvidia.com/gpu" in mapping(group.limits) and group.gpus():
+            image = ray_image(group.container)
             if image and not image.has_cuda:
                 yield warning(
                     group.container["image"],
@@ -219,7 +171,7 @@ def ray_container_not_first(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
 
 def _is_named_as_ray(container: Field) -> bool:
-    return _image(container) is not None or container["name"].raw in ("ray-head", "ray-worker")
+    return ray_image(container) is not None or container["name"].raw in ("ray-head", "ray-worker")
 
 
 def _looks_like_ray(container: Field) -> bool:

@@ -4,24 +4,20 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from rayfleet.checks import kinds
+from rayfleet.checks.model.ray.cluster import JOB_KINDS, Cluster, Group, cluster_of
+from rayfleet.checks.model.ray.operator import operator_for
+from rayfleet.checks.model.ray.pod_labels import pod_labels
+from rayfleet.checks.model.ray.ports import listening_port
+from rayfleet.checks.model.ray.traffic import Fence, Party, policies_in
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.ray.installation import operator_for
-from rayfleet.checks.rules.ray.pod_labels import pod_labels
-from rayfleet.checks.rules.ray.ports import listening_port
-from rayfleet.checks.rules.ray.traffic import Fence, Party, policies_in
-from rayfleet.checks.rules.ray.view import (
-    JOB_KINDS,
-    Cluster,
-    Group,
-    cluster_of,
-)
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.labels import CREATED_BY_LABEL, JOB_NAME_LABEL
 
 _DNS = Party("kube-system", hint="dns")
 _API_SERVER = Party(is_pod=False)
 _ANY_OPERATOR = Party(hint="kuberay")
 _ANY_HIGH_PORT = 40000
-_JOB_NAME_LABELS = ("ray.io/originated-from-cr-name", "job-name", "batch.kubernetes.io/job-name")
+_JOB_NAME_LABELS = ("ray.io/originated-from-cr-name", "job-name", JOB_NAME_LABEL)
 
 
 def _fenced(cluster: Cluster, scope: Scope) -> bool:
@@ -92,7 +88,7 @@ def policy_blocks_operator(subject: Subject, scope: Scope) -> Iterator[Fault]:
 def _submitter(subject: Subject, cluster: Cluster) -> Party:
     labels = {
         **cluster.job["submitterPodTemplate"]["metadata"]["labels"].texts(),
-        "app.kubernetes.io/created-by": "kuberay-operator",
+        CREATED_BY_LABEL: "kuberay-operator",
         "ray.io/originated-from-crd": "RayJob",
         **dict.fromkeys(_JOB_NAME_LABELS, subject.name),
     }

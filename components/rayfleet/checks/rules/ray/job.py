@@ -4,18 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
+from rayfleet.checks.faults.schedules import schedule_faults
+from rayfleet.checks.model.accessors import mapping
+from rayfleet.checks.model.ray.cluster import JOB_KINDS, cluster_of
 from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
-from rayfleet.checks.rules.ray.view import (
-    JOB_KINDS,
-    cluster_of,
-    keys_of,
-)
-from rayfleet.checks.schedules import schedule_faults
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.labels import RAY_CLUSTER_LABEL
 from rayfleet.spec.problems import choices, nearest, shown
 
 _MODES = ("K8sJobMode", "HTTPMode", "InteractiveMode", "SidecarMode")
-_SELECTOR_KEY = "ray.io/cluster"
 _MAX_COMPARED = 50
 _SMALLEST = {
     "ttlSecondsAfterFinished": 0,
@@ -50,7 +47,7 @@ def invalid_job_number(subject: Subject, scope: Scope) -> Iterator[Fault]:
     KubeRay otherwise marks it ValidationFailed.
     """
     job = cluster_of(subject).job
-    for key in filter(_SMALLEST.__contains__, keys_of(job)):
+    for key in filter(_SMALLEST.__contains__, mapping(job)):
         if (value := job[key].integer()) is not None and value < _SMALLEST[key]:
             yield error(job[key], f"{key} is {value}.", f"Use {_SMALLEST[key]} or more.")
 
@@ -68,11 +65,11 @@ def job_cluster_choice(subject: Subject, scope: Scope) -> Iterator[Fault]:
         if job and not cluster.spec:
             yield error(job, "The job has neither rayClusterSpec nor clusterSelector.", "Add one.")
         return
-    if not selector[_SELECTOR_KEY].raw:
+    if not selector[RAY_CLUSTER_LABEL].raw:
         yield error(
             selector,
-            f"clusterSelector has no {_SELECTOR_KEY}, the only key that KubeRay reads.",
-            f"Write {_SELECTOR_KEY}: <the RayCluster's name>.",
+            f"clusterSelector has no {RAY_CLUSTER_LABEL}, the only key that KubeRay reads.",
+            f"Write {RAY_CLUSTER_LABEL}: <the RayCluster's name>.",
         )
     for key, used in (
         ("suspend", job["suspend"].flag()),
@@ -98,7 +95,7 @@ def selected_cluster_missing(subject: Subject, scope: Scope) -> Iterator[Fault]:
     The job waits in Initializing otherwise. A RayService's cluster has a random suffix, so the
     service's name does not select it.
     """
-    at = cluster_of(subject).job["clusterSelector"][_SELECTOR_KEY]
+    at = cluster_of(subject).job["clusterSelector"][RAY_CLUSTER_LABEL]
     name = at.text()
     if not name or scope.find(kinds.RAY_CLUSTER, name, subject.namespace):
         return

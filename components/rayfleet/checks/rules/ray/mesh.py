@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
+from rayfleet.checks.model.accessors import known, known_texts, labels_of, namespace_of
+from rayfleet.checks.model.ray.cluster import Group, cluster_of
 from rayfleet.checks.rule import Fault, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import known, known_texts, labels_of, namespace_of
-from rayfleet.checks.rules.ray.view import Group, cluster_of
 from rayfleet.checks.scope import Scope, Subject
 
 _MESH_WIDE = "istio-system"

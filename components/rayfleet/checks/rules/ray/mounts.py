@@ -4,13 +4,15 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from rayfleet.checks import kinds, shell
+from rayfleet.checks import kinds
+from rayfleet.checks.model import shell
+from rayfleet.checks.model.accessors import did_you_mean, known
+from rayfleet.checks.model.kubernetes.references import files_in
+from rayfleet.checks.model.ray.cluster import JOB_KINDS, Group, by_name, cluster_of
+from rayfleet.checks.model.ray.images import version_in_image
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import did_you_mean, known, listed
-from rayfleet.checks.rules.kubernetes.references import files_in
-from rayfleet.checks.rules.ray.images import version_in_image
-from rayfleet.checks.rules.ray.view import JOB_KINDS, Group, by_name, cluster_of
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.wording import listed
 
 _ABOVE_PYTHON = ("/home", "/home/ray", "/home/ray/anaconda3")
 _PLAIN_NAME = re.compile(r"[\w.-]+")
@@ -53,7 +55,8 @@ def entrypoint_not_mounted(subject: Subject, scope: Scope) -> Iterator[Fault]:
     if files and name not in files and _PLAIN_NAME.fullmatch(name):
         yield error(
             at,
-            f"{script} does not exist: the volume at {folder} has only {listed(files)}.",
+            f"{script} does not exist: the volume at {folder} has only "
+            f"{listed(files, empty='none')}.",
             f"{did_you_mean(name, files)}Name one of them, or add the file.",
         )
 

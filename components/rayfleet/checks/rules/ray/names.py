@@ -3,17 +3,10 @@
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
-from rayfleet.checks.name_syntax import (
-    is_dns_label,
-    is_dns_subdomain,
-    is_label_value,
-)
+from rayfleet.checks.model.ray.cluster import HEAD_GROUP, cluster_of
 from rayfleet.checks.rule import Fault, error, rule
-from rayfleet.checks.rules.ray.view import (
-    HEAD_GROUP,
-    cluster_of,
-)
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.names import is_dns_label, is_dns_subdomain, is_label_value
 from rayfleet.spec.problems import shown
 
 _MAX_LENGTH = {

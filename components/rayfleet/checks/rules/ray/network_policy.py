@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
+from rayfleet.checks.model.ray.cluster import cluster_of
 from rayfleet.checks.rule import Fault, error, rule
-from rayfleet.checks.rules.ray.view import (
-    cluster_of,
-)
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.spec.problems import choices, shown
 

@@ -5,14 +5,9 @@ from fractions import Fraction
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import mapping
+from rayfleet.checks.model.ray.cluster import JOB_KINDS, Group, by_name, cluster_of
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.ray.view import (
-    JOB_KINDS,
-    Group,
-    by_name,
-    cluster_of,
-    keys_of,
-)
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.volcano.colocation import BATCH_RESOURCES
 from rayfleet.spec.quantity import MI
@@ -167,8 +162,8 @@ def gpu_count_mismatch(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
 def _gets_gpus_otherwise(group: Group) -> bool:
     """Through a claim, a slice, or a scheduler that shares devices."""
-    annotations = keys_of(group.spec["template"]["metadata"]["annotations"])
-    names = (*keys_of(group.limits), *annotations)
+    annotations = mapping(group.spec["template"]["metadata"]["annotations"])
+    names = (*mapping(group.limits), *annotations)
     return (
         bool(group.resources["claims"])
         or "NVIDIA_VISIBLE_DEVICES" in group.env

@@ -4,21 +4,18 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
-from rayfleet.checks.rules.ray.installation import (
+from rayfleet.checks.kinds import DEPLOYMENT
+from rayfleet.checks.model.ray.cluster import Cluster, cluster_of
+from rayfleet.checks.model.ray.operator import (
     DEFAULT_GATES,
-    DEPLOYMENT,
     GATES_VERSION,
     operator_for,
     operator_of,
     operators_in,
 )
-from rayfleet.checks.rules.ray.view import (
-    Cluster,
-    cluster_of,
-    dotted,
-)
+from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
+from rayfleet.conventions.version_numbers import dotted
 from rayfleet.spec.problems import choices, shown
 
 _SCHEDULERS = ("volcano", "yunikorn", "kai-scheduler", "scheduler-plugins")

@@ -4,16 +4,12 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.kinds import CLAIM
+from rayfleet.checks.model.accessors import mapping
+from rayfleet.checks.model.ray.cluster import Group, by_name, cluster_of
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.ray.view import (
-    Group,
-    by_name,
-    cluster_of,
-    keys_of,
-)
 from rayfleet.checks.scope import Scope, Subject
 
-_CLAIM = "PersistentVolumeClaim"
 _ROLE = "eks.amazonaws.com/role-arn"
 
 
@@ -24,7 +20,7 @@ def host_network_without_dns(subject: Subject, scope: Scope) -> Iterator[Fault]:
     It otherwise uses the node's resolver, which does not know the head's Service.
     """
     for group in cluster_of(subject).workers:
-        if keys_of(group.pod).get("hostNetwork") is not True or "address" in group.flags:
+        if mapping(group.pod).get("hostNetwork") is not True or "address" in group.flags:
             continue
         if group.pod["dnsPolicy"].text() not in ("ClusterFirstWithHostNet", "None"):
             yield warning(
@@ -41,7 +37,7 @@ def node_resolver(subject: Subject, scope: Scope) -> Iterator[Fault]:
     Despite its name, that is the node's resolver, which does not know the head's Service.
     """
     for group in cluster_of(subject).workers:
-        pod = keys_of(group.pod)
+        pod = mapping(group.pod)
         on_own_network = pod.get("hostNetwork") is not True
         if pod.get("dnsPolicy") == "Default" and on_own_network and "address" not in group.flags:
             yield warning(
@@ -100,7 +96,7 @@ def storage_on_some_groups(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """
     cluster = cluster_of(subject)
     head = cluster.head
-    if not keys_of(head.pod).keys() & {"volumes", "serviceAccountName"}:
+    if not mapping(head.pod).keys() & {"volumes", "serviceAccountName"}:
         return
     shared = _shared_paths(head, subject, scope)
     account = scope.find(
@@ -129,7 +125,7 @@ def _shared_paths(group: Group, subject: Subject, scope: Scope) -> set[str]:
     for mount in group.container["volumeMounts"]:
         volume = volumes.get(str(mount["name"].raw), Field(None))
         claim = scope.find(
-            _CLAIM, str(volume["persistentVolumeClaim"]["claimName"].raw), subject.namespace
+            CLAIM, str(volume["persistentVolumeClaim"]["claimName"].raw), subject.namespace
         )
         modes = [mode.raw for mode in claim.body["spec"]["accessModes"]] if claim else []
         if "ReadWriteMany" in modes:

@@ -1,25 +1,20 @@
 """The ports that Ray listens on, and those that KubeRay puts in its Services."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 from rayfleet.checks import kinds
-from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.ray.serve_schema import serve_config_of
-from rayfleet.checks.rules.ray.start_params import PORT_FLAGS
-from rayfleet.checks.rules.ray.view import (
-    Group,
-    by_name,
-    cluster_of,
+from rayfleet.checks.model.ray.cluster import by_name, cluster_of
+from rayfleet.checks.model.ray.ports import (
+    PORT_FLAGS,
+    generated_ports,
+    listening_port,
+    service_ports,
 )
+from rayfleet.checks.model.ray.serve_schema import serve_config_of
+from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.spec.problems import shown
 
-_DEFAULT_SERVICE_PORTS = {
-    "gcs-server": 6379, "dashboard": 8265, "client": 10001, "serve": 8000, "metrics": 8080,
-}  # fmt: skip
-_HEAD_DEFAULTS = {"port": 6379, "dashboard-port": 8265, "ray-client-server-port": 10001}
-_NODE_DEFAULTS = {"metrics-export-port": 8080, "dashboard-agent-listen-port": 52365}
 _FLAG_OF_PORT = {
     "dashboard": "dashboard-port",
     "client": "ray-client-server-port",
@@ -27,28 +22,6 @@ _FLAG_OF_PORT = {
 }
 _WORKER_PORTS = (10002, 19999)
 _DROPPED = "Listing any port on the head's container drops KubeRay's default ports"
-
-
-def generated_ports(head: Group) -> dict[str, int]:
-    """By name, what KubeRay puts in the head Service."""
-    declared = {
-        port["name"].text() or f"{number}-port": number
-        for port in head.container["ports"]
-        if (number := port["containerPort"].integer())
-    }
-    return {"metrics": 8080, **declared} if declared else dict(_DEFAULT_SERVICE_PORTS)
-
-
-@lru_cache(maxsize=4)
-def service_ports(head: Group) -> dict[str, int]:
-    """With those of `headService`."""
-    extra = by_name(head.spec["headService"]["spec"]["ports"])
-    return {**{n: p["port"].integer() or 0 for n, p in extra.items()}, **generated_ports(head)}
-
-
-def listening_port(group: Group, flag: str) -> int | None:
-    defaults = {**_NODE_DEFAULTS, **_HEAD_DEFAULTS} if group.is_head else _NODE_DEFAULTS
-    return group.number(flag, defaults.get(flag))
 
 
 @rule("ray/head-port-missing", *kinds.RAY_KINDS)

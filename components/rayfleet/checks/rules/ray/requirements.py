@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.ray.cluster import JOB_KINDS, cluster_of
+from rayfleet.checks.model.ray.images import version_in_image
+from rayfleet.checks.model.ray.serve_schema import serve_runtime_envs
+from rayfleet.checks.model.ray.submitter import runtime_env_of
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.ray.images import version_in_image
-from rayfleet.checks.rules.ray.runtime_env import runtime_env_of
-from rayfleet.checks.rules.ray.serve_schema import serve_runtime_envs
-from rayfleet.checks.rules.ray.view import JOB_KINDS, cluster_of, dotted
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.version_numbers import dotted
 
 _NAMES_RAY = re.compile(r"\s*ray(?![\w.-])", re.IGNORECASE)
 

@@ -4,24 +4,18 @@ import re
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
-from rayfleet.checks.embedded import (
-    noun,
-    unknown_keys,
-    wrong_types,
-)
+from rayfleet.checks.faults.runtime_env import runtime_env_faults
 from rayfleet.checks.field import Field
-from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.ray.runtime_env import runtime_env_faults
-from rayfleet.checks.rules.ray.serve_schema import (
+from rayfleet.checks.model.embedded import noun, unknown_keys, wrong_types
+from rayfleet.checks.model.ray.cluster import cluster_of
+from rayfleet.checks.model.ray.serve_schema import (
     RENAMED,
     SERVE_CONFIG,
     applications_of,
     serve_config_of,
     serve_runtime_envs,
 )
-from rayfleet.checks.rules.ray.view import (
-    cluster_of,
-)
+from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.spec.problems import choices, shown
 

@@ -4,11 +4,9 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import mapping
+from rayfleet.checks.model.ray.serve_schema import applications_of, deployments_of
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.ray.serve_schema import applications_of, deployments_of
-from rayfleet.checks.rules.ray.view import (
-    keys_of,
-)
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.spec.problems import choices, shown
 
@@ -91,7 +89,7 @@ def invalid_serve_replicas(subject: Subject, scope: Scope) -> Iterator[Fault]:
                     f"The {_named(item)} has both num_replicas and autoscaling_config.",
                     "Remove num_replicas, or set it to auto.",
                 )
-        if keys_of(scaling):
+        if mapping(scaling):
             yield from _bounds(item, scaling, _AUTO_MAX_REPLICAS if count.raw == "auto" else 1)
 
 
@@ -140,7 +138,7 @@ def invalid_serve_resources(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """
     for item in deployments_of(subject):
         options = item["ray_actor_options"]
-        for key in filter(keys_of(options).get, _ACTOR_RESOURCES):
+        for key in filter(mapping(options).get, _ACTOR_RESOURCES):
             amount = _number(options[key])
             if amount is None or amount < 0 or (key == "num_gpus" and amount > 1 and amount % 1):
                 yield error(

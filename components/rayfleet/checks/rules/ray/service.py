@@ -3,13 +3,9 @@
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
-from rayfleet.checks.go_flags import (
-    is_positive_duration,
-)
+from rayfleet.checks.model.go_flags import is_positive_duration
+from rayfleet.checks.model.ray.cluster import cluster_of
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.ray.view import (
-    cluster_of,
-)
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.spec.problems import choices, shown
 

@@ -5,23 +5,21 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import mapping
+from rayfleet.checks.model.ray.cluster import cluster_of
+from rayfleet.checks.model.ray.pod_labels import DEFAULT_LABELS, pod_labels
+from rayfleet.checks.model.ray.ports import listening_port, service_ports
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.ray.pod_labels import (
-    CLUSTER_LABEL,
-    DEFAULT_LABELS,
-    NODE_TYPE_LABEL,
-    pod_labels,
-)
-from rayfleet.checks.rules.ray.ports import listening_port, service_ports
-from rayfleet.checks.rules.ray.view import (
-    cluster_of,
-    keys_of,
-)
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.labels import (
+    APP_NAME_LABEL,
+    RAY_CLUSTER_LABEL,
+    RAY_IDENTIFIER_LABEL,
+    RAY_NODE_TYPE_LABEL,
+)
 from rayfleet.spec.problems import shown
 
 _OWNERS = (kinds.RAY_CLUSTER, kinds.RAY_SERVICE, kinds.RAY_JOB)
-_FOLLOWED_LABEL = "app.kubernetes.io/name"
 _GENERATED_NAME = re.compile(r"(.+?)(-kuberay)?-(head|serve)-svc")
 
 
@@ -40,8 +38,8 @@ def head_label_breaks_service(subject: Subject, scope: Scope) -> Iterator[Fault]
     template = head.spec["template"]["metadata"]["labels"]
     if not template and "labels" not in head.keys:
         return
-    selected = {**DEFAULT_LABELS, "ray.io/identifier": f"{subject.name}-head"}
-    selected[_FOLLOWED_LABEL] = template[_FOLLOWED_LABEL].text() or selected[_FOLLOWED_LABEL]
+    selected = {**DEFAULT_LABELS, RAY_IDENTIFIER_LABEL: f"{subject.name}-head"}
+    selected[APP_NAME_LABEL] = template[APP_NAME_LABEL].text() or selected[APP_NAME_LABEL]
     for key, value in selected.items():
         at = head.spec["labels"][key] or template[key]
         if at.text() not in (None, value):
@@ -62,22 +60,24 @@ def service_misses_cluster(subject: Subject, scope: Scope) -> Iterator[Fault]:
     client and GCS ports.
     """
     at = subject.body["spec"]["selector"]
-    if not any(key.startswith("ray.io/") for key in keys_of(at)):
+    if not any(key.startswith("ray.io/") for key in mapping(at)):
         return
     selector = at.texts()
-    if selector.get(NODE_TYPE_LABEL, "head") not in ("head", "worker", "redis-cleanup"):
+    if selector.get(RAY_NODE_TYPE_LABEL, "head") not in ("head", "worker", "redis-cleanup"):
         message = (
-            f"The selector has {NODE_TYPE_LABEL}: {selector[NODE_TYPE_LABEL]}, which no pod has."
+            f"The selector has {RAY_NODE_TYPE_LABEL}: {selector[RAY_NODE_TYPE_LABEL]}, which no "
+            "pod has."
         )
-        yield error(at[NODE_TYPE_LABEL], message, "Use head or worker.")
+        yield error(at[RAY_NODE_TYPE_LABEL], message, "Use head or worker.")
         return
-    owner = _owner(selector.get(CLUSTER_LABEL, ""), subject.namespace, scope)
+    owner = _owner(selector.get(RAY_CLUSTER_LABEL, ""), subject.namespace, scope)
     if owner is None:
         return
     if owner.kind != kinds.RAY_CLUSTER:
         yield error(
-            at[CLUSTER_LABEL],
-            f"The selector matches no pod of {owner}: their {CLUSTER_LABEL} has a random suffix.",
+            at[RAY_CLUSTER_LABEL],
+            f"The selector matches no pod of {owner}: their {RAY_CLUSTER_LABEL} has a random "
+            "suffix.",
             "Select on a label of your own in the pod templates, or use KubeRay's Services.",
         )
         return
@@ -89,7 +89,7 @@ def service_misses_cluster(subject: Subject, scope: Scope) -> Iterator[Fault]:
         yield warning(
             at,
             f"The selector matches no pod of {owner}: the head differs in {', '.join(unmet)}.",
-            f"Select {CLUSTER_LABEL} and {NODE_TYPE_LABEL}: head.",
+            f"Select {RAY_CLUSTER_LABEL} and {RAY_NODE_TYPE_LABEL}: head.",
         )
     elif worker := next((group for group in chosen if not group.is_head), None):
         flags = ("port", "dashboard-port", "ray-client-server-port")
@@ -100,7 +100,7 @@ def service_misses_cluster(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 yield warning(
                     port,
                     f"Only the head serves port {target}, and the selector also matches {worker}.",
-                    f"Add {NODE_TYPE_LABEL}: head to the selector.",
+                    f"Add {RAY_NODE_TYPE_LABEL}: head to the selector.",
                 )
 
 

@@ -3,25 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from rayfleet.checks import kinds, shell
-from rayfleet.checks.embedded import (
-    embedded_json,
-)
+from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.model import shell
+from rayfleet.checks.model.embedded import embedded_json
+from rayfleet.checks.model.ray.cluster import cluster_of
+from rayfleet.checks.model.ray.ports import PORT_FLAGS
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.ray.view import (
-    Version,
-    cluster_of,
-    dotted,
-)
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.version_numbers import Version, dotted
 from rayfleet.spec.problems import nearest, shown
 
-PORT_FLAGS = (
-    "port", "object-manager-port", "node-manager-port", "ray-client-server-port", "dashboard-port",
-    "dashboard-agent-listen-port", "dashboard-agent-grpc-port", "runtime-env-agent-port",
-    "metrics-export-port",
-)  # fmt: skip
 _INTEGERS = (
     *PORT_FLAGS, "min-worker-port", "max-worker-port", "memory", "object-store-memory", "num-cpus",
     "num-gpus", "system-reserved-memory",

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from rayfleet.checks.faults.schema.values import BAD_QUANTITY, INVALID_VALUE, WRONG_TYPE
+from rayfleet.checks.faults.schema.walk import MISSING_FIELD, UNKNOWN_FIELD, faults_of
 from rayfleet.checks.rule import Fault, rule
-from rayfleet.checks.rules.schema.values import BAD_QUANTITY, INVALID_VALUE, WRONG_TYPE
-from rayfleet.checks.rules.schema.walk import MISSING_FIELD, UNKNOWN_FIELD, faults_of
 from rayfleet.checks.scope import Scope, Subject
 
 
@@ -38,7 +38,16 @@ def missing_field(subject: Subject, scope: Scope) -> Iterable[Fault]:
     return faults_of(MISSING_FIELD, subject, scope)
 
 
-@rule(INVALID_VALUE, judges_patches=True)
+@rule(
+    INVALID_VALUE,
+    judges_patches=True,
+    gives_way_to=(
+        "kubernetes/invalid-affinity",
+        "kubernetes/invalid-toleration",
+        "volcano/invalid-hypernode",
+        "volcano/invalid-task",
+    ),
+)
 def invalid_value(subject: Subject, scope: Scope) -> Iterable[Fault]:
     """Every value is within its field's choices, range, length and pattern.
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import cache
 
+from rayfleet.checks.model.schema.shapes import is_deprecated, shape_of, versions_by_kind
 from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
-from rayfleet.checks.rules.schema.shapes import is_deprecated, shape_of, versions_by_kind
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.spec.problems import nearest, shown
 

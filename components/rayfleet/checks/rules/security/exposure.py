@@ -4,9 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.security.heads import DASHBOARD, Head, head_behind, heads_selected
-from rayfleet.checks.rules.security.reach import (
+from rayfleet.checks.model.security.exposure import (
     Opening,
     authenticates,
     gateway_opening,
@@ -14,6 +12,8 @@ from rayfleet.checks.rules.security.reach import (
     service_opening,
     with_service_settings,
 )
+from rayfleet.checks.model.security.heads import DASHBOARD, Head, head_behind, heads_selected
+from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 
 _INGRESS = "networking.k8s.io/Ingress"

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.security.heads import Head, head_behind, heads_selected
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.security.heads import Head, head_behind, heads_selected
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import pod_templates
 

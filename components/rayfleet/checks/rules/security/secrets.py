@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.security.credentials import Sighting, in_setting, in_text
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.security.credentials import Sighting, in_setting, in_text
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS, pod_templates, ray_cluster_spec, ray_job_spec
 

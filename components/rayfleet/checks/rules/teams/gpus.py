@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.teams import limits_on
 from rayfleet.checks.rule import Fault, error, rule
-from rayfleet.checks.rules.teams.limits import limits_on
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS, PodTemplate, pod_templates, volcano_job_spec
+from rayfleet.conventions.labels import PREEMPTABLE
 from rayfleet.render.teams import names
 
 
@@ -57,10 +58,10 @@ def keeps_borrowed_gpus(subject: Subject, scope: Scope) -> Iterator[Fault]:
             holders.append(subject.body["spec"]["jobTemplate"])
     for holder in holders:
         for section in ("annotations", "labels"):
-            at = holder["metadata"][section][names.PREEMPTABLE]
+            at = holder["metadata"][section][PREEMPTABLE]
             if at.text() not in (None, "true"):
                 message = f"Team {limits.team} must be able to give back GPUs that it borrows."
-                yield error(at, message, f"Remove {names.PREEMPTABLE}.")
+                yield error(at, message, f"Remove {PREEMPTABLE}.")
 
 
 def _scheduler(pod: PodTemplate, subject: Subject) -> tuple[Field, str]:

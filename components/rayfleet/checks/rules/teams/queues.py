@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
+from rayfleet.checks.model.accessors import is_chart
+from rayfleet.checks.model.teams import limits_on, submitting_team, teams_in
+from rayfleet.checks.model.volcano.gangs import GANG_KINDS, PLAIN_KINDS, gang_of
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.teams.limits import limits_on, submitting_team, teams_in
-from rayfleet.checks.rules.volcano.gangs import GANG_KINDS, PLAIN_KINDS, gang_of
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.checks.templates import pod_templates
 from rayfleet.render.teams.names import SCHEDULED_BY_LABEL
@@ -94,7 +95,7 @@ def scheduled_runs_refused(subject: Subject, scope: Scope) -> Iterator[Fault]:
     KubeRay passes no queue to the runs of a scheduled job, and only this webhook gives them their
     team's. Without it they ask for `default`, are refused, and never start.
     """
-    if subject.body["chart"].text() != VOLCANO_CHART.name or not scope.derived(teams_in):
+    if not is_chart(subject, VOLCANO_CHART.name) or not scope.derived(teams_in):
         return
     at = subject.body["values"]["custom"]["enabled_admissions"]
     if NAMESPACE_QUEUE_WEBHOOK not in (at.text() or ""):

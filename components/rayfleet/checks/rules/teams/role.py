@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from rayfleet.checks.model.teams import submitting_team
 from rayfleet.checks.rule import Fault, error, rule
-from rayfleet.checks.rules.teams.limits import submitting_team
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.teams.names import NAMESPACED_NAME
 from rayfleet.render.teams.role import WRITTEN_KINDS

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.ray.operator import operator_for
 from rayfleet.checks.rule import Fault, error, rule
-from rayfleet.checks.rules.ray.installation import operator_for
-from rayfleet.checks.rules.ray.view import Version, dotted
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import ray_cluster_spec
+from rayfleet.conventions.version_numbers import Version, dotted
 
 _OLDEST_WITH_ALL = (1, 6, 0)
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from rayfleet.checks.compatibility import MAX_SKEW, minor_of, support_gap
+from rayfleet.checks.compatibility import MAX_SKEW, support_gap
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
+from rayfleet.conventions.version_numbers import minor_of
 from rayfleet.render.aws import types
 
 

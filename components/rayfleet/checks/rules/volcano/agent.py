@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from rayfleet.checks import kinds
-from rayfleet.checks.embedded import (
+from rayfleet.checks.field import Field
+from rayfleet.checks.model.embedded import (
     Embedded,
     Shape,
     embedded_json,
@@ -13,21 +14,17 @@ from rayfleet.checks.embedded import (
     unknown_keys,
     wrong_types,
 )
-from rayfleet.checks.field import Field
-from rayfleet.checks.go_flags import (
-    comma_list,
-)
+from rayfleet.checks.model.go_flags import comma_list
+from rayfleet.checks.model.volcano.pods import agent_container
+from rayfleet.checks.model.volcano.scheduler import chart_values
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.volcano.scheduler import chart_values
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
-from rayfleet.render.volcano.agent import FEATURES
+from rayfleet.render.volcano.agent import AGENT_CONFIG_KEY, AGENT_CONFIG_MAP, FEATURES
 from rayfleet.render.volcano.colocation import colocated
 from rayfleet.spec.problems import shown
 
 DEFAULT_FEATURES = "OverSubscription,Eviction,Resources"
 
-_KEY = "colocation-config"
-_NAME = "volcano-agent-configuration"
 _OPEN_EULER_ONLY = ("cpuQosConfig", "memoryQosConfig", "networkQosConfig")
 _WATERMARKS = {"CPU": (30, 80), "Memory": (30, 60)}
 _SWITCH = {"enable": bool}
@@ -57,7 +54,7 @@ _SHAPE = {"globalConfig": _BLOCKS, "nodesConfig": [{"selector": dict, **_BLOCKS}
 
 @lru_cache(maxsize=4)
 def _config(subject: Subject) -> Embedded | None:
-    at = subject.body["data"][_KEY]
+    at = subject.body["data"][AGENT_CONFIG_KEY]
     return embedded_json(at) if at else None
 
 
@@ -76,10 +73,10 @@ def invalid_agent_config(subject: Subject, scope: Scope) -> Iterator[Fault]:
     if config is None:
         return
     if config.problem:
-        yield error(config.root, f"{_KEY} is {config.problem}", "Write JSON, not YAML.")
+        yield error(config.root, f"{AGENT_CONFIG_KEY} is {config.problem}", "Write JSON, not YAML.")
         return
     if not config.root["globalConfig"]:
-        yield error(config.root, f"{_KEY} has no globalConfig.", "Add it.")
+        yield error(config.root, f"{AGENT_CONFIG_KEY} has no globalConfig.", "Add it.")
     for at, expected in wrong_types(config.root, _SHAPE):
         yield error(
             at, f"The agent takes {expected} here, not {noun(at.raw)}.", f"Write {expected}."
@@ -116,9 +113,11 @@ def agent_setting_ignored(subject: Subject, scope: Scope) -> Iterator[Fault]:
     config = _config(subject)
     if config is None:
         return
-    if subject.name != _NAME:
+    if subject.name != AGENT_CONFIG_MAP:
         yield warning(
-            subject.body["metadata"]["name"], f"The agent reads only {_NAME}.", "Rename it."
+            subject.body["metadata"]["name"],
+            f"The agent reads only {AGENT_CONFIG_MAP}.",
+            "Rename it.",
         )
     known = {key.lower() for block in (_SHAPE, _BLOCKS, *_BLOCKS.values()) for key in block}
     for at, key, fix in unknown_keys(config.root, _SHAPE):
@@ -144,11 +143,6 @@ def agent_setting_ignored(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
 def _among(feature: str, supported: list[str]) -> bool:
     return feature in supported or ("*" in supported and f"-{feature}" not in supported)
-
-
-def agent_container(subject: Subject) -> Field:
-    containers = subject.body["spec"]["template"]["spec"]["containers"]
-    return next((c for c in containers if "vc-agent:" in str(c["image"].raw)), Field(None))
 
 
 def _supported_features(scope: Scope) -> list[str] | None:

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.landing import can_land, tolerates
-from rayfleet.checks.fit.nodes import node_shapes
+from rayfleet.checks.model.node_matching import can_land, tolerates
+from rayfleet.checks.model.nodes import node_shapes
+from rayfleet.checks.model.volcano.pods import agent_container
+from rayfleet.checks.model.volcano.scheduler import chart_values
 from rayfleet.checks.rule import Fault, rule, warning
-from rayfleet.checks.rules.volcano.agent import agent_container
-from rayfleet.checks.rules.volcano.scheduler import chart_values
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
+from rayfleet.conventions.labels import COLOCATION_LABEL, EVICTING_TAINT_KEY, OVERSUBSCRIPTION_LABEL
 from rayfleet.render.bundle import Taint
 
-_LABELS = ("volcano.sh/colocation", "volcano.sh/oversubscription")
-_EVICTING = "volcano.sh/offline-job-evicting"
+_LABELS = (COLOCATION_LABEL, OVERSUBSCRIPTION_LABEL)
 
 
 def _agent_pod(subject: Subject) -> tuple[Field, Field] | None:
@@ -26,7 +26,7 @@ def _agent_pod(subject: Subject) -> tuple[Field, Field] | None:
             "affinity": (values["agent_affinity"] or values["default_affinity"]).raw,
             "tolerations": tolerations.raw
             if tolerations
-            else [{"key": _EVICTING, "operator": "Exists"}],
+            else [{"key": EVICTING_TAINT_KEY, "operator": "Exists"}],
         }
         return Field(spec), tolerations
     pod = subject.body["spec"]["template"]["spec"]
@@ -44,11 +44,13 @@ def agent_misses_nodes(subject: Subject, scope: Scope) -> Iterator[Fault]:
     if agent is None:
         return
     pod, at = agent
-    if not tolerates(pod["tolerations"], Taint(key=_EVICTING, value="", effect="NoSchedule")):
+    if not tolerates(
+        pod["tolerations"], Taint(key=EVICTING_TAINT_KEY, value="", effect="NoSchedule")
+    ):
         yield warning(
             at,
-            f"The agent does not tolerate its own taint {_EVICTING}, so it cannot return to a "
-            "node to lift it.",
+            f"The agent does not tolerate its own taint {EVICTING_TAINT_KEY}, so it cannot return "
+            "to a node to lift it.",
             "Add that toleration.",
         )
     for pool in node_shapes(scope):

@@ -2,18 +2,15 @@
 
 from collections.abc import Iterator
 
-from rayfleet.checks.embedded import (
-    noun,
-    wrong_types,
-)
-from rayfleet.checks.go_flags import (
-    comma_list,
-)
+from rayfleet.checks.model.accessors import is_chart
+from rayfleet.checks.model.embedded import noun, wrong_types
+from rayfleet.checks.model.go_flags import comma_list
+from rayfleet.checks.model.volcano.scheduler import chart_values
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.volcano.scheduler import chart_values, is_chart
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.render.volcano.agent import FEATURES
 from rayfleet.spec.problems import choices, shown
+from rayfleet.versions import VOLCANO_CHART
 
 _OVERRIDES = {"scheduler_config_override": str, "controller_config_override": dict}
 _COMMON_VALUES = (
@@ -63,7 +60,7 @@ def chart_value_surprises(subject: Subject, scope: Scope) -> Iterator[Fault]:
     They stand under `custom`. `metrics_enable` installs a second Prometheus and Grafana. The agent
     ignores a feature that it does not know. Queue admission gates need the pod webhook.
     """
-    if not is_chart(subject):
+    if not is_chart(subject, VOLCANO_CHART.name):
         return
     top, values = subject.body["values"], chart_values(subject)
     for key in _COMMON_VALUES:

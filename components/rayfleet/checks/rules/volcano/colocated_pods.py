@@ -4,17 +4,13 @@ import math
 from collections.abc import Iterator
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.go_flags import (
-    GO_TRUE,
-)
+from rayfleet.checks.model.go_flags import GO_TRUE
+from rayfleet.checks.model.volcano.pods import containers_asking, pods_of
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.volcano.pods import containers_asking, pods_of
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
+from rayfleet.conventions.labels import BURST, QOS_LEVEL
 from rayfleet.spec.problems import choices, shown
-
-QOS_LEVEL = "volcano.sh/qos-level"
-BURST = "volcano.sh/enable-quota-burst"
 
 _BURST_TIME = "volcano.sh/quota-burst-time"
 _LEVELS = ("LC", "HLS", "LS", "BE")

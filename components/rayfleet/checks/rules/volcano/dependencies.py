@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from rayfleet.checks import kinds
+from rayfleet.checks.model.volcano.job import job_of
 from rayfleet.checks.rule import Fault, error, rule
-from rayfleet.checks.rules.volcano.job_view import job_of
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.spec.problems import choices, shown
 

@@ -5,14 +5,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from rayfleet.checks import kinds
-from rayfleet.checks.embedded import (
-    Embedded,
-    embedded_yaml,
-)
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.embedded import Embedded, embedded_yaml
+from rayfleet.checks.model.volcano.gangs import GANG_KINDS
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.volcano.gangs import GANG_KINDS
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.labels import RAY_CLUSTER_LABEL, VOLCANO_JOB_NAME_LABEL
 from rayfleet.spec.problems import shown
 
 _PLUGIN = "LoadAware"
@@ -20,8 +18,8 @@ _METRICS_TYPES = ("prometheus", "prometheus_adaptor")
 _MONITORS = ("monitoring.coreos.com/ServiceMonitor", "monitoring.coreos.com/PodMonitor")
 _SLOWEST_SCRAPE = 15
 _POD_LABELS = {
-    **dict.fromkeys(kinds.RAY_KINDS, "ray.io/cluster"),
-    **dict.fromkeys(kinds.VOLCANO_JOB_KINDS, "volcano.sh/job-name"),
+    **dict.fromkeys(kinds.RAY_KINDS, RAY_CLUSTER_LABEL),
+    **dict.fromkeys(kinds.VOLCANO_JOB_KINDS, VOLCANO_JOB_NAME_LABEL),
 }
 
 

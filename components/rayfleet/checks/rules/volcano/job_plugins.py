@@ -4,17 +4,12 @@ import re
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
-from rayfleet.checks.go_flags import (
-    GO_FALSE,
-    GO_TRUE,
-    flags_in,
-)
-from rayfleet.checks.name_syntax import (
-    is_dns_label,
-)
+from rayfleet.checks.model.go_flags import GO_FALSE, GO_TRUE, flags_in
+from rayfleet.checks.model.volcano.job import job_of, role_name
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.volcano.job_view import Job, job_of
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.labels import VOLCANO_JOB_NAME_LABEL
+from rayfleet.conventions.names import is_dns_label
 from rayfleet.spec.problems import choices, shown
 
 _ROLES = {"master": str, "worker": str}
@@ -51,14 +46,6 @@ _BRING_SVC = {"svc", "tensorflow", "pytorch", "mpi", "ray"}
 _TASK_FLAGS = ("master", "head", "worker", "ps", "chief", "evaluator")
 _HOSTS = re.compile(r"/etc/volcano/(\w[\w-]*)\.host|\bVC_(\w+)_(?:HOSTS|NUM)\b")
 _INDEX = re.compile(r"\bV[CK]_TASK_INDEX\b")
-
-
-def role_name(job: Job, plugin: str, role: str) -> str | None:
-    """The task or container that has a role in a plugin, if the job has that plugin."""
-    if plugin not in job.plugins:
-        return None
-    flags = flags_in(job.plugins[plugin])
-    return flags[role][0] if role in flags else role.removesuffix("Container")
 
 
 @rule("volcano/unknown-job-plugin", *kinds.VOLCANO_JOB_KINDS)
@@ -216,7 +203,7 @@ def service_behind_job_policy(subject: Subject, scope: Scope) -> Iterator[Fault]
     That plugin, which the framework plugins bring, adds a NetworkPolicy that admits only the job's
     own pods.
     """
-    at = subject.body["spec"]["selector"]["volcano.sh/job-name"]
+    at = subject.body["spec"]["selector"][VOLCANO_JOB_NAME_LABEL]
     owner = scope.find(kinds.VOLCANO_JOB, at.text() or "", subject.namespace) if at else None
     if owner is None or owner.name == subject.name:
         return

@@ -3,16 +3,14 @@
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
-from rayfleet.checks.name_syntax import (
-    MAX_LABEL_LENGTH,
-    is_dns_label,
-)
+from rayfleet.checks.faults.schedules import schedule_faults
+from rayfleet.checks.model.accessors import releases
+from rayfleet.checks.model.volcano.job import job_of
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.volcano.job_view import job_of
-from rayfleet.checks.rules.volcano.scheduler import is_chart
-from rayfleet.checks.schedules import schedule_faults
-from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
+from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.names import MAX_LABEL_LENGTH, is_dns_label
 from rayfleet.spec.problems import shown
+from rayfleet.versions import VOLCANO_CHART
 
 _CRON_SUFFIX = "-00000000"
 _MAX_CRON_NAME = 52
@@ -210,6 +208,5 @@ def job_outside_webhook(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
 
 def _skipped_namespaces(scope: Scope) -> set[str]:
-    releases = filter(is_chart, scope.of_kind(HELM_RELEASE))
-    own = {release.namespace for release in releases if release.namespace}
+    own = {one.namespace for one in releases(scope, VOLCANO_CHART.name) if one.namespace}
     return {"kube-system", *(own or ("volcano-system",))}

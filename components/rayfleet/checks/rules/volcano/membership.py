@@ -5,29 +5,28 @@ from collections.abc import Iterator
 from itertools import islice
 
 from rayfleet.checks import kinds
+from rayfleet.checks.faults.queues import absent_queue
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.volcano.gangs import GANG_KINDS, PLAIN_KINDS, gang_of
+from rayfleet.checks.model.volcano.job import job_of
+from rayfleet.checks.model.volcano.queue_tree import BUILT_IN, ROOT, children_in, queues_in
 from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
-from rayfleet.checks.rules.volcano.gangs import GANG_KINDS, PLAIN_KINDS, QUEUE_ANNOTATION, gang_of
-from rayfleet.checks.rules.volcano.job_view import job_of
-from rayfleet.checks.rules.volcano.queue_tree import (
-    BUILT_IN,
-    ROOT,
-    absent_queue,
-    children_in,
-    queues_in,
-)
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS, pod_templates
+from rayfleet.conventions.labels import (
+    GROUP_NAME_ANNOTATION,
+    MIN_MEMBER_ANNOTATION,
+    QUEUE_ANNOTATION,
+    QUEUE_LABEL,
+)
 from rayfleet.spec.problems import nearest, shown
 
-_GROUP = "scheduling.k8s.io/group-name"
-_MIN_MEMBER = "scheduling.volcano.sh/group-min-member"
 _RENAMED = re.compile(r"--scheduler-name|scheduler_name")
 _MEANT = {
     QUEUE_ANNOTATION: QUEUE_ANNOTATION,
-    "volcano.sh/queue-name": QUEUE_ANNOTATION,
+    QUEUE_LABEL: QUEUE_ANNOTATION,
     "scheduling.volcano.sh/queue": QUEUE_ANNOTATION,
-    _GROUP: _GROUP,
+    GROUP_NAME_ANNOTATION: GROUP_NAME_ANNOTATION,
 }
 _DEFAULT_SCHEDULER = (None, "", "default-scheduler")
 _MAX_COMPARED = 50
@@ -105,8 +104,8 @@ def not_scheduled_by_volcano(subject: Subject, scope: Scope) -> Iterator[Fault]:
         return
     pod = pod_templates(subject)[0]
     annotations = pod.template["metadata"]["annotations"]
-    asking = annotations[QUEUE_ANNOTATION] or annotations[_GROUP]
-    asking = asking or subject.body["metadata"]["annotations"][_MIN_MEMBER]
+    asking = annotations[QUEUE_ANNOTATION] or annotations[GROUP_NAME_ANNOTATION]
+    asking = asking or subject.body["metadata"]["annotations"][MIN_MEMBER_ANNOTATION]
     if asking and pod.spec["schedulerName"].text() in _DEFAULT_SCHEDULER:
         yield warning(
             pod.spec["schedulerName"],
@@ -138,11 +137,12 @@ def misplaced_annotation(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 f"Volcano does not read {at.path[-1]} here.",
                 f"Write it as the annotation {meant} of the pod template.",
             )
-    minimum = inner["annotations"][_MIN_MEMBER]
-    if minimum and subject.kind != "Pod" and not outer["annotations"][_MIN_MEMBER]:
+    minimum = inner["annotations"][MIN_MEMBER_ANNOTATION]
+    if minimum and subject.kind != "Pod" and not outer["annotations"][MIN_MEMBER_ANNOTATION]:
         yield warning(
             minimum,
-            f"Volcano reads {_MIN_MEMBER} from the workload, not from its pods, so the gang is 1.",
+            f"Volcano reads {MIN_MEMBER_ANNOTATION} from the workload, not from its pods, so the "
+            "gang is 1.",
             "Move it to the workload's own metadata.annotations.",
         )
 
@@ -159,7 +159,7 @@ def unknown_pod_group(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
     Volcano makes none for pods that name one, and they wait without an event.
     """
-    at = pod_templates(subject)[0].template["metadata"]["annotations"][_GROUP]
+    at = pod_templates(subject)[0].template["metadata"]["annotations"][GROUP_NAME_ANNOTATION]
     name = at.text()
     if not name or subject.body["metadata"]["ownerReferences"]:
         return

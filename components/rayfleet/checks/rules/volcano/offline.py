@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.landing import obstacles
-from rayfleet.checks.fit.nodes import Pool, node_shapes
+from rayfleet.checks.model.node_matching import obstacles
+from rayfleet.checks.model.nodes import Pool, node_shapes
+from rayfleet.checks.model.volcano.job import Job, Task, job_of
+from rayfleet.checks.model.volcano.pods import containers_asking, pods_of
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.volcano.job_view import Job, Task, job_of
-from rayfleet.checks.rules.volcano.pods import containers_asking, pods_of
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS, PodTemplate
-from rayfleet.render.volcano.colocation import BATCH_RESOURCES, OVERSUBSCRIPTION_LABEL
-from rayfleet.render.volcano.qos import QOS_LEVEL
+from rayfleet.conventions.labels import OVERSUBSCRIPTION_LABEL, QOS_LEVEL
+from rayfleet.render.volcano.colocation import BATCH_RESOURCES
 
 _WHOLE_JOB_ACTIONS = ("RestartJob", "AbortJob", "TerminateJob")
 

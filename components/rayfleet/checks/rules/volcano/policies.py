@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import script_of
+from rayfleet.checks.model.volcano.job import Job, Task, job_of, role_name
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import script_of
-from rayfleet.checks.rules.volcano.job_plugins import role_name
-from rayfleet.checks.rules.volcano.job_view import Job, Task, job_of
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.spec.problems import choices, shown
 

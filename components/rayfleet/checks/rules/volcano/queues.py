@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from rayfleet.checks import kinds
+from rayfleet.checks.faults.queues import absent_queue
 from rayfleet.checks.field import Field
-from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.volcano.queue_tree import (
+from rayfleet.checks.model.volcano.queue_tree import (
     BUILT_IN,
     MAX_DEPTH,
     ROOT,
-    absent_queue,
     amounts,
     ancestors,
     children_in,
     parent_of,
 )
+from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.spec.problems import nearest, shown
 from rayfleet.spec.quantity import format_quantity

@@ -2,25 +2,18 @@
 
 from collections.abc import Iterator
 
-from rayfleet.checks.embedded import (
-    noun,
-    unknown_keys,
-    wrong_types,
-)
 from rayfleet.checks.field import Field
-from rayfleet.checks.go_flags import (
-    GO_TRUE,
-    comma_list,
-)
-from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.volcano.scheduler import CONFIG_KINDS, Scheduler, scheduler_of
-from rayfleet.checks.rules.volcano.scheduler_schema import (
+from rayfleet.checks.model.embedded import noun, unknown_keys, wrong_types
+from rayfleet.checks.model.go_flags import comma_list
+from rayfleet.checks.model.volcano.scheduler import CONFIG_KINDS, Scheduler, is_on, scheduler_of
+from rayfleet.checks.model.volcano.scheduler_schema import (
     ACTIONS,
     ARGUMENTS,
     CONFIG,
     PLUGINS,
     RESOURCE_LISTS,
 )
+from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.spec.problems import choices, nearest, shown
 
@@ -35,10 +28,6 @@ _ESSENTIAL = {
 def _written(subject: Subject) -> Scheduler | None:
     scheduler = scheduler_of(subject)
     return scheduler if scheduler and scheduler.at else None
-
-
-def is_on(switch: Field) -> bool:
-    return switch.raw is True or switch.raw in GO_TRUE
 
 
 @rule("volcano/invalid-scheduler-config", *CONFIG_KINDS)

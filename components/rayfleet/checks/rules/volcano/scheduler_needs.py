@@ -5,13 +5,12 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.nodes import node_shapes
+from rayfleet.checks.model.nodes import node_shapes
+from rayfleet.checks.model.volcano.gangs import GANG_KINDS, gang_of
+from rayfleet.checks.model.volcano.job import job_of
+from rayfleet.checks.model.volcano.queue_tree import amounts, children_in, parent_of
+from rayfleet.checks.model.volcano.scheduler import CONFIG_KINDS, Scheduler, is_on, scheduler_in
 from rayfleet.checks.rule import Fault, rule, warning
-from rayfleet.checks.rules.volcano.gangs import GANG_KINDS, gang_of
-from rayfleet.checks.rules.volcano.job_view import job_of
-from rayfleet.checks.rules.volcano.queue_tree import amounts, children_in, parent_of
-from rayfleet.checks.rules.volcano.scheduler import CONFIG_KINDS, Scheduler, scheduler_in
-from rayfleet.checks.rules.volcano.scheduler_config import is_on
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.spec.quantity import GPU
 

@@ -4,21 +4,17 @@ import re
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
-from rayfleet.checks.embedded import (
-    Embedded,
-    embedded_yaml,
-)
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.volcano.gangs import GANG_KINDS, PLAIN_KINDS, gang_of
+from rayfleet.checks.model.volcano.hypernodes import HYPER_NODE, controller_config
+from rayfleet.checks.model.volcano.job import job_of
+from rayfleet.checks.model.volcano.scheduler import CONFIG_KINDS
 from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
-from rayfleet.checks.rules.volcano.gangs import GANG_KINDS, PLAIN_KINDS, gang_of
-from rayfleet.checks.rules.volcano.job_view import job_of
-from rayfleet.checks.rules.volcano.scheduler import CONFIG_KINDS, chart_values, is_chart
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.labels import HOSTNAME_LABEL
+from rayfleet.render.volcano.operator import CONTROLLER_CONFIG_KEY
 from rayfleet.spec.problems import choices, shown
 
-HYPER_NODE = "topology.volcano.sh/HyperNode"
-_HOSTNAME = "kubernetes.io/hostname"
-_CONTROLLER_KEY = "volcano-controller.conf"
 _MAX_TYPE_NAME = 20
 _SELECTORS = ("exactMatch", "regexMatch", "labelMatch")
 _EC2_LAYER = re.compile(r"topology\.k8s\.aws/network-node-layer-([0-9])")
@@ -31,12 +27,6 @@ def _requests(subject: Subject) -> list[Field]:
     elif subject.kind == kinds.POD_GROUP:
         found += (item["networkTopology"] for item in subject.body["spec"]["subGroupPolicy"])
     return [at for at in found if at]
-
-
-def _controller_config(subject: Subject) -> Embedded:
-    if is_chart(subject):
-        return Embedded(chart_values(subject)["controller_config_override"])
-    return embedded_yaml(subject.body["data"][_CONTROLLER_KEY])
 
 
 @rule("volcano/invalid-network-topology", *kinds.VOLCANO_JOB_KINDS, kinds.POD_GROUP)
@@ -84,21 +74,8 @@ def _tiers(scope: Scope) -> set[tuple[int, str | None]]:
 
 
 def _discovers(scope: Scope) -> bool:
-    configs = (_controller_config(subject).root for subject in scope.of_kind(*CONFIG_KINDS))
+    configs = (controller_config(subject).root for subject in scope.of_kind(*CONFIG_KINDS))
     return any(s["enabled"].raw is True for c in configs for s in c["networkTopologyDiscovery"])
-
-
-def discovered_levels(scope: Scope) -> list[list[str]]:
-    """For each discovered topology, the labels of its tiers, widest first."""
-    configs = (_controller_config(subject).root for subject in scope.of_kind(*CONFIG_KINDS))
-    found = (
-        [level["nodeLabel"].text() or "" for level in levels][:-1]
-        for config in configs
-        for source in config["networkTopologyDiscovery"]
-        if source["enabled"].raw is True and source["source"].raw == "label"
-        for _, levels in source["config"]["networkTopologyTypes"].entries()
-    )
-    return [labels for labels in found if labels]
 
 
 @rule("volcano/invalid-hypernode", HYPER_NODE, needs_others=True)
@@ -141,10 +118,10 @@ def invalid_topology_discovery(subject: Subject, scope: Scope) -> Iterator[Fault
     The controller always discards the last entry. It drops a type with a repeated label or a name
     over 20 characters, with only a log line. On EC2, layer 1 is the widest.
     """
-    config = _controller_config(subject)
+    config = controller_config(subject)
     if config.problem:
         yield error(
-            config.root, f"{_CONTROLLER_KEY} cannot be read: {config.problem}", "Correct it."
+            config.root, f"{CONTROLLER_CONFIG_KEY} cannot be read: {config.problem}", "Correct it."
         )
     for source in config.root["networkTopologyDiscovery"]:
         if not source["enabled"]:
@@ -166,11 +143,11 @@ def _levels(name: str, levels: Field) -> Iterator[Fault]:
         yield error(
             levels, f"The topology type '{name}' repeats a nodeLabel, and is dropped.", "Keep one."
         )
-    elif labels and labels[-1] != _HOSTNAME:
+    elif labels and labels[-1] != HOSTNAME_LABEL:
         yield error(
             levels,
             f"The last nodeLabel of '{name}', {shown(labels[-1])}, is discarded and gives no tier.",
-            f"List the widest first, and end with {_HOSTNAME}.",
+            f"List the widest first, and end with {HOSTNAME_LABEL}.",
         )
     elif layers != sorted(layers):
         yield error(

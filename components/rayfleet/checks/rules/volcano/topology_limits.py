@@ -5,21 +5,20 @@ from dataclasses import replace
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.amounts import show
 from rayfleet.checks.fit.cluster import Layout, generous_nodes
-from rayfleet.checks.fit.nodes import Pool
 from rayfleet.checks.fit.packing import Packing
 from rayfleet.checks.fit.search import fits
 from rayfleet.checks.fit.workload import Workload
 from rayfleet.checks.fit.workloads import workload_of
+from rayfleet.checks.model.amounts import show
+from rayfleet.checks.model.nodes import Pool
+from rayfleet.checks.model.volcano.gangs import GANG_KINDS, gang_of
+from rayfleet.checks.model.volcano.hypernodes import Counts, discovered_levels, domains
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.fit.wording import capital
-from rayfleet.checks.rules.volcano.domains import Counts, domains
-from rayfleet.checks.rules.volcano.gangs import GANG_KINDS, gang_of
-from rayfleet.checks.rules.volcano.topology import discovered_levels
 from rayfleet.checks.scope import Scope, Subject
-from rayfleet.render.volcano.topology import TIER_LABEL
+from rayfleet.conventions.labels import TOPOLOGY_TIER_LABEL
 from rayfleet.spec.volcano.topology import EC2_LAYER_LABEL
+from rayfleet.wording import capital
 
 # From "Prerequisites for Amazon EC2 topology". AWS adds to it, so this gives only warnings.
 _FAMILIES_WITH_TOPOLOGY = ("g6e", "g7e", "hpc", "p3dn", "p4", "p5", "p6", "trn")
@@ -29,7 +28,7 @@ def _hard_limit(subject: Subject) -> tuple[Field, int | None] | None:
     """Where its tier is written, and the tier if that is a number."""
     at = gang_of(subject).topology
     if subject.kind in kinds.RAY_KINDS:
-        tier = subject.body["metadata"]["labels"][TIER_LABEL]
+        tier = subject.body["metadata"]["labels"][TOPOLOGY_TIER_LABEL]
         text = tier.text() or ""
         number = int(text) if text.isascii() and text.isdigit() and len(text) < 10 else None
         return (tier, number) if at.raw == "hard" else None

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
+from rayfleet.checks.model.accessors import known, name_of, script_of
+from rayfleet.checks.model.volcano.job import job_of, role_name
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.kubernetes.reading import known, name_of, script_of
-from rayfleet.checks.rules.volcano.job_plugins import role_name
-from rayfleet.checks.rules.volcano.job_view import job_of
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.spec.quantity import GPU
 

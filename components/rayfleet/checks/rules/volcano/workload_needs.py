@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.volcano.gangs import GANG_KINDS, PLAIN_KINDS, gang_of
+from rayfleet.checks.model.volcano.job import job_of
+from rayfleet.checks.model.volcano.pods import containers_asking
+from rayfleet.checks.model.volcano.scheduler import is_on, scheduler_in
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.rules.volcano.gangs import GANG_KINDS, PLAIN_KINDS, gang_of
-from rayfleet.checks.rules.volcano.job_view import job_of
-from rayfleet.checks.rules.volcano.pods import containers_asking
-from rayfleet.checks.rules.volcano.scheduler import scheduler_in
-from rayfleet.checks.rules.volcano.scheduler_config import is_on
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS, pod_templates
 

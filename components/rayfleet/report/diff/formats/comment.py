@@ -11,8 +11,9 @@ from rayfleet.report.diff.formats import summary
 from rayfleet.report.diff.impact import Impact, Level
 from rayfleet.report.diff.mermaid import flowchart
 from rayfleet.report.diff.preview import Preview
-from rayfleet.report.diff.wording import clipped, clipped_diff, counted
+from rayfleet.report.diff.wording import clipped, clipped_diff
 from rayfleet.report.markdown import code, details, fenced, table, text, visible
+from rayfleet.wording import counted
 
 # GitHub takes 65,536 characters. The rest is for whoever posts it.
 COMMENT_LIMIT = 65_000

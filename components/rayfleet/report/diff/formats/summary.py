@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from rayfleet.checks.fit.amounts import figure
+from rayfleet.checks.model.amounts import figure
 from rayfleet.finding import Severity
 from rayfleet.report.diff.capacity import ENDS, CapacityChanges, CostChange, End, PoolChange
 from rayfleet.report.diff.compare import ShownChange, StackDiff
 from rayfleet.report.diff.impact import Impact, Level
 from rayfleet.report.diff.preview import Preview, Step
-from rayfleet.report.diff.wording import counted, listed
 from rayfleet.report.plan.capacity import PoolCapacity
 from rayfleet.report.plan.wording import UNKNOWN, between, dollars, total_dollars
+from rayfleet.wording import counted, listed
 
 POOL_HEADERS = ("Pool", "Type", "Nodes", "GPUs", "CPUs", "Memory")
 COST_HEADERS = ("Monthly cost", "Before", "After", "Change")

@@ -6,23 +6,23 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rayfleet.checks import kinds
-from rayfleet.checks.fit.landing import can_land
-from rayfleet.checks.fit.nodes import Pool, node_shapes
+from rayfleet.checks.model.node_matching import can_land
+from rayfleet.checks.model.nodes import Pool, node_shapes
 from rayfleet.checks.scope import Scope
 from rayfleet.checks.templates import pod_templates
+from rayfleet.conventions.labels import TEAM_LABEL
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.aws import types
 from rayfleet.report.diff.changes import Change, Inventory
 from rayfleet.report.diff.fields import FieldChange
 from rayfleet.report.diff.items import DiffItem, ItemType, Key
 from rayfleet.report.diff.side import Side
-from rayfleet.report.diff.wording import listed
 from rayfleet.spec.karmada.section import CONTROL_PLANE
+from rayfleet.wording import listed
 
 STORES = {types.BUCKET: "bucket", types.EFS: "EFS file system", types.LUSTRE: "Lustre file system"}
 WORKLOADS = (*kinds.RAY_KINDS, kinds.VOLCANO_JOB)
 
-_TEAM_LABEL = "rayfleet.io/team"
 _GENERIC_KEYS = ("value", "name", "limits", "requests", "mountPath", "key", "operator", "effect")
 _TELLING_KEYS = (
     "initContainers",
@@ -118,7 +118,7 @@ def store_name(item: DiffItem) -> str:
 
 def _teams(items: Iterable[DiffItem]) -> dict[tuple[str, str], DiffItem]:
     namespaces = (item for item in items if item.kind == "Namespace")
-    named = ((item, item.body["metadata"]["labels"][_TEAM_LABEL].text()) for item in namespaces)
+    named = ((item, item.body["metadata"]["labels"][TEAM_LABEL].text()) for item in namespaces)
     return {(item.cluster, team): item for item, team in named if team}
 
 

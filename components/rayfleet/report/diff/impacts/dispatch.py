@@ -13,8 +13,8 @@ from rayfleet.report.diff.impacts import charts, fleet, nodes, objects, storage,
 from rayfleet.report.diff.impacts.context import STORES, WORKLOADS, DiffContext, cause
 from rayfleet.report.diff.items import DiffItem, ItemType, Key
 from rayfleet.report.diff.replacement import is_understood
-from rayfleet.report.diff.wording import listed
 from rayfleet.spec.karmada.section import CONTROL_PLANE
+from rayfleet.wording import listed
 
 Assessor = Callable[[Change, DiffContext], Iterable[Impact]]
 

@@ -10,8 +10,8 @@ from rayfleet.report.diff.impacts.ray import hashed_fields
 from rayfleet.report.diff.impacts.removals import kept_data
 from rayfleet.report.diff.impacts.workloads import assess_workload
 from rayfleet.report.diff.items import DiffItem, ItemType
-from rayfleet.report.diff.wording import listed
 from rayfleet.spec.karmada.section import CONTROL_PLANE
+from rayfleet.wording import listed
 
 MEMBER = "cluster.karmada.io/Cluster"
 OVERRIDES = "policy.karmada.io/OverridePolicy"

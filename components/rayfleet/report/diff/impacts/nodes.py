@@ -8,7 +8,7 @@ from rayfleet.report.diff.fields import FieldChange
 from rayfleet.report.diff.impact import Effect, Impact, Level, impact
 from rayfleet.report.diff.impacts.context import WORKLOADS, DiffContext, cause
 from rayfleet.report.diff.items import DiffItem, ItemType
-from rayfleet.report.diff.wording import counted, listed
+from rayfleet.wording import counted, listed
 
 _ESSENTIAL_ADDONS = ("vpc-cni", "kube-proxy", "coredns", "eks-pod-identity-agent")
 _ROLLING = ("launchTemplate.version", "version", "releaseVersion")

@@ -6,15 +6,15 @@ from typing import Any
 import yaml
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.amounts import ONE, total
 from rayfleet.checks.fit.requests import pod_requests
+from rayfleet.checks.model.amounts import ONE, total
 from rayfleet.checks.templates import ray_cluster_spec, ray_groups
 from rayfleet.report.diff.changes import Change
 from rayfleet.report.diff.fields import FieldChange, changed_fields
 from rayfleet.report.diff.impact import Effect, Impact, Level, impact
 from rayfleet.report.diff.impacts.context import DiffContext, cause
 from rayfleet.report.diff.items import DiffItem
-from rayfleet.report.diff.wording import counted
+from rayfleet.wording import counted
 
 _SIZES = ("replicas", "minReplicas", "maxReplicas")
 _NO_LIMIT = 2**31 - 1

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rayfleet.report.diff.impact import Effect, Impact, impact
 from rayfleet.report.diff.impacts.context import STORES, WORKLOADS, DiffContext, store_name
-from rayfleet.report.diff.wording import counted, listed
+from rayfleet.wording import counted, listed
 
 
 def kept_data(context: DiffContext) -> str:

@@ -6,9 +6,9 @@ from rayfleet.report.diff.changes import Change
 from rayfleet.report.diff.impact import Effect, Impact, Level, impact
 from rayfleet.report.diff.impacts.context import STORES, WORKLOADS, DiffContext, cause, store_name
 from rayfleet.report.diff.items import DiffItem, ItemType
-from rayfleet.report.diff.wording import listed
 from rayfleet.spec.freeform import leaves
 from rayfleet.spec.karmada.section import CONTROL_PLANE
+from rayfleet.wording import listed
 
 CLAIM, VOLUME = "PersistentVolumeClaim", "PersistentVolume"
 

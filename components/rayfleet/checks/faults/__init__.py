@@ -1,0 +1,1 @@
+"""Fault builders that several rule modules share."""

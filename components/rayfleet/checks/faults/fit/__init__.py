@@ -1,0 +1,1 @@
+"""Fit problems, worded as faults with their arithmetic."""

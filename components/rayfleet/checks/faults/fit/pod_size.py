@@ -1,0 +1,79 @@
+"""Why a pod is too large for the nodes that it may use."""
+
+from rayfleet.checks.faults.fit.diagnosis import Found
+from rayfleet.checks.faults.fit.wording import pod_of
+from rayfleet.checks.field import Field
+from rayfleet.checks.fit.cluster import Nodes, Room
+from rayfleet.checks.fit.requests import container_requests
+from rayfleet.checks.fit.workload import PodSet
+from rayfleet.checks.model.amounts import figure, show
+from rayfleet.checks.rule import Fault, error, warning
+from rayfleet.wording import capital, listed
+
+
+def lacks(pods: PodSet, room: Room) -> list[str]:
+    return [name for name, amount in pods.requests.items() if amount > room.free(name)]
+
+
+def size_fault(pods: PodSet, rooms: list[Room], nodes: Nodes) -> Found:
+    for name, amount in pods.requests.items():
+        if amount and not any(room.offers(name) for room in rooms):
+            return "resource", _not_offered(pods, name, rooms, nodes)
+    room = min(rooms, key=lambda room: _overshoot(pods, room))
+    lacking = lacks(pods, room)
+    needs = " and ".join(show(name, pods.requests[name]) for name in lacking)
+    at = _request_of(pods, lacking[0])
+    extras = [
+        pods.added_containers,
+        "initContainers" * bool(pods.template["spec"]["initContainers"].raw),
+    ]
+    counting = f", counting {' and '.join(filter(None, extras))}" if any(extras) else ""
+    has = " and ".join(_free(room, name) for name in lacking)
+    message = (
+        f"{capital(pod_of(pods))} requests {needs}{counting}; the closest node that it may use, "
+        f"{'' if room.pool.node_names else 'in '}{room.pool}, has"
+    )
+    fix = "Request at most that much and use more pods, or add larger nodes."
+    if nodes.generous:
+        return "size", error(at, f"{message} at most {has}. A pod cannot span nodes.", fix)
+    return "size", warning(at, f"{message} about {has}. It may never fit.", fix)
+
+
+def _overshoot(pods: PodSet, room: Room) -> float:
+    return max(pods.requests[name] / (room.free(name) or 1e-9) for name in lacks(pods, room))
+
+
+def _free(room: Room, name: str) -> str:
+    text = show(name, room.free(name))
+    if taken := room.daemons.get(name):
+        offered, daemons = figure(name, room.offers(name)), listed(room.daemon_names)
+        return (
+            f"{text} ({offered} allocatable less {figure(name, taken)} for DaemonSets: {daemons})"
+        )
+    return f"{text} allocatable"
+
+
+def _not_offered(pods: PodSet, name: str, rooms: list[Room], nodes: Nodes) -> Fault:
+    at = _request_of(pods, name)
+    asks = f"{capital(pod_of(pods))} requests {show(name, pods.requests[name])}"
+    if others := [room.pool for room in nodes.rooms if room.offers(name)]:
+        message = f"{asks}, but selects only {listed(room.pool for room in rooms)}, with none."
+        return error(at, message, f"Point its nodeSelector or affinity at {listed(others)}.")
+    offered = sorted(
+        {n for room in nodes.rooms for n, a in room.allocatable.items() if a and "/" in n}
+    )
+    return error(
+        at,
+        f"{asks}, which no node offers." + (f" Nodes offer {listed(offered)}." if offered else ""),
+        "Request a resource that nodes offer, or add a pool that lists this one in its resources.",
+    )
+
+
+def _request_of(pods: PodSet, name: str) -> Field:
+    """In the template's container that asks for the most."""
+    spec = pods.template["spec"]
+    containers: list[Field] = [*spec["containers"], *spec["initContainers"]]
+    if not containers:
+        return spec
+    resources = max(containers, key=lambda c: container_requests(c).get(name, 0))["resources"]
+    return resources["requests"][name] or resources["limits"][name] or resources

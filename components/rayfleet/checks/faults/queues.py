@@ -1,0 +1,33 @@
+"""The fault for a Volcano queue that is not in the input."""
+
+from collections.abc import Callable
+from functools import cache
+from itertools import islice
+
+from rayfleet.checks.field import Field
+from rayfleet.checks.model.volcano.queue_tree import queues_in
+from rayfleet.checks.rule import Fault, unchecked, warning
+from rayfleet.checks.scope import Scope
+from rayfleet.spec.problems import nearest, shown
+
+_MAX_COMPARED = 100
+
+
+def absent_queue(at: Field, name: str, scope: Scope) -> Fault:
+    """A likely misspelling is a warning. Any other queue may well exist outside the input."""
+    guess = scope.derived(_guesser)(name)
+    if guess:
+        return warning(
+            at,
+            f"The queue {shown(name)} is not in the input. If it does not exist, Volcano refuses "
+            "this.",
+            f"Did you mean '{guess}'?",
+        )
+    return unchecked(
+        at, f"The queue {shown(name)} is not in the input.", "Check it together with its Queue."
+    )
+
+
+def _guesser(scope: Scope) -> Callable[[str], str | None]:
+    names = [*islice(scope.derived(queues_in), _MAX_COMPARED), "default"]
+    return cache(lambda name: nearest(name, names, cutoff=0.7))

@@ -1,0 +1,1 @@
+"""Faults found by comparing an object with its schema."""

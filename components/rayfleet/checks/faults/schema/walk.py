@@ -1,0 +1,119 @@
+"""One pass over an object and its shape, which all the rules on fields share."""
+
+from typing import Any, NamedTuple
+
+from rayfleet.checks.faults.schema.hints import fix_for, misspelling_of
+from rayfleet.checks.faults.schema.values import INVALID_VALUE, scalar_verdict, wrong_type
+from rayfleet.checks.field import Field
+from rayfleet.checks.model.schema.shapes import Shape, shape_of
+from rayfleet.checks.rule import Fault, error
+from rayfleet.checks.scope import Scope, Subject
+from rayfleet.fieldpath import format_path
+from rayfleet.render.late import Late
+from rayfleet.spec.problems import shown
+
+UNKNOWN_FIELD = "schema/unknown-field"
+MISSING_FIELD = "schema/missing-field"
+
+# The parent's trail, the key in the parent, and the parent's shape. Cheaper than a Field.
+_Trail = tuple["_Trail", str | int, Shape] | None
+
+
+class _Walked(NamedTuple):
+    subject: Subject
+    faults: dict[str, list[Fault]]
+
+
+def faults_of(rule_id: str, subject: Subject, scope: Scope) -> list[Fault]:
+    latest = scope.derived(_latest)
+    if not latest or latest[0].subject is not subject:
+        latest[:] = [_Walked(subject, _Walker(subject).run())]
+    return latest[0].faults.get(rule_id, [])
+
+
+def _latest(_: Scope) -> list[_Walked]:
+    return []
+
+
+class _Walker:
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        group = subject.kind.rpartition("/")[0]
+        self._custom_resource = "." in group and not group.endswith(".k8s.io")
+        self._faults: dict[str, list[Fault]] = {}
+
+    def run(self) -> dict[str, list[Fault]]:
+        body = self._subject.body.raw
+        if isinstance(body, dict) and (shape := shape_of(body.get("apiVersion"), body.get("kind"))):
+            self._struct(body, shape, None)
+        return self._faults
+
+    def _value(self, value: Any, shape: Shape, trail: _Trail) -> None:
+        expected, given = shape.type, type(value)
+        if expected == "struct" and given is dict:
+            self._struct(value, shape, trail)
+        elif expected == "list" and given is list:
+            self._list(value, shape, trail)
+        elif expected == "map" and given is dict:
+            self._map(value, shape, trail)
+        elif expected == "any" or isinstance(value, Late):
+            return
+        elif expected in ("struct", "list", "map"):
+            self._report(trail, *wrong_type(value, shape))
+        elif verdict := scalar_verdict(value, shape, self._custom_resource):
+            self._report(trail, *verdict)
+
+    def _struct(self, data: dict[str, Any], shape: Shape, trail: _Trail) -> None:
+        fields = shape.fields
+        for key, value in data.items():
+            child = fields.get(key)
+            if child is None:
+                self._unknown(key, shape, trail)
+            elif type(value) is not child.plain and value is not None:
+                self._value(value, child, (trail, key, shape))
+        for key in shape.required:
+            if data.get(key) is None:
+                self._missing(key, data, shape, trail)
+
+    def _list(self, items: list[Any], shape: Shape, trail: _Trail) -> None:
+        assert shape.item
+        if len(items) < (least := shape.constraints.get("minItems", 0)):
+            self._report(trail, INVALID_VALUE, f"It needs {least} or more items.", "Add them.")
+        for index, item in enumerate(items):
+            if type(item) is not shape.item.plain:
+                self._value(item, shape.item, (trail, index, shape))
+
+    def _map(self, data: dict[str, Any], shape: Shape, trail: _Trail) -> None:
+        assert shape.item
+        for key, value in data.items():
+            if type(value) is not shape.item.plain and value is not None:
+                self._value(value, shape.item, (trail, key, shape))
+
+    def _unknown(self, key: str, shape: Shape, trail: _Trail) -> None:
+        if self._subject.partial and key.startswith("$"):
+            return  # A directive of a strategic merge patch.
+        ancestors = []
+        step = trail
+        while step is not None:
+            step, _, parent = step
+            if parent.fields:
+                ancestors.append((format_path(self._field(step).path), parent))
+        self._report(
+            (trail, key, shape),
+            UNKNOWN_FIELD,
+            f"{shape.name} has no field {shown(key)}, so the API server refuses the object or "
+            "drops the field.",
+            fix_for(key, shape, ancestors),
+        )
+
+    def _missing(self, key: str, data: dict[str, Any], shape: Shape, trail: _Trail) -> None:
+        misspelt = (misspelling_of(other, shape) for other in data if other not in shape.fields)
+        if not self._subject.partial and key not in misspelt:
+            message = f"{shape.name} requires the field '{key}'."
+            self._report((trail, key, shape), MISSING_FIELD, message, "Add it.")
+
+    def _report(self, trail: _Trail, rule_id: str, message: str, fix: str) -> None:
+        self._faults.setdefault(rule_id, []).append(error(self._field(trail), message, fix))
+
+    def _field(self, trail: _Trail) -> Field:
+        return self._subject.body if trail is None else self._field(trail[0])[trail[1]]

@@ -1,0 +1,79 @@
+"""Says why a selector matches nothing, where the input shows that it should."""
+
+from collections.abc import Collection, Iterator
+from itertools import islice
+
+from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import labels_of, namespace_of
+from rayfleet.checks.model.kubernetes.syntax import selector_text
+from rayfleet.checks.model.kubernetes.targets import Target, Targets
+from rayfleet.checks.model.selectors import selects
+from rayfleet.checks.rule import Fault, warning
+from rayfleet.checks.scope import HELM_RELEASE, Scope
+from rayfleet.wording import listed
+
+_MAX_COMPARED = 200
+
+
+def _chart_namespaces(scope: Scope) -> set[str]:
+    return {namespace_of(release) for release in scope.of_kind(HELM_RELEASE)}
+
+
+def unmatched(
+    at: Field,
+    selector: Field,
+    namespaces: Collection[str] | None,
+    targets: Targets,
+    scope: Scope,
+    *,
+    noun: str,
+    widen: str,
+) -> Iterator[Fault]:
+    """Silent where nothing comparable is in the input, since the rest may be elsewhere."""
+    if any(targets.selected(selector, namespaces)):
+        return
+    opening = f"selector {selector_text(selector)} matches no {noun}"
+    if namespaces is not None and (other := next(targets.selected(selector, None), None)):
+        yield warning(
+            at,
+            f"{opening} in namespace {listed(namespaces, empty='none')}. Those of {other.owner} "
+            f"match, but are in namespace {namespace_of(other.owner)}.",
+            widen,
+        )
+        return
+    charts = scope.derived(_chart_namespaces)
+    if charts and (namespaces is None or charts.intersection(namespaces)):
+        return
+    groups = [targets.all] if namespaces is None else [targets.by_namespace[n] for n in namespaces]
+    own = (target for group in groups for target in islice(group, _MAX_COMPARED))
+    candidates = [target for target in own if not target.owner.implied]
+    wanted = selector["matchLabels"].texts()
+    if any(key.startswith("ray.io/") for key in wanted):
+        candidates = [target for target in candidates if target.owner.kind.startswith("ray.io/")]
+    if candidates:
+        closest = max(candidates, key=lambda target: _likeness(target, selector, wanted))
+        yield warning(
+            at,
+            f"{opening} in the input. {_difference(closest, selector, wanted, noun)}",
+            f"Select labels that the {noun} has, or add these to it.",
+        )
+
+
+def _likeness(target: Target, selector: Field, wanted: dict[str, str]) -> tuple[bool, int, int]:
+    return (
+        selects(selector, labels_of(target.owner)),
+        len(wanted.items() & target.labels.items()),
+        len(wanted.keys() & {*target.labels, *target.generated}),
+    )
+
+
+def _difference(target: Target, selector: Field, wanted: dict[str, str], noun: str) -> str:
+    if selects(selector, labels_of(target.owner)):
+        return f"{target.owner} has these labels itself, and does not pass them to its {noun}s."
+    labels = {key: f"{start}<generated>" for key, start in target.generated.items() if start}
+    labels |= target.labels
+    shown = sorted(labels, key=lambda key: key not in wanted)
+    return (
+        f"The closest, of {target.owner}, has "
+        f"{listed((f'{k}={labels[k]}' for k in shown[:4]), empty='none')}."
+    )

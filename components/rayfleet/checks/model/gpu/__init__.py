@@ -1,0 +1,1 @@
+"""Readers of NVIDIA device plugins and exporters."""

@@ -1,0 +1,27 @@
+"""The DCGM exporter's list of counters."""
+
+import re
+
+from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import is_chart, known, known_texts
+from rayfleet.checks.model.gpu.agents import EXPORTER_CHART, operator_settings
+from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
+
+_COUNTER_LINE = re.compile(r"^[ \t]*(DCGM_\w+)[ \t]*,", re.MULTILINE)
+
+
+def counter_files(subject: Subject) -> list[Field]:
+    if subject.kind == "ConfigMap":
+        data = subject.body["data"]
+        texts = known_texts(data).items()
+        return [data[key] for key, text in texts if "{" not in text and _COUNTER_LINE.search(text)]
+    if is_chart(subject, EXPORTER_CHART):
+        return [subject.body["values"]["customMetrics"]]
+    operator = operator_settings(subject)
+    return [] if operator is None else [operator["dcgmExporter"]["config"]["data"]]
+
+
+def custom_counters(scope: Scope) -> set[str]:
+    """Empty where the defaults hold. A list of one's own replaces them."""
+    files = (at for each in scope.of_kind("ConfigMap", HELM_RELEASE) for at in counter_files(each))
+    return {name for at in files for name in _COUNTER_LINE.findall(known(at))}

@@ -1,0 +1,1 @@
+"""Readers of Karmada's policies, members and chart."""

@@ -1,0 +1,1 @@
+"""Readers of the Prometheus Operator's objects."""

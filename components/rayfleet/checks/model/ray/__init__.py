@@ -1,0 +1,1 @@
+"""Readers of KubeRay's objects and its operator."""

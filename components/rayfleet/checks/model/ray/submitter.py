@@ -1,0 +1,25 @@
+"""A RayJob's submitter container."""
+
+from functools import lru_cache
+
+from rayfleet.checks.field import Field
+from rayfleet.checks.model.embedded import Embedded, embedded_yaml
+from rayfleet.checks.model.ray.cluster import Cluster, cluster_of
+from rayfleet.checks.scope import Subject
+
+
+def submitted_through_shell(cluster: Cluster) -> bool:
+    """Whether KubeRay writes the `ray job submit` line."""
+    mode = cluster.submission_mode
+    return mode == "SidecarMode" or (
+        mode == "K8sJobMode" and not submitter_container(cluster)["command"].raw
+    )
+
+
+def submitter_container(cluster: Cluster) -> Field:
+    return cluster.job["submitterPodTemplate"]["spec"]["containers"][0]
+
+
+@lru_cache(maxsize=4)
+def runtime_env_of(subject: Subject) -> Embedded:
+    return embedded_yaml(cluster_of(subject).job["runtimeEnvYAML"])

@@ -1,0 +1,122 @@
+"""Whether NetworkPolicies let a connection of a Ray pod through."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import mapping
+from rayfleet.checks.model.ray.cluster import Group, cluster_of
+from rayfleet.checks.model.ray.pod_labels import cluster_name, pod_labels
+from rayfleet.checks.model.selectors import selects
+from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.labels import NAMESPACE_NAME_LABEL, RAY_CLUSTER_LABEL
+
+_POLICY = "networking.k8s.io/NetworkPolicy"
+_PEERS = {"ingress": "from", "egress": "to"}
+
+_Index = dict[tuple[str, tuple[str, str] | None], list[Subject]]
+
+
+@dataclass(frozen=True)
+class Party:
+    """The other end. What is not known of it is taken to match."""
+
+    namespace: str | None = None
+    labels: dict[str, str] | None = None
+    hint: str = ""
+    """With unknown labels, a word that a selector meant for it would hold."""
+    is_pod: bool = True
+
+
+def policies_in(scope: Scope) -> _Index:
+    """By namespace and one label that the policy requires."""
+    index: _Index = defaultdict(list)
+    for policy in scope.of_kind(_POLICY):
+        required = mapping(policy.body["spec"]["podSelector"]["matchLabels"]).items()
+        pairs = [pair for pair in required if type(pair[1]) is str]
+        # A label that KubeRay gives every pod would put all policies under one key.
+        label = max(
+            pairs, key=lambda pair: (pair[0] == RAY_CLUSTER_LABEL, len(pair[1])), default=None
+        )
+        index[policy.namespace or "default", label].append(policy)
+    return dict(index)
+
+
+class Fence:
+    """What restricts one direction of one group's traffic."""
+
+    def __init__(self, subject: Subject, group: Group, direction: str, scope: Scope) -> None:
+        self._namespace = subject.namespace or "default"
+        self._peers = _PEERS[direction]
+        self._rules: list[Field] = []
+        self.sources: list[str] = []
+        self.at = group.spec
+        self.is_own = False
+        """KubeRay's own policy is among them."""
+        labels, index = pod_labels(subject, group), scope.derived(policies_in)
+        for label in (None, *labels.items()):
+            for policy in index.get((self._namespace, label), ()):
+                spec = policy.body["spec"]
+                if _restricts(spec, direction) and selects(spec["podSelector"], labels):
+                    self.sources.append(str(policy))
+                    self._rules += spec[direction]
+        self._add_own(subject, group, direction)
+
+    def _add_own(self, subject: Subject, group: Group, direction: str) -> None:
+        policy = cluster_of(subject).spec["networkPolicy"]
+        mode = policy["mode"].text() or "DenyAll"
+        if not policy or mode not in ("DenyAll", f"DenyAll{direction.title()}"):
+            return
+        self.is_own, self.at = True, policy
+        self.sources.append(f"networkPolicy mode {mode}")
+        holders = [policy["head" if group.is_head else "worker"]]
+        holders += (item for item in policy["workerGroups"] if item["groupName"].raw == group.name)
+        self._rules += (item for holder in holders for item in holder[f"{direction}Rules"])
+        own_pods = {"podSelector": {"matchLabels": {RAY_CLUSTER_LABEL: cluster_name(subject)}}}
+        self._rules.append(Field({self._peers: [own_pods]}))
+
+    def blocks(self, party: Party, *ports: int, protocol: str = "TCP") -> bool:
+        """Whether it is certain that none of `ports`, or no port at all, is open."""
+        return bool(self.sources) and not any(
+            _opens(item["ports"], ports, protocol) and self._admits(item[self._peers], party)
+            for item in self._rules
+        )
+
+    def _admits(self, peers: Field, party: Party) -> bool:
+        return not peers.raw or any(self._may_match(peer, party) for peer in peers)
+
+    def _may_match(self, peer: Field, party: Party) -> bool:
+        if peer["ipBlock"]:
+            return True
+        namespaces, pods = peer["namespaceSelector"], peer["podSelector"]
+        wanted = (
+            namespaces["matchLabels"][NAMESPACE_NAME_LABEL].text()
+            if namespaces
+            else self._namespace
+        )
+        if not party.is_pod or (wanted and party.namespace and wanted != party.namespace):
+            return False
+        if party.labels is not None:
+            return selects(pods, party.labels)
+        required = pods["matchLabels"].texts()
+        return not required or party.hint in str(required)
+
+
+def _restricts(spec: Field, direction: str) -> bool:
+    types = [item.text() for item in spec["policyTypes"]]
+    if types:
+        return direction.title() in types
+    return direction == "ingress" or bool(spec["egress"].raw)
+
+
+def _opens(listed: Field, ports: tuple[int, ...], protocol: str) -> bool:
+    if not listed.raw or not ports:
+        return True
+    for item in listed:
+        first = item["port"].integer()
+        last = item["endPort"].integer() or first
+        if (item["protocol"].text() or "TCP") == protocol and (
+            first is None or last is None or any(first <= port <= last for port in ports)
+        ):
+            return True
+    return False

@@ -1,0 +1,1 @@
+"""The packaged table of field names and types."""

@@ -1,0 +1,57 @@
+"""The teams of a scope, read from their admission policies."""
+
+from dataclasses import dataclass
+
+from rayfleet.checks.field import Field
+from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.labels import TEAM_LABEL
+from rayfleet.render.teams import names
+
+POLICY = "admissionregistration.k8s.io/ValidatingAdmissionPolicy"
+_SUBMITTER = "rayfleet:Submitter"
+
+
+@dataclass(frozen=True)
+class Limits:
+    team: str
+    namespace: str
+    queues: list[str]
+    priority_classes: list[str]
+
+
+def teams_in(scope: Scope) -> dict[str, Limits]:
+    """By namespace."""
+    found = {}
+    for policy in scope.of_kind(POLICY):
+        metadata = policy.body["metadata"]
+        team, notes = metadata["labels"][TEAM_LABEL].text(), metadata["annotations"]
+        namespace = notes[names.NAMESPACE_ANNOTATION].text()
+        queues = _names_in(notes[names.QUEUES_ANNOTATION])
+        if team and namespace and queues:
+            classes = _names_in(notes[names.PRIORITY_CLASSES_ANNOTATION])
+            found[namespace] = Limits(team, namespace, queues, classes)
+    return found
+
+
+def limits_on(subject: Subject, scope: Scope) -> Limits | None:
+    return scope.derived(teams_in).get(subject.namespace or "default")
+
+
+def namespace_queue(subject: Subject, scope: Scope) -> str:
+    """Where a gang goes that names no queue."""
+    limits = limits_on(subject, scope)
+    return limits.queues[0] if limits else "default"
+
+
+def submitter(team: str) -> Subject:
+    """Among a scope's context, says that this team's members will apply what is judged."""
+    return Subject(_SUBMITTER, team, None, Field({}), implied=True)
+
+
+def submitting_team(scope: Scope) -> Limits | None:
+    named = {subject.name for subject in scope.of_kind(_SUBMITTER)}
+    return next((one for one in scope.derived(teams_in).values() if one.team in named), None)
+
+
+def _names_in(annotation: Field) -> list[str]:
+    return [name for name in (annotation.text() or "").split(",") if name]

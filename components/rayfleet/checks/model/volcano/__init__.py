@@ -1,0 +1,1 @@
+"""Readers of Volcano's objects and its scheduler configuration."""

@@ -1,0 +1,38 @@
+"""What any kind of workload asks of Volcano."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from rayfleet.checks import kinds
+from rayfleet.checks.field import Field
+from rayfleet.checks.scope import Subject
+from rayfleet.checks.templates import WORKLOAD_KINDS, pod_templates, volcano_job_spec
+from rayfleet.conventions.labels import (
+    QUEUE_ANNOTATION,
+    QUEUE_LABEL,
+    RAY_PRIORITY_LABEL,
+    TOPOLOGY_MODE_LABEL,
+)
+
+GANG_KINDS = (*kinds.VOLCANO_JOB_KINDS, kinds.POD_GROUP, *kinds.RAY_KINDS)
+PLAIN_KINDS = tuple(kind for kind in WORKLOAD_KINDS if kind not in GANG_KINDS)
+
+
+@dataclass(frozen=True)
+class Gang:
+    queue: Field
+    priority_class: Field
+    topology: Field
+    """A `networkTopology`, or the label or annotation that holds only its mode."""
+
+
+@lru_cache(maxsize=4)
+def gang_of(subject: Subject) -> Gang:
+    if subject.kind in kinds.RAY_KINDS:
+        labels = subject.body["metadata"]["labels"]
+        return Gang(labels[QUEUE_LABEL], labels[RAY_PRIORITY_LABEL], labels[TOPOLOGY_MODE_LABEL])
+    if subject.kind in PLAIN_KINDS:
+        annotations = pod_templates(subject)[0].template["metadata"]["annotations"]
+        return Gang(annotations[QUEUE_ANNOTATION], Field(None), annotations[TOPOLOGY_MODE_LABEL])
+    spec = volcano_job_spec(subject)
+    return Gang(spec["queue"], spec["priorityClassName"], spec["networkTopology"])

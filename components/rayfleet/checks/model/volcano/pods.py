@@ -1,0 +1,39 @@
+"""The few pods that use Volcano's own resources or annotations."""
+
+from functools import lru_cache
+
+from rayfleet.checks.field import Field
+from rayfleet.checks.scope import Subject
+from rayfleet.checks.templates import PodTemplate, pod_templates
+
+_OWN_RESOURCES = ("volcano.sh/", "kubernetes.io/batch-")
+
+
+@lru_cache(maxsize=4)
+def pods_of(subject: Subject) -> list[PodTemplate]:
+    return pod_templates(subject)
+
+
+@lru_cache(maxsize=4)
+def containers_asking(subject: Subject) -> list[tuple[PodTemplate, Field, list[str]]]:
+    """Each container with such resources, and their names."""
+    found = []
+    for pod in pods_of(subject):
+        for container in pod.containers():
+            if names := _own_resources(container["resources"].raw):
+                found.append((pod, container, names))
+    return found
+
+
+def _own_resources(resources: object) -> list[str]:
+    names: list[str] = []
+    for amounts in resources.values() if type(resources) is dict else ():
+        for name in amounts if type(amounts) is dict else ():
+            if name.startswith(_OWN_RESOURCES) and name not in names:
+                names.append(name)
+    return names
+
+
+def agent_container(subject: Subject) -> Field:
+    containers = subject.body["spec"]["template"]["spec"]["containers"]
+    return next((c for c in containers if "vc-agent:" in str(c["image"].raw)), Field(None))
