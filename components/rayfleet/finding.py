@@ -1,11 +1,10 @@
 """Findings: the errors, warnings and unchecked values that loading and the rules report."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 
 from rayfleet.errors import Location, RayfleetError
-from rayfleet.fieldpath import FieldPath
 
 SPEC_RULE = "spec"
 
@@ -25,8 +24,6 @@ class Finding:
     message: str
     fix: str
     location: Location | None = None
-    steps: FieldPath = field(default=(), compare=False, repr=False)
-    """`path` before it was formatted."""
 
     def __str__(self) -> str:
         where = f"{self.location}: " if self.location else ""

@@ -85,7 +85,6 @@ class Rule:
             fault.message,
             fault.fix,
             subject.locate(path),
-            path,
         )
 
 
