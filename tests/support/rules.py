@@ -14,9 +14,12 @@ from rayfleet.checks.run import run_rules
 from rayfleet.checks.scope import Scope
 from rayfleet.load.documents import parse_documents
 
+CASES = Path(__file__).parents[1] / "cases"
+"""Model-written reproducers of publicly reported faults, each with its smallest fix."""
+
 SHARED = Path(__file__).parents[3] / "shared"
 needs_shared = pytest.mark.skipif(
-    not (SHARED / "upstream").is_dir(), reason="needs the upstream files and cases in ../shared"
+    not (SHARED / "upstream").is_dir(), reason="needs upstream's files in ../shared/upstream"
 )
 
 

@@ -16,6 +16,7 @@ from rayfleet.load.inputs import read_inputs
 from rayfleet.load.stack import load_stack
 from rayfleet.report.findings.reference import rule_reference
 from tests.support.rules import (
+    CASES,
     SHARED,
     as_yaml,
     findings_in,
@@ -25,7 +26,6 @@ from tests.support.rules import (
 )
 from tests.support.stacks import ROOT
 
-CASES = sorted((SHARED / "cases").glob("*/"))
 SAMPLES = sorted((SHARED / "upstream").glob("*/samples/**/*.yaml"))
 STACKS = sorted((ROOT / "stacks").glob("Pulumi.*.yaml"))
 
@@ -42,8 +42,7 @@ def findings_of(path):
     return findings_in(subjects_of(read_inputs([str(path)]).manifests))
 
 
-@needs_shared
-@pytest.mark.parametrize("case", CASES, ids=lambda path: path.name)
+@pytest.mark.parametrize("case", sorted(CASES.glob("*/")), ids=lambda path: path.name)
 def test_a_reported_fault_is_named_and_its_fix_passes(case):
     bad, good = findings_of(case / "bad.yaml"), findings_of(case / "good.yaml")
     assert [str(finding) for finding in good if finding.severity == "error"] == []

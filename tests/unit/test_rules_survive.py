@@ -17,7 +17,7 @@ from rayfleet.graph.loaded import render_loaded
 from rayfleet.load.origins import field_locator
 from rayfleet.load.stack import load_stack
 from rayfleet.render.late import Joined, Json, Late, Ref
-from tests.support.rules import SHARED, needs_shared, subjects_for
+from tests.support.rules import CASES, SHARED, needs_shared, subjects_for
 from tests.support.stacks import ROOT
 
 MUTATIONS = int(os.environ.get("RAYFLEET_MUTATIONS", "500"))
@@ -92,12 +92,19 @@ def stack_scopes():
         yield from (aws_scope(region, locator) for region in bundle.aws.values())
 
 
-def shared_scopes():
-    files = [*SHARED.glob("cases/*/bad.yaml"), *SHARED.glob("upstream/*/samples/**/*.yaml")]
-    return (Scope(subjects_for(file.read_text())) for file in sorted(files))
+def file_scopes(folder, pattern):
+    return (Scope(subjects_for(file.read_text())) for file in sorted(folder.glob(pattern)))
 
 
-@pytest.mark.parametrize("scopes", [stack_scopes, pytest.param(shared_scopes, marks=needs_shared)])
+case_scopes = partial(file_scopes, CASES, "*/bad.yaml")
+sample_scopes = partial(file_scopes, SHARED, "upstream/*/samples/**/*.yaml")
+
+
+@pytest.mark.parametrize(
+    "scopes",
+    [stack_scopes, case_scopes, pytest.param(sample_scopes, marks=needs_shared)],
+    ids=["stacks", "cases", "samples"],
+)
 def test_no_rule_crashes(scopes):
     crashes = crashes_in(scopes())
     assert not crashes, "\n".join(f"{where}: {what}" for where, what in crashes.items())
