@@ -1,1 +1,1 @@
-"""Rules over bundles, and the findings that they give."""
+"""The rule engine, its rules, and the models that they read objects through."""

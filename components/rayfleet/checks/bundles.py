@@ -1,4 +1,4 @@
-"""A rendered stack as scopes."""
+"""Turns a stack's rendered bundles into scopes for the rules."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,7 +14,7 @@ Locator = Callable[[FieldPath, Any], Locate]
 
 
 def nowhere(origin: FieldPath, body: Any) -> Locate:
-    """For a scope that is read, and gives no findings."""
+    """A locator without positions, for a scope that is only read as context."""
     return lambda _: None
 
 

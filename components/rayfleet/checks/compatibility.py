@@ -27,7 +27,7 @@ _TABLES = {
 
 @dataclass(frozen=True)
 class Gap:
-    """Between a chart's version and that of Kubernetes."""
+    """A chart version that does not support the cluster's version of Kubernetes."""
 
     is_certain: bool
     """False where upstream's table ends before that Kubernetes, and no listed chart is newer."""

@@ -21,7 +21,7 @@ def by_fault(findings: Iterable[Finding], rules: Mapping[str, Rule]) -> list[lis
             by_field[group[0].rule, group[0].path].append(group)
     by_parent = {(rule, _parent(path)): found for (rule, path), found in by_field.items()}
     for (rule, path), general in by_field.items():
-        for other in rules[rule].gives_way_to:
+        for other in rules[rule].superseded_by:
             # One rule may point at a field, and the other at the map that holds it.
             specific = (
                 by_field.get((other, path))

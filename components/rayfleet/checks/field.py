@@ -1,4 +1,7 @@
-"""A place in an object, which rules read without minding gaps, wrong types or unknown values."""
+"""A value inside an object, with its path.
+
+Rules read objects through it, so that they need no checks for missing, mistyped or unknown values.
+"""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -19,8 +22,11 @@ class UnknownValueError(Exception):
 
 
 class Field:
-    """A value of the wrong type reads as absent, since the schema rules report it. Reading a
-    late value raises UnknownValueError; stepping through one does not."""
+    """One value and its path.
+
+    A value of the wrong type reads as absent, since the schema rules report it. Reading a value
+    that is not known yet raises UnknownValueError; indexing into it does not.
+    """
 
     __slots__ = ("_key", "_parent", "raw")
 

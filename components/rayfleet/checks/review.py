@@ -1,4 +1,4 @@
-"""Gathers findings, less those that are waived."""
+"""Runs the rules of some packs, and applies waivers and the user's settings to their findings."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""How a rule is declared, and how it is run."""
+"""The `@rule` decorator, and the faults that a rule yields."""
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
@@ -23,17 +23,17 @@ class Fault:
 
 
 def error(at: Field, message: str, fix: str) -> Fault:
-    """It can never work, or is unsafe."""
+    """A fault that can never work, or is unsafe."""
     return Fault(Severity.ERROR, at, message, fix)
 
 
 def warning(at: Field, message: str, fix: str) -> Fault:
-    """It works, but is unwise or may wait."""
+    """A fault that works, but is unwise or may leave pods waiting."""
     return Fault(Severity.WARNING, at, message, fix)
 
 
 def unchecked(at: Field, message: str, fix: str) -> Fault:
-    """A value or an object that it refers to is not known."""
+    """A value, or an object that is referred to, is not known, so nothing can be said."""
     return Fault(Severity.UNCHECKED, at, message, fix)
 
 
@@ -53,7 +53,7 @@ class Rule:
     """Its settings, which the user may override."""
     judges_patches: bool = False
     """It draws no conclusion from a field's absence, so it holds for part of an object too."""
-    gives_way_to: tuple[str, ...] = ()
+    superseded_by: tuple[str, ...] = ()
     """More specific rules. Where one of them reports the same field, only its finding is shown."""
 
     @property
@@ -95,9 +95,9 @@ def rule(
     pack: Pack = "baseline",
     defaults: Mapping[str, Any] | None = None,
     judges_patches: bool = False,
-    gives_way_to: tuple[str, ...] = (),
+    superseded_by: tuple[str, ...] = (),
 ) -> Callable[[Judge], Rule]:
     """Every Rule at the top level of a module under `checks/rules/` is in the catalogue."""
     return lambda judge: Rule(
-        id, kinds, judge, needs_others, pack, defaults or {}, judges_patches, gives_way_to
+        id, kinds, judge, needs_others, pack, defaults or {}, judges_patches, superseded_by
     )

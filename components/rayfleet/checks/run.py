@@ -53,7 +53,7 @@ def _is_fragment(subject: Subject) -> bool:
 
 
 def _crashed(rule: Rule, subject: Subject, crash: Exception) -> Finding:
-    """A fault in one rule must not stop a deployment, nor pass for a clean result."""
+    """A bug in one rule must neither stop a deployment nor pass for a clean result."""
     return Finding(
         rule.id,
         Severity.UNCHECKED,

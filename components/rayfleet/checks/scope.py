@@ -1,4 +1,4 @@
-"""What rules judge: objects that belong together, wherever they came from."""
+"""Subjects, which rules judge one at a time, and the scopes that hold those of one cluster."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence

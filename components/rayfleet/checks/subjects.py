@@ -1,4 +1,4 @@
-"""Kubernetes objects as subjects."""
+"""Builds a Subject from a Kubernetes object."""
 
 from collections.abc import Callable
 from typing import Any

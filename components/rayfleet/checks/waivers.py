@@ -1,4 +1,4 @@
-"""Findings that someone has accepted, with a reason."""
+"""Waivers: a rule, an object and the reason why its findings are accepted."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Waiver:
         return finding.rule == self.rule and fnmatchcase(finding.object, literal_brackets)
 
     def defect(self) -> Finding | None:
-        """Why it cannot count."""
+        """The finding that makes this waiver invalid, if there is one."""
         if self.rule in (SPEC_RULE, INVALID_WAIVER, UNUSED_WAIVER):
             message, fix = f"'{self.rule}' findings cannot be waived.", "Correct their cause."
         elif unknown := unknown_rule_fix(self.rule):

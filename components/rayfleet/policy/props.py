@@ -11,7 +11,7 @@ _UNKNOWN = Late()
 
 
 def plain(value: Any) -> Any:
-    """Unknowns become late values, since reading one raises and would abandon the policy."""
+    """Plain data, with unknowns as late values: reading one of the SDK's would abort the policy."""
     if isinstance(value, Mapping):
         return {key: _item(value, key) for key in value if not _is_pulumis_own(key)}
     if isinstance(value, Sequence) and not isinstance(value, str):
@@ -50,6 +50,6 @@ def linked(key: str, value: Any, sources: Mapping[str, str]) -> Any:
 
 
 def known_identifiers(outputs: Mapping[str, Any]) -> dict[str, str]:
-    """What other resources call this one, once it exists."""
+    """A resource's id, ARN and name, as far as they exist yet."""
     found = {key: _item(outputs, key) for key in ("id", "arn", "name") if key in set(outputs)}
     return {key: value for key, value in found.items() if isinstance(value, str)}

@@ -63,7 +63,7 @@ def _release(resource: Resource, inputs: dict[str, Any]) -> Subject:
 
 @dataclass(frozen=True)
 class ProviderScope:
-    """What one provider manages, amid what else rules may need to know about it."""
+    """The resources of one provider, with the context that rules need about them."""
 
     scope: Scope
     urns: Mapping[Subject, str]
@@ -93,7 +93,10 @@ def provider_scopes(
 
 
 def _sent_by_karmada(groups: Iterable[Iterable[Subject]]) -> dict[str, list[Subject]]:
-    """What each member may get, as context for the provider that has the member's name."""
+    """The objects that Karmada may send to each member, by the member's name.
+
+    They are context for the provider that has that name.
+    """
     sent: dict[str, list[Subject]] = defaultdict(list)
     for scope in (Scope(list(subjects)) for subjects in groups):
         for policy in scope.of_kind(*PROPAGATION):

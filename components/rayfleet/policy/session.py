@@ -1,4 +1,4 @@
-"""What a pack learns and finds during one Pulumi operation."""
+"""The state of a policy pack during one Pulumi operation: the inputs seen, and the findings."""
 
 import json
 from collections.abc import Mapping, Sequence

@@ -24,7 +24,7 @@ resources-set-twice:
 invalid-group-resource:
   - {of: cluster, error: ends in 'gpu', bad: {worker.resources: {big_gpu: "1"}}, fix: {worker.resources: {big_gpu: null, GPU: "1"}}}
   - {of: cluster, error: whole numbers, bad: {worker.resources.ssd: "0.5"}, fix: {worker.resources.ssd: "2"}}
-  - {of: cluster, error: no quantity, bad: {worker.resources.ssd: many}}
+  - {of: cluster, error: not a quantity, bad: {worker.resources.ssd: many}}
   - {of: cluster, warning: custom resource, bad: {worker.resources.cpu: "1", ray.enableInTreeAutoscaling: true}}
 invalid-group-label:
   - {of: cluster, refused: rayStartParams.labels, bad: {params.labels: zone=a}}

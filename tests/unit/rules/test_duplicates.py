@@ -51,7 +51,7 @@ def reviewed(text, ids, waived=(), enforce=()):
 
 
 def test_every_declared_pair_has_a_case():
-    declared = {(rule.id, other) for rule in catalogue().values() for other in rule.gives_way_to}
+    declared = {(rule.id, other) for rule in catalogue().values() for other in rule.superseded_by}
     assert declared == set(PAIRS)
 
 

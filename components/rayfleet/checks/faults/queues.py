@@ -14,7 +14,10 @@ _MAX_COMPARED = 100
 
 
 def absent_queue(at: Field, name: str, scope: Scope) -> Fault:
-    """A likely misspelling is a warning. Any other queue may well exist outside the input."""
+    """A warning if the name looks like a misspelling.
+
+    Otherwise unchecked, since the queue may exist outside the input.
+    """
     guess = scope.derived(_guesser)(name)
     if guess:
         return warning(

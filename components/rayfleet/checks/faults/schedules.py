@@ -1,4 +1,4 @@
-"""The schedule of a RayCronJob or a Volcano CronJob."""
+"""Faults in the schedule of a RayCronJob or a Volcano CronJob."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Says why a selector matches nothing, where the input shows that it should."""
+"""The fault for a label selector that matches nothing, with the closest match."""
 
 from collections.abc import Collection, Iterator
 from itertools import islice
@@ -29,7 +29,7 @@ def unmatched(
     noun: str,
     widen: str,
 ) -> Iterator[Fault]:
-    """Silent where nothing comparable is in the input, since the rest may be elsewhere."""
+    """Reports nothing if the input has no comparable object, since the match may be elsewhere."""
     if any(targets.selected(selector, namespaces)):
         return
     opening = f"selector {selector_text(selector)} matches no {noun}"

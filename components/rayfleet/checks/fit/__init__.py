@@ -1,1 +1,1 @@
-"""Whether pods fit nodes and queues, and Ray demands fit pods. Rules word what this finds."""
+"""Bin packing of pods on nodes and in queues, and of Ray's demands on pods."""

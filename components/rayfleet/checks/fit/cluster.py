@@ -1,7 +1,8 @@
-"""The room that nodes have for workloads, and a workload as a packing on them.
+"""The free capacity of each node pool, and a workload as a packing problem on the pools.
 
-Everything comes in two views. The generous one takes each doubt in the workload's favour, so what
-fails there is an error. What fails only in the cautious one is a warning.
+Some facts are estimates, such as a node's allocatable memory, so there are two views. The
+optimistic one takes each in the workload's favour: what fails there is an error. What fails only in
+the pessimistic one is a warning.
 """
 
 from collections.abc import Iterator, Sequence
@@ -20,7 +21,7 @@ from rayfleet.checks.fit.requests import pod_requests
 from rayfleet.checks.fit.workload import PodSet, Workload
 from rayfleet.checks.model.amounts import ONE, Amounts, from_exact, plus
 from rayfleet.checks.model.node_matching import Obstacle, obstacles
-from rayfleet.checks.model.nodes import Pool, node_shapes
+from rayfleet.checks.model.nodes import Pool, known_pools
 from rayfleet.checks.scope import Scope
 from rayfleet.conventions.labels import HOSTNAME_LABEL
 
@@ -33,7 +34,7 @@ _PER_DEVICE = ("volcano.sh/vgpu-memory", "volcano.sh/vgpu-cores", "volcano.sh/gp
 
 @dataclass(eq=False)
 class Room:
-    """One node of a pool."""
+    """The capacity of one node of a pool, and the part of it that DaemonSets take."""
 
     pool: Pool
     allocatable: Amounts
@@ -42,7 +43,7 @@ class Room:
     daemon_ports: dict[HostPort, str] = field(default_factory=dict)
 
     def offers(self, resource: str) -> int:
-        """MANY where it is not known."""
+        """A node's allocatable amount of a resource, or MANY where that is not known."""
         if resource.startswith(_PER_DEVICE):
             return MANY
         if resource in self.allocatable:
@@ -67,19 +68,21 @@ class Layout:
 
 
 class Nodes:
-    def __init__(self, scope: Scope, *, generous: bool) -> None:
-        self.generous = generous
-        self.rooms = [self._room(pool, scope) for pool in node_shapes(scope)]
+    def __init__(self, scope: Scope, *, optimistic: bool) -> None:
+        self.optimistic = optimistic
+        self.rooms = [self._room(pool, scope) for pool in known_pools(scope)]
         self._obstacles: dict[str, list[list[Obstacle]]] = {}
         self._bins: dict[tuple[str, ...], tuple[Bin, ...]] = {}
 
     def total(self, resource: str) -> int | None:
-        """What Volcano shares out: all allocatable, whatever DaemonSets and taints there are."""
+        """The amount that Volcano divides among queues: all that is allocatable, whatever
+        DaemonSets and taints there are.
+        """
         amount = sum(room.offers(resource) * room.pool.max_count for room in self.rooms)
         return amount if self.rooms and amount < MANY else None
 
     def obstacles(self, pods: PodSet) -> list[list[Obstacle]]:
-        """For each room, those that count in this view."""
+        """For each pool, the selectors, taints and ports that keep these pods off it."""
         ports = sorted(ports_of(pods))
         key = f"{pods.placement}{ports}" if ports else pods.placement
         if key not in self._obstacles:
@@ -99,7 +102,7 @@ class Nodes:
         bins = self._bins[resources]
         items = tuple(
             self._item(pods, resources, bins, index, conflicts)
-            for index, (pods, conflicts) in enumerate(conflicts_in(workload, self.generous))
+            for index, (pods, conflicts) in enumerate(conflicts_in(workload, self.optimistic))
         )
         minimum = min(workload.minimum, sum(pods.start for pods in workload.sets))
         return Layout(Packing(items, bins, minimum), resources, self.rooms)
@@ -122,15 +125,15 @@ class Nodes:
         return Item(needs, pods.start, pods.least, usable, per_node, frozenset(conflicts - {index}))
 
     def _counts(self, obstacle: Obstacle) -> bool:
-        return obstacle.certain or not self.generous
+        return obstacle.certain or not self.optimistic
 
     def _room(self, pool: Pool, scope: Scope) -> Room:
-        bounds = pool.allocatable_at_most if self.generous else {}
+        bounds = pool.allocatable_at_most if self.optimistic else {}
         room = Room(pool, from_exact({**pool.allocatable, **bounds}))
         for daemon in scope.of_kind(kinds.DAEMON_SET):
             spec = daemon.body["spec"]["template"]["spec"]
             in_the_way = obstacles(spec, pool)
-            if in_the_way and (self.generous or any(o.certain for o in in_the_way)):
+            if in_the_way and (self.optimistic or any(o.certain for o in in_the_way)):
                 continue
             requests = pod_requests(spec) | {"pods": ONE}
             if all(amount <= room.free(name) for name, amount in requests.items()):
@@ -140,12 +143,12 @@ class Nodes:
         return room
 
 
-def generous_nodes(scope: Scope) -> Nodes:
-    return Nodes(scope, generous=True)
+def optimistic_nodes(scope: Scope) -> Nodes:
+    return Nodes(scope, optimistic=True)
 
 
-def cautious_nodes(scope: Scope) -> Nodes:
-    return Nodes(scope, generous=False)
+def pessimistic_nodes(scope: Scope) -> Nodes:
+    return Nodes(scope, optimistic=False)
 
 
 def _obstacles(pods: PodSet, room: Room, ports: list[HostPort]) -> Iterator[Obstacle]:

@@ -1,4 +1,4 @@
-"""What Ray will be asked for: declared demands, a job's entrypoint and Serve's deployments."""
+"""Ray's resource demands: those that are declared, a job's entrypoint and Serve's deployments."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -82,7 +82,7 @@ def _raw(amounts: Field) -> dict[str, object]:
 
 
 def entrypoint_demand(job: Field) -> Demand | None:
-    """What the job's driver holds for as long as it runs."""
+    """The resources that the job's driver holds for as long as it runs."""
     spelling = {"CPU": "entrypointNumCpus", "GPU": "entrypointNumGpus"}
     custom = embedded_json(job["entrypointResources"]).root
     needs = _needs(_raw(custom) | {name: job[key].raw for name, key in spelling.items()})
@@ -106,7 +106,10 @@ def serve_demands(at: Field) -> Iterator[Demand]:
 
 
 def _deployment(deployment: Field) -> Demand:
-    """Options in the configuration replace the code's whole. Where there are none, it decides."""
+    """Actor options in the configuration replace all of the code's.
+
+    Without any, the code decides.
+    """
     options, bundles = deployment["ray_actor_options"], deployment["placement_group_bundles"]
     name = f"Serve deployment {deployment['name'].text()}"
     least, most = _replicas(deployment)
@@ -129,7 +132,7 @@ def _deployment(deployment: Field) -> Demand:
 
 
 def _replicas(deployment: Field) -> tuple[int, int]:
-    """The fewest is 0 where the code decides."""
+    """The minimum and maximum count. The minimum is 0 where the code decides it."""
     if (fixed := deployment["num_replicas"].integer()) is not None:
         return max(fixed, 0), max(fixed, 0)
     scaling = deployment["autoscaling_config"]

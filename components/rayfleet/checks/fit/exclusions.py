@@ -1,4 +1,4 @@
-"""What keeps pods of one workload apart or together: affinity between pods, spread, host ports."""
+"""Constraints between the pods of one workload: affinity, topology spread and host ports."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -17,7 +17,10 @@ _RAY_METRICS_PORT = 8080
 
 
 def host_ports(spec: Field) -> set[HostPort]:
-    """Those on every address of the node. With hostNetwork, each declared port is one."""
+    """The host ports that a pod binds on every address.
+
+    With hostNetwork, each container port is one.
+    """
     on_host = spec["hostNetwork"].flag()
     return {
         (number, port["protocol"].text() or "TCP")
@@ -39,16 +42,16 @@ def ports_of(pods: PodSet) -> set[HostPort]:
     return ports
 
 
-def conflicts_in(workload: Workload, generous: bool) -> Iterator[tuple[PodSet, set[int]]]:
+def conflicts_in(workload: Workload, optimistic: bool) -> Iterator[tuple[PodSet, set[int]]]:
     """Each set, and the sets that it shares no node with, which may include itself."""
     sets, namespace = workload.sets, workload.subject.namespace or "default"
     ports = [ports_of(pods) for pods in sets]
-    if not any(ports) and not any(pods.minds_pods for pods in sets):
+    if not any(ports) and not any(pods.has_pod_constraints for pods in sets):
         yield from ((pods, set()) for pods in sets)
         return
     # Within one cycle Volcano minds only the anti-affinity of the pod that it is placing. So
     # only two pods that both ask for it are sure to be kept apart.
-    enough = all if generous else any
+    enough = all if optimistic else any
 
     def are_apart(a: int, b: int) -> bool:
         return bool(ports[a] & ports[b]) or enough(

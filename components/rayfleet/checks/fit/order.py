@@ -1,7 +1,7 @@
-"""Whether a scheduler that places one item at a time, and never moves one, can get stuck.
+"""Finds packings that fail in some placement order, since schedulers never move a placed pod.
 
-An item is left out only when the others have taken so many of its slots that too few remain. So
-if no arrangement of the others does that, every order and every choice of nodes succeeds.
+An item is left out only when the others have taken so many of its slots that too few remain. So if
+no arrangement of the others does that, every order and every choice of nodes succeeds.
 """
 
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ def crowded_out(packing: Packing) -> int | None:
     return None
 
 
-def is_roomy(packing: Packing, counts: Sequence[int]) -> bool:
+def fits_in_any_order(packing: Packing, counts: Sequence[int]) -> bool:
     """A quick proof that `counts` of the items fit in every order. False proves nothing."""
     return all(
         _damage_at_most(packing, index, _rivals(packing, index, counts))

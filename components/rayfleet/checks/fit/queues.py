@@ -1,4 +1,4 @@
-"""The most that Volcano lets a queue hold, and why."""
+"""The limits on a Volcano queue, from its capability and from other queues' guarantees."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Literal
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.cluster import Nodes, cautious_nodes, generous_nodes
+from rayfleet.checks.fit.cluster import Nodes, optimistic_nodes, pessimistic_nodes
 from rayfleet.checks.model.amounts import Amounts, figure, plus, read_amounts, show
 from rayfleet.checks.model.volcano.queue_tree import ROOT
 from rayfleet.checks.model.volcano.scheduler import scheduler_in
@@ -56,11 +56,11 @@ class Queues:
 
     @property
     def guaranteed(self) -> Amounts:
-        """What the queues that divide the whole cluster are promised."""
+        """The sum of the guarantees of the top-level queues."""
         return self._held[ROOT]
 
     def limits(self, name: str, resource: str) -> list[Limit]:
-        """Those that are certain come first."""
+        """A queue's limits on one resource, with the certain ones first."""
         if (name, resource) not in self._limits:
             found = self._find(name, resource) if self._enforced else []
             self._limits[name, resource] = sorted(found, key=lambda limit: not limit.certain)
@@ -74,7 +74,7 @@ class Queues:
         if self.is_tree:
             return self._in_tree(queue, resource)
         limits = _capability(queue, resource)
-        for view in (generous_nodes, cautious_nodes) if self.guaranteed.get(resource) else ():
+        for view in (optimistic_nodes, pessimistic_nodes) if self.guaranteed.get(resource) else ():
             limits += self._of_cluster(queue, resource, self._scope.derived(view))
         return limits
 
@@ -82,7 +82,7 @@ class Queues:
         whole = nodes.total(resource)
         if whole is None:
             return []
-        return self._after_guarantees(queue, resource, whole, "the nodes", ROOT, nodes.generous)
+        return self._after_guarantees(queue, resource, whole, "the nodes", ROOT, nodes.optimistic)
 
     def _in_tree(self, queue: Queue, resource: str) -> list[Limit]:
         """Root has no limit here, so guarantees hold only below some capability."""

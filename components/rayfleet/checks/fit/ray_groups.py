@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from rayfleet.checks.fit.cluster import generous_nodes
+from rayfleet.checks.fit.cluster import optimistic_nodes
 from rayfleet.checks.fit.demands import ACCELERATOR_TYPE, UNIT
 from rayfleet.checks.fit.packing import MANY
 from rayfleet.checks.fit.queues import queues
@@ -35,7 +35,7 @@ class RayGroup:
     has_other_devices: bool = False
 
     def offers(self, resource: str) -> int:
-        """MANY where it is not known."""
+        """A pod's amount of a Ray resource, or MANY where that is not known."""
         if resource in self.offered:
             amount = self.offered[resource]
             return MANY if amount is None else max(int(amount * UNIT), 0)
@@ -66,7 +66,7 @@ class RayGroup:
 
 def ray_pods(subject: Subject, scope: Scope) -> list[RayGroup]:
     workload = workload_of(subject, scope)
-    layout = scope.derived(generous_nodes).layout(workload)
+    layout = scope.derived(optimistic_nodes).layout(workload)
     groups = []
     for index, (template, pods) in enumerate(zip(ray_groups(subject), workload.sets, strict=False)):
         pools = [layout.rooms[b].pool for b in layout.packing.items[index].bins]

@@ -1,4 +1,4 @@
-"""Ray's view of a cluster: how many pods each group has, and what each pod offers to Ray."""
+"""The size of each Ray group, and the Ray resources that each of its pods offers."""
 
 import json
 import math

@@ -63,8 +63,11 @@ def ray_layout(wanted: Sequence[tuple[Demand, int]], groups: Sequence[RayGroup])
 
 
 class _Axes:
-    """A fraction comes from a single GPU. So each fraction that is asked for is also a dimension,
-    which counts how many of that size a GPU can still give."""
+    """The dimensions of the packing.
+
+    A fraction of a GPU must come from a single GPU, so each fraction that is asked for gets a
+    dimension, which counts how many of that size still fit.
+    """
 
     def __init__(self, requests: Sequence[Request]) -> None:
         self.resources = tuple(dict.fromkeys(name for r in requests for name in r.needs))
@@ -85,7 +88,7 @@ def _in_shares(gpus: int, share: int) -> int:
 
 
 def _parts(demand: Demand, axes: _Axes) -> list[tuple[Request, Vector]]:
-    """What is placed as one: equal bundles are counted together, and STRICT_PACK's are summed."""
+    """The items of a demand: equal bundles are counted together, and STRICT_PACK's are summed."""
     alike: dict[str, Request] = {}
     for request in demand.requests:
         key = repr((request.needs, request.selector))

@@ -1,4 +1,4 @@
-"""The pods that KubeRay makes for a Ray object, with what it adds to them."""
+"""The pods that KubeRay creates for a Ray object, with the containers that it adds to them."""
 
 from typing import Any
 

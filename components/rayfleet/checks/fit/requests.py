@@ -1,4 +1,4 @@
-"""What a scheduler reserves for a pod, and what a quota counts."""
+"""The effective requests and limits of a pod, as schedulers and quotas count them."""
 
 from collections.abc import Callable, Mapping
 

@@ -1,4 +1,4 @@
-"""What any kind of workload comes down to: sets of identical pods, and how many must start."""
+"""A workload of any kind, as sets of identical pods and the number that must start together."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -43,7 +43,7 @@ class PodSet:
     placement: str = field(init=False)
     """Equal for pods that may land on the same nodes."""
     has_ports: bool = field(init=False)
-    minds_pods: bool = field(init=False)
+    has_pod_constraints: bool = field(init=False)
     """It has pod affinity, anti-affinity or spread constraints."""
 
     def __post_init__(self) -> None:
@@ -51,7 +51,7 @@ class PodSet:
         devices = [name for name, amount in self.requests.items() if amount and "/" in name]
         self.placement = repr(([spec.get(key) for key in _PLACEMENT_KEYS], devices))
         affinity = self.spec["affinity"]
-        self.minds_pods = bool(spec.get("topologySpreadConstraints")) or (
+        self.has_pod_constraints = bool(spec.get("topologySpreadConstraints")) or (
             bool(affinity) and bool(affinity["podAffinity"] or affinity["podAntiAffinity"])
         )
         self.has_ports = bool(spec.get("hostNetwork")) or any(
@@ -60,7 +60,7 @@ class PodSet:
 
     @property
     def wanted(self) -> int:
-        """Its maximum, if it has one."""
+        """Its maximum count, or its starting count if it has no maximum."""
         return self.most if self.most < UNBOUNDED else self.start
 
     @property

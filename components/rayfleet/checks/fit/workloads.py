@@ -131,7 +131,7 @@ def _pod_group(subject: Subject, scope: Scope) -> Workload:
     for member in scope.derived(_members).get((subject.namespace or "default", subject.name), ()):
         (pods,) = workload_of(member, scope).sets
         first = alike.setdefault(
-            repr((pods.requests, pods.placement, pods.minds_pods and pods.labels)),
+            repr((pods.requests, pods.placement, pods.has_pod_constraints and pods.labels)),
             replace(pods, name=str(member), least=0, start=0, most=0, count_at=spec["minMember"]),
         )
         first.start = first.most = first.start + pods.start

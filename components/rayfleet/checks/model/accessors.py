@@ -1,4 +1,4 @@
-"""Small ways to read objects and to word them, shared by the rules on integrations."""
+"""Small accessors for fields, pods and chart releases."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import lru_cache
@@ -26,7 +26,10 @@ class Pod(NamedTuple):
 
 @lru_cache(maxsize=1)
 def pods_of(subject: Subject) -> list[Pod]:
-    """Rules run subject by subject, so remembering the last one spares most of the walking."""
+    """The subject's pod templates.
+
+    Rules run subject by subject, so only the last result is cached.
+    """
     return [Pod(t, t.spec, t.containers()) for t in pod_templates(subject)]
 
 
@@ -62,8 +65,11 @@ def minimum_pods(subject: Subject, template: PodTemplate) -> int:
 
 
 def known(field: Field) -> str:
-    """Its text, or "" for anything else. For indexes, where one object's late value must not
-    make the rules on all the others unchecked."""
+    """The field's text, or "" for anything else, an unknown value included.
+
+    Indexes use it, so that one object's unknown value does not make the rules on all the others
+    unchecked.
+    """
     return field.raw if type(field.raw) is str else ""
 
 
@@ -110,13 +116,16 @@ def is_ambiguous(subject: Subject, scope: Scope) -> bool:
 
 
 def find_one(scope: Scope, kind: str, name: str, namespace: str | None = None) -> Subject | None:
-    """For rules that give an error on another object's content, which must then be certain."""
+    """Like `scope.find`, but None if the input defines the object in several ways.
+
+    An error about another object's content needs that content to be certain.
+    """
     found = scope.find(kind, name, namespace)
     return None if found is None or is_ambiguous(found, scope) else found
 
 
 def repeats(things: Iterable[T], key: Callable[[T], Hashable]) -> Iterator[T]:
-    """Each thing whose key came before. An empty key repeats nothing."""
+    """The items whose key is that of an earlier item. Empty keys are ignored."""
     seen = set()
     for thing in things:
         identity = key(thing)
@@ -130,7 +139,7 @@ def name_of(field: Field) -> str:
 
 
 def is_chart(subject: Subject, chart: str) -> bool:
-    """Also when it is named by a path or an OCI address."""
+    """Whether the subject is a release of this chart, by its name, a path or an OCI address."""
     name = known(subject.body["chart"]).rstrip("/").rpartition("/")[2]
     return subject.kind == HELM_RELEASE and name == chart
 

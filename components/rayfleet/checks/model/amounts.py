@@ -58,7 +58,7 @@ def larger(first: Mapping[str, int], second: Mapping[str, int]) -> Amounts:
 
 
 def exceeded(needs: Mapping[str, int], limits: Mapping[str, int]) -> list[str]:
-    """The resources whose limit is passed. One that has no limit is not."""
+    """The resources whose need is above their limit. One without a limit never is."""
     return [name for name, need in needs.items() if need > limits.get(name, need)]
 
 

@@ -1,4 +1,4 @@
-"""Configuration that an object holds inside a string, where no API server checks it."""
+"""YAML or JSON that an object holds inside a string, where no API server checks it."""
 
 import json
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ _NOUNS = {
 
 
 class _Inside(Field):
-    """What a string holds. Paths run on from the string's own."""
+    """The parsed content of a string. Its paths continue from the string's own."""
 
     __slots__ = ("_outer",)
 

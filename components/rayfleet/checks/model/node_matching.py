@@ -1,4 +1,4 @@
-"""Whether a pod may land on a shape, whatever its size: selectors, affinity and taints."""
+"""Matches a pod's node selector, node affinity and tolerations against a node pool."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from rayfleet.render.bundle import Taint
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 # These describe a node's state of the moment, and go away without an edit to any manifest.
-_PASSING_TAINTS = (
+_TRANSIENT_TAINTS = (
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
     "ToBeDeletedByClusterAutoscaler",
@@ -30,12 +30,12 @@ class Obstacle:
     text: str
     """The requirement that is not met, or the taint."""
     certain: bool = True
-    """False for a label that is not known, and for a taint that passes, such as a cordon."""
+    """False for a label that is not known, and for a temporary taint, such as a cordon."""
     keys: tuple[str, ...] = ()
 
 
-def can_land(spec: Field, pool: Pool) -> bool:
-    """False only if it certainly cannot."""
+def can_schedule(spec: Field, pool: Pool) -> bool:
+    """Whether the pod may run on the pool, whatever its size. False only if that is certain."""
     return not any(obstacle.certain for obstacle in obstacles(spec, pool))
 
 
@@ -94,7 +94,7 @@ def _taint_obstacles(spec: Field, pool: Pool) -> Iterator[Obstacle]:
     for taint in pool.taints:
         if taint.effect in effects and not tolerates(spec["tolerations"], taint):
             text = f"{taint.key}={taint.value}".removesuffix("=") + f":{taint.effect}"
-            certain = not taint.key.startswith(_PASSING_TAINTS)
+            certain = not taint.key.startswith(_TRANSIENT_TAINTS)
             yield Obstacle("taint", ("tolerations",), text, certain, (taint.key,))
 
 

@@ -1,4 +1,4 @@
-"""The nodes that a scope's cluster can have, as shapes and counts."""
+"""A cluster's node pools, from a stack file, from EKS node groups or from `Node` objects."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ _SYSTEM_DOMAINS = ("kubernetes.io", "k8s.io", "k8s.aws", "amazonaws.com", "nvidi
 
 @dataclass(frozen=True, eq=False)
 class Pool(NodeShape):
-    """A shape, with what is known about it beside the other shapes of its cluster."""
+    """A node shape, with what is known about the labels of the whole cluster."""
 
     node_names: tuple[str, ...] = ()
     """Of the `Node` objects that it stands for."""
@@ -46,8 +46,8 @@ class Pool(NodeShape):
         return f"node {self.pool}" + (f" (and {others} like it)" if others else "")
 
 
-def node_shapes(scope: Scope) -> Sequence[Pool]:
-    """Empty when nothing says what nodes there are."""
+def known_pools(scope: Scope) -> Sequence[Pool]:
+    """The scope's pools. Empty when nothing describes the nodes."""
     return scope.derived(_shapes)
 
 
@@ -60,7 +60,11 @@ def _shapes(scope: Scope) -> list[Pool]:
 
 
 def _node_groups(scope: Scope) -> Sequence[NodeShape]:
-    """None of them unless they can be all the nodes, since a part proves nothing."""
+    """The EKS node groups.
+
+    Empty if there may be other nodes, since a part of the nodes cannot prove that a pod fits
+    nowhere.
+    """
     if has_unknown_node_groups(scope) or scope.of_kind("karpenter.sh/NodePool"):
         return ()
     return scope.derived(node_group_shapes)
@@ -105,7 +109,7 @@ def _from_node(node: Subject) -> Pool:
 
 
 def _hosts_named_by_pods(scope: Scope) -> set[object]:
-    """Such a node differs from its twins, so it is a shape of its own."""
+    """The nodes that some pod selects by name. Each needs a pool of its own."""
     named: set[object] = set()
     for subject in scope.of_kind(*WORKLOAD_KINDS):
         for template in pod_templates(subject):

@@ -1,4 +1,4 @@
-"""What a shell makes of a command line."""
+"""Parses command lines as a POSIX shell does: quotes, operators and variables."""
 
 import re
 import shlex
@@ -17,18 +17,18 @@ _SHELL = re.compile(r"(.*/)?(ba|da|z)?sh")
 _SCRIPT_OPTION = re.compile(r"-[a-z]*c[a-z]*")
 
 
-def bare(text: str) -> str:
+def masked(text: str) -> str:
     """`text` with quoted parts, escapes and substitutions as `_`, and a comment as `#`."""
     return _PROTECTED.sub(lambda match: "#" if match[1] else "_", text)
 
 
 def has_open_quote(text: str) -> bool:
-    return any(quote in bare(text) for quote in "'\"`")
+    return any(quote in masked(text) for quote in "'\"`")
 
 
 def operators(text: str) -> list[str]:
-    """What the shell acts on itself, such as `&&`, `>` or a line break."""
-    return _OPERATOR.findall(bare(text))
+    """The shell operators in a line, such as `&&`, `>` or a line break."""
+    return _OPERATOR.findall(masked(text))
 
 
 def variables(text: str) -> list[str]:
@@ -43,7 +43,7 @@ def variables(text: str) -> list[str]:
 
 
 def words(text: str) -> list[str]:
-    """None at all if a quote is left open."""
+    """The words of a line. Empty if a quote is left open."""
     if not any(special in text for special in "'\"\\"):
         return text.split()
     try:
@@ -53,7 +53,7 @@ def words(text: str) -> list[str]:
 
 
 def never_returns(text: str) -> bool:
-    return _NEVER_RETURNS.search(bare(text)) is not None
+    return _NEVER_RETURNS.search(masked(text)) is not None
 
 
 def runs_script(program: str, option: str) -> bool:

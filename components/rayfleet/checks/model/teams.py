@@ -12,14 +12,14 @@ _SUBMITTER = "rayfleet:Submitter"
 
 
 @dataclass(frozen=True)
-class Limits:
+class TeamLimits:
     team: str
     namespace: str
     queues: list[str]
     priority_classes: list[str]
 
 
-def teams_in(scope: Scope) -> dict[str, Limits]:
+def teams_in(scope: Scope) -> dict[str, TeamLimits]:
     """By namespace."""
     found = {}
     for policy in scope.of_kind(POLICY):
@@ -29,26 +29,26 @@ def teams_in(scope: Scope) -> dict[str, Limits]:
         queues = _names_in(notes[names.QUEUES_ANNOTATION])
         if team and namespace and queues:
             classes = _names_in(notes[names.PRIORITY_CLASSES_ANNOTATION])
-            found[namespace] = Limits(team, namespace, queues, classes)
+            found[namespace] = TeamLimits(team, namespace, queues, classes)
     return found
 
 
-def limits_on(subject: Subject, scope: Scope) -> Limits | None:
+def limits_on(subject: Subject, scope: Scope) -> TeamLimits | None:
     return scope.derived(teams_in).get(subject.namespace or "default")
 
 
 def namespace_queue(subject: Subject, scope: Scope) -> str:
-    """Where a gang goes that names no queue."""
+    """The queue of a gang that names none."""
     limits = limits_on(subject, scope)
     return limits.queues[0] if limits else "default"
 
 
 def submitter(team: str) -> Subject:
-    """Among a scope's context, says that this team's members will apply what is judged."""
+    """A marker among a scope's subjects: members of this team will apply the others."""
     return Subject(_SUBMITTER, team, None, Field({}), implied=True)
 
 
-def submitting_team(scope: Scope) -> Limits | None:
+def submitting_team(scope: Scope) -> TeamLimits | None:
     named = {subject.name for subject in scope.of_kind(_SUBMITTER)}
     return next((one for one in scope.derived(teams_in).values() if one.team in named), None)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from rayfleet.checks import kinds
-from rayfleet.checks.fit.cluster import cautious_nodes
+from rayfleet.checks.fit.cluster import pessimistic_nodes
 from rayfleet.checks.fit.queues import Queues, queues
 from rayfleet.checks.model.amounts import read_amounts
 from rayfleet.checks.model.volcano.queue_tree import ROOT
@@ -59,7 +59,7 @@ def _shares(
     deserved: Mapping[str, Mapping[str, int]],
     weights: Mapping[str, int],
 ) -> Iterator[Share]:
-    known, whole = scope.derived(queues), scope.derived(cautious_nodes).total(resource)
+    known, whole = scope.derived(queues), scope.derived(pessimistic_nodes).total(resource)
     floors = {name: known.by_name[name].guarantee.get(resource, 0) for name in deserved}
     limits: dict[str, int | None] = {}
     for name in deserved:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from rayfleet.checks.faults.fit.queues import passed_limits
+from rayfleet.checks.faults.fit.queues import exceeded_limits
 from rayfleet.checks.faults.fit.workload import DIAGNOSES
 from rayfleet.checks.field import UnknownValueError
-from rayfleet.checks.fit.cluster import Layout, cautious_nodes, generous_nodes
+from rayfleet.checks.fit.cluster import Layout, optimistic_nodes, pessimistic_nodes
 from rayfleet.checks.fit.search import first_true, most_that_fit
 from rayfleet.checks.fit.workload import UNBOUNDED, Workload
 from rayfleet.checks.fit.workloads import FIT_KINDS, workload_of
@@ -20,7 +20,7 @@ Verdict = Literal["fits", "may wait", "does not fit", "unknown"]
 
 @dataclass(frozen=True)
 class GroupFit:
-    """A span of counts goes from the cautious estimate of a node's room to the generous one."""
+    """A span of counts goes from the low estimate of a node's room to the high one."""
 
     name: str
     least: int
@@ -71,11 +71,13 @@ def _verdict(faults: list[Fault], *, is_known: bool) -> Verdict:
 
 
 def _groups(workload: Workload, scope: Scope) -> list[GroupFit]:
-    layouts = [scope.derived(view).layout(workload) for view in (cautious_nodes, generous_nodes)]
+    layouts = [
+        scope.derived(view).layout(workload) for view in (pessimistic_nodes, optimistic_nodes)
+    ]
     groups = []
     for index, pods in enumerate(workload.sets):
-        cautious, generous = (_per_node(layout, index) for layout in layouts)
-        per_node = {pool: Span(cautious.get(pool, 0), most) for pool, most in generous.items()}
+        pessimistic, optimistic = (_per_node(layout, index) for layout in layouts)
+        per_node = {pool: Span(pessimistic.get(pool, 0), most) for pool, most in optimistic.items()}
         room = Span(*(_room(workload, layout, index, scope) for layout in layouts))
         most = pods.most if pods.most < UNBOUNDED else None
         groups.append(
@@ -95,7 +97,7 @@ def _room(workload: Workload, layout: Layout, index: int, scope: Scope) -> int:
 
     def above_its_queue(count: int) -> bool:
         counts = [count if other is pods else other.least for other in workload.sets]
-        return any(passed_limits(workload.queue, workload.needs(counts), scope))
+        return any(exceeded_limits(workload.queue, workload.needs(counts), scope))
 
     most = most_that_fit(packing, index, pods.most)
     return first_true(1, most + 1, above_its_queue) - 1

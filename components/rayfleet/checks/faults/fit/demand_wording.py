@@ -1,4 +1,4 @@
-"""The arithmetic in messages about Ray's demands."""
+"""Phrases that show the arithmetic behind a fault in Ray's demands."""
 
 from collections.abc import Iterable, Sequence
 
@@ -56,7 +56,7 @@ def too_large(demand: Demand, request: Request, groups: Sequence[RayGroup]) -> t
 
 
 def too_many(layout: RayLayout, groups: Sequence[RayGroup]) -> str:
-    """For a packing that is proved impossible."""
+    """The message for demands that are proved not to fit together."""
     packing = layout.packing
     short = shortfall(packing.without_exclusions())
     involved = short.items if short else range(len(packing.items))

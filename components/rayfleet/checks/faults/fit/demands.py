@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from rayfleet.checks import kinds
 from rayfleet.checks.faults.fit.demand_wording import groups_in, too_large, too_many
-from rayfleet.checks.faults.fit.diagnosis import Diagnosis, Found
+from rayfleet.checks.faults.fit.diagnosis import Diagnosis, TaggedFault
 from rayfleet.checks.field import Field
 from rayfleet.checks.fit.demands import Demand, declared_demand, entrypoint_demand, serve_demands
 from rayfleet.checks.fit.order import crowded_out
@@ -28,12 +28,12 @@ _ASSUMED = " That is by Serve's defaults, and the code may ask for something els
 
 
 @Diagnosis
-def demand_faults(subject: Subject, scope: Scope) -> Iterator[Found]:
+def demand_faults(subject: Subject, scope: Scope) -> Iterator[TaggedFault]:
     if subject.kind not in kinds.RAY_KINDS:
         return
     declared, _ = declared_demands(subject.body["metadata"]["annotations"][DEMANDS_ANNOTATION])
-    lasting = _lasting(subject)
-    if not declared and not lasting:
+    long_lived = _long_lived(subject)
+    if not declared and not long_lived:
         return
     cluster = _cluster_of(subject, scope)
     if cluster is None:
@@ -41,7 +41,7 @@ def demand_faults(subject: Subject, scope: Scope) -> Iterator[Found]:
         at = ray_job_spec(subject)["clusterSelector"]
         yield from [("size", unchecked(at, message, "Check both together."))] if at else ()
     elif groups := ray_pods(cluster, scope):
-        yield from _judge(lasting, declared, groups)
+        yield from _judge(long_lived, declared, groups)
 
 
 def declared_demands(at: Field) -> tuple[list[Demand], list[Fault]]:
@@ -62,7 +62,7 @@ def declared_demands(at: Field) -> tuple[list[Demand], list[Fault]]:
     return demands, faults
 
 
-def _lasting(subject: Subject) -> list[Demand]:
+def _long_lived(subject: Subject) -> list[Demand]:
     if subject.kind == kinds.RAY_SERVICE:
         return list(serve_demands(subject.body["spec"]["serveConfigV2"]))
     return list(filter(None, [entrypoint_demand(ray_job_spec(subject))]))
@@ -74,23 +74,23 @@ def _cluster_of(subject: Subject, scope: Scope) -> Subject | None:
 
 
 def _judge(
-    lasting: list[Demand], declared: list[Demand], groups: list[RayGroup]
-) -> Iterator[Found]:
-    faults = {id(d): fault for d in (*lasting, *declared) if (fault := _alone(d, groups))}
+    long_lived: list[Demand], declared: list[Demand], groups: list[RayGroup]
+) -> Iterator[TaggedFault]:
+    faults = {id(d): fault for d in (*long_lived, *declared) if (fault := _alone(d, groups))}
     yield from faults.values()
-    lasting, declared = ([d for d in ds if id(d) not in faults] for ds in (lasting, declared))
-    held = [(demand, demand.least) for demand in lasting if demand.least]
+    long_lived, declared = ([d for d in ds if id(d) not in faults] for ds in (long_lived, declared))
+    held = [(demand, demand.least) for demand in long_lived if demand.least]
     if found := _together(held, groups):
         yield found
         return
     for demand in declared:
         found = _together([*held, (demand, demand.least)], groups)
         yield from [found] if found else _below_maximum(demand, held, groups)
-    for demand in lasting:
+    for demand in long_lived:
         yield from _below_maximum(demand, [pair for pair in held if pair[0] is not demand], groups)
 
 
-def _alone(demand: Demand, groups: list[RayGroup]) -> Found | None:
+def _alone(demand: Demand, groups: list[RayGroup]) -> TaggedFault | None:
     layout = ray_layout([(demand, 1)], groups)
     for item, (_, request) in zip(layout.packing.items, layout.owners, strict=True):
         if not item.bins:
@@ -100,7 +100,7 @@ def _alone(demand: Demand, groups: list[RayGroup]) -> Found | None:
     return None
 
 
-def _together(wanted: _Wanted, groups: list[RayGroup]) -> Found | None:
+def _together(wanted: _Wanted, groups: list[RayGroup]) -> TaggedFault | None:
     if not wanted:
         return None
     at = wanted[-1][0].at
@@ -134,7 +134,9 @@ def _order_fault(at: Field, layout: RayLayout, index: int, groups: list[RayGroup
     )
 
 
-def _below_maximum(demand: Demand, others: _Wanted, groups: list[RayGroup]) -> Iterator[Found]:
+def _below_maximum(
+    demand: Demand, others: _Wanted, groups: list[RayGroup]
+) -> Iterator[TaggedFault]:
     def is_too_many(count: int) -> bool:
         return fits(ray_layout([*others, (demand, count)], groups).packing) is False
 

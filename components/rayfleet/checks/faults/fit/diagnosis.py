@@ -1,4 +1,4 @@
-"""One pass over a workload finds faults of several kinds, and each kind is a rule of its own."""
+"""A cached analysis of one workload, whose faults are divided among several rules."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -6,20 +6,23 @@ from rayfleet.checks.field import UnknownValueError
 from rayfleet.checks.rule import Fault
 from rayfleet.checks.scope import Scope, Subject
 
-Found = tuple[str, Fault]
+TaggedFault = tuple[str, Fault]
 """A rule's id without `fit/`, and a fault."""
 
 
 class Diagnosis:
-    def __init__(self, diagnose: Callable[[Subject, Scope], Iterable[Found]]) -> None:
+    def __init__(self, diagnose: Callable[[Subject, Scope], Iterable[TaggedFault]]) -> None:
         self._diagnose = diagnose
 
     def faults(self, name: str, subject: Subject, scope: Scope) -> Sequence[Fault]:
         found = self.found(subject, scope)
         return [fault for its_name, fault in found if its_name == name] if found else ()
 
-    def found(self, subject: Subject, scope: Scope) -> Sequence[Found] | None:
-        """None if it needs a value that is not known yet. One rule reports that for all."""
+    def found(self, subject: Subject, scope: Scope) -> Sequence[TaggedFault] | None:
+        """The tagged faults, or None if they need a value that is not known yet.
+
+        `fit/not-known` reports that once for all the rules.
+        """
         results = scope.derived(self._results)
         if subject not in results:
             try:
@@ -28,5 +31,5 @@ class Diagnosis:
                 results[subject] = None
         return results[subject]
 
-    def _results(self, _: Scope) -> dict[Subject, Sequence[Found] | None]:
+    def _results(self, _: Scope) -> dict[Subject, Sequence[TaggedFault] | None]:
         return {}

@@ -1,6 +1,6 @@
-"""Why a gang that is not proved impossible may still never start."""
+"""Warnings for a gang that is not proved impossible, but may still never start."""
 
-from rayfleet.checks.faults.fit.diagnosis import Found
+from rayfleet.checks.faults.fit.diagnosis import TaggedFault
 from rayfleet.checks.faults.fit.wording import more_nodes, nodes_in, why_no_room
 from rayfleet.checks.fit.cluster import Layout
 from rayfleet.checks.fit.exclusions import repelling_keys
@@ -13,7 +13,7 @@ from rayfleet.conventions.labels import HOSTNAME_LABEL
 from rayfleet.wording import listed
 
 
-def doubt_about(workload: Workload, layout: Layout) -> Found | None:
+def gang_warning(workload: Workload, layout: Layout) -> TaggedFault | None:
     name, packing = workload.subject.name, layout.packing
     early = packing.with_counts(
         [
@@ -24,8 +24,9 @@ def doubt_about(workload: Workload, layout: Layout) -> Found | None:
     fitting = fits(packing)
     if fitting is False:
         message = (
-            f"{name} {why_no_room(workload, layout)}. It may never start: that counts each doubt "
-            "(estimated memory, labels, passing taints, one-sided anti-affinity) against it."
+            f"{name} {why_no_room(workload, layout)}. It may never start. This is the worst case: "
+            "the low estimate of node memory, no labels but those stated, and temporary taints "
+            "and one-sided anti-affinity all in force."
         )
         return "gang", warning(workload.at, message, more_nodes(layout, "ask for less"))
     if fitting is None:

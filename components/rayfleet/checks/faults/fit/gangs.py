@@ -4,37 +4,37 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rayfleet.checks import kinds
-from rayfleet.checks.faults.fit.diagnosis import Diagnosis, Found
-from rayfleet.checks.faults.fit.gang_warnings import doubt_about
+from rayfleet.checks.faults.fit.diagnosis import Diagnosis, TaggedFault
+from rayfleet.checks.faults.fit.gang_warnings import gang_warning
 from rayfleet.checks.faults.fit.pods import pod_faults
 from rayfleet.checks.faults.fit.wording import binding_resource, more_nodes, nodes_in, why_no_room
-from rayfleet.checks.fit.cluster import Layout, cautious_nodes, generous_nodes
+from rayfleet.checks.fit.cluster import Layout, optimistic_nodes, pessimistic_nodes
 from rayfleet.checks.fit.exclusions import domain_limits
-from rayfleet.checks.fit.order import is_roomy
+from rayfleet.checks.fit.order import fits_in_any_order
 from rayfleet.checks.fit.search import MOST_ITEMS_SEARCHED, fits, most_that_fit
 from rayfleet.checks.fit.workload import Workload
 from rayfleet.checks.fit.workloads import workload_of
-from rayfleet.checks.model.nodes import node_shapes
+from rayfleet.checks.model.nodes import known_pools
 from rayfleet.checks.rule import Fault, error, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.wording import counted
 
 
 @Diagnosis
-def gang_faults(subject: Subject, scope: Scope) -> Iterator[Found]:
+def gang_faults(subject: Subject, scope: Scope) -> Iterator[TaggedFault]:
     workload = workload_of(subject, scope)
     created = sum(pods.start for pods in workload.sets)
     if 0 < created < workload.minimum:
         yield "incomplete", _incomplete(workload, created)
-    if not any(pods.most for pods in workload.sets) or not node_shapes(scope):
+    if not any(pods.most for pods in workload.sets) or not known_pools(scope):
         return
-    cautious = scope.derived(cautious_nodes).layout(workload)
+    pessimistic = scope.derived(pessimistic_nodes).layout(workload)
     is_plain = len(workload.sets) <= MOST_ITEMS_SEARCHED and not any(
-        p.minds_pods for p in workload.sets
+        p.has_pod_constraints for p in workload.sets
     )
-    if is_plain and is_roomy(cautious.packing, [pods.wanted for pods in workload.sets]):
+    if is_plain and fits_in_any_order(pessimistic.packing, [pods.wanted for pods in workload.sets]):
         return
-    layout = scope.derived(generous_nodes).layout(workload)
+    layout = scope.derived(optimistic_nodes).layout(workload)
     if any(item.least and not item.bins for item in layout.packing.items):
         return
     fitting = fits(layout.packing)
@@ -43,9 +43,9 @@ def gang_faults(subject: Subject, scope: Scope) -> Iterator[Found]:
         return
     limited = list(_domain_faults(workload, layout))
     yield from limited
-    # A doubt about one pod is not repeated for its gang.
+    # A warning about one pod is not repeated for its gang.
     if workload.all_or_nothing and not limited and not pod_faults.found(subject, scope):
-        yield from filter(None, [doubt_about(workload, cautious)])
+        yield from filter(None, [gang_warning(workload, pessimistic)])
     yield from _beyond_reach(workload, layout)
 
 
@@ -58,7 +58,7 @@ def _incomplete(workload: Workload, created: int) -> Fault:
     )
 
 
-def _too_large(workload: Workload, layout: Layout) -> Found:
+def _too_large(workload: Workload, layout: Layout) -> TaggedFault:
     message = f"{workload.subject.name} {why_no_room(workload, layout)}."
     fix = more_nodes(layout, f"lower {workload.sized_by} or the requests")
     if workload.all_or_nothing:
@@ -66,10 +66,10 @@ def _too_large(workload: Workload, layout: Layout) -> Found:
     return "maximum", warning(workload.at, f"{message} Some pods stay Pending.", fix)
 
 
-def _domain_faults(workload: Workload, layout: Layout) -> Iterator[Found]:
+def _domain_faults(workload: Workload, layout: Layout) -> Iterator[TaggedFault]:
     namespace = workload.subject.namespace or "default"
     for pods, item in zip(workload.sets, layout.packing.items, strict=True):
-        if not item.bins or not pods.minds_pods:
+        if not item.bins or not pods.has_pod_constraints:
             continue
         slots = {
             room.pool: item.copies(layout.packing.bins[b].room) if b in item.bins else 0
@@ -89,7 +89,7 @@ def _domain_faults(workload: Workload, layout: Layout) -> Iterator[Found]:
                 yield "gang" if blocks else "maximum", fault
 
 
-def _beyond_reach(workload: Workload, layout: Layout) -> Iterator[Found]:
+def _beyond_reach(workload: Workload, layout: Layout) -> Iterator[TaggedFault]:
     if workload.subject.kind == kinds.POD_GROUP:
         return
     packing = layout.packing

@@ -1,6 +1,6 @@
-"""Why a pod is too large for the nodes that it may use."""
+"""Faults of a pod that is too large for the nodes that it may use."""
 
-from rayfleet.checks.faults.fit.diagnosis import Found
+from rayfleet.checks.faults.fit.diagnosis import TaggedFault
 from rayfleet.checks.faults.fit.wording import pod_of
 from rayfleet.checks.field import Field
 from rayfleet.checks.fit.cluster import Nodes, Room
@@ -15,7 +15,7 @@ def lacks(pods: PodSet, room: Room) -> list[str]:
     return [name for name, amount in pods.requests.items() if amount > room.free(name)]
 
 
-def size_fault(pods: PodSet, rooms: list[Room], nodes: Nodes) -> Found:
+def size_fault(pods: PodSet, rooms: list[Room], nodes: Nodes) -> TaggedFault:
     for name, amount in pods.requests.items():
         if amount and not any(room.offers(name) for room in rooms):
             return "resource", _not_offered(pods, name, rooms, nodes)
@@ -34,7 +34,7 @@ def size_fault(pods: PodSet, rooms: list[Room], nodes: Nodes) -> Found:
         f"{'' if room.pool.node_names else 'in '}{room.pool}, has"
     )
     fix = "Request at most that much and use more pods, or add larger nodes."
-    if nodes.generous:
+    if nodes.optimistic:
         return "size", error(at, f"{message} at most {has}. A pod cannot span nodes.", fix)
     return "size", warning(at, f"{message} about {has}. It may never fit.", fix)
 
@@ -70,7 +70,7 @@ def _not_offered(pods: PodSet, name: str, rooms: list[Room], nodes: Nodes) -> Fa
 
 
 def _request_of(pods: PodSet, name: str) -> Field:
-    """In the template's container that asks for the most."""
+    """The request's field, in the container that asks for the most."""
     spec = pods.template["spec"]
     containers: list[Field] = [*spec["containers"], *spec["initContainers"]]
     if not containers:

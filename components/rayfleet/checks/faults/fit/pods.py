@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from functools import reduce
 
 from rayfleet.checks import kinds
-from rayfleet.checks.faults.fit.diagnosis import Diagnosis, Found
+from rayfleet.checks.faults.fit.diagnosis import Diagnosis, TaggedFault
 from rayfleet.checks.faults.fit.pod_size import lacks, size_fault
 from rayfleet.checks.faults.fit.wording import pod_of
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.cluster import Nodes, Room, cautious_nodes, generous_nodes
+from rayfleet.checks.fit.cluster import Nodes, Room, optimistic_nodes, pessimistic_nodes
 from rayfleet.checks.fit.workload import PodSet
 from rayfleet.checks.fit.workloads import workload_of
 from rayfleet.checks.model.node_matching import Obstacle
-from rayfleet.checks.model.nodes import node_shapes
+from rayfleet.checks.model.nodes import known_pools
 from rayfleet.checks.rule import Fault, error, unchecked, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.spec.problems import nearest
@@ -22,17 +22,17 @@ _Blocked = Sequence[tuple[Room, list[Obstacle]]]
 
 
 @Diagnosis
-def pod_faults(subject: Subject, scope: Scope) -> Iterator[Found]:
-    if subject.kind == kinds.POD_GROUP or not node_shapes(scope):
+def pod_faults(subject: Subject, scope: Scope) -> Iterator[TaggedFault]:
+    if subject.kind == kinds.POD_GROUP or not known_pools(scope):
         return
     if subject.kind == "Pod" and subject.body["status"]["phase"].text() == "Running":
         return
     for pods in workload_of(subject, scope).sets:
-        if pods.most and (doubt := _no_node(pods, scope.derived(cautious_nodes))):
-            yield _no_node(pods, scope.derived(generous_nodes)) or doubt
+        if pods.most and (doubt := _no_node(pods, scope.derived(pessimistic_nodes))):
+            yield _no_node(pods, scope.derived(optimistic_nodes)) or doubt
 
 
-def _no_node(pods: PodSet, nodes: Nodes) -> Found | None:
+def _no_node(pods: PodSet, nodes: Nodes) -> TaggedFault | None:
     rooms = list(zip(nodes.rooms, nodes.obstacles(pods), strict=True))
     if any(not way and room.pool.max_count and not lacks(pods, room) for room, way in rooms):
         return None
@@ -46,7 +46,7 @@ def _no_node(pods: PodSet, nodes: Nodes) -> Found | None:
         message = f"Only {listed(room.pool for room, _ in suitable)} suits {pod_of(pods)}"
         return "selector", error(pods.spec, f"{message}, and its max is 0.", "Raise its max.")
     elsewhere = [(room, way) for room, way in rooms if not lacks(pods, room)]
-    if elsewhere and not nodes.generous:
+    if elsewhere and not nodes.optimistic:
         return "selector", _selector_fault(pods, elsewhere)
     return size_fault(pods, [room for room, _ in selected], nodes)
 
@@ -85,7 +85,7 @@ def _values_of(key: str, rooms: _Blocked) -> str:
     return f" No node has the label {key}" + (f"; the nearest is {guess}." if guess else ".")
 
 
-def _blocked_fault(pods: PodSet, blocked: _Blocked) -> Found:
+def _blocked_fault(pods: PodSet, blocked: _Blocked) -> TaggedFault:
     room, way = min(blocked, key=lambda pair: (sum(o.certain for o in pair[1]), len(pair[1])))
     first = next((obstacle for obstacle in way if obstacle.certain), way[0])
     at, suits = _at(pods, first), f"{room.pool}, which otherwise suits it"

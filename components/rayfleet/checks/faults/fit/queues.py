@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from rayfleet.checks import kinds
-from rayfleet.checks.faults.fit.diagnosis import Diagnosis, Found
+from rayfleet.checks.faults.fit.diagnosis import Diagnosis, TaggedFault
 from rayfleet.checks.faults.fit.wording import breakdown, pod_of
 from rayfleet.checks.fit.queues import Limit, queues
 from rayfleet.checks.fit.workload import Workload
@@ -16,7 +16,7 @@ from rayfleet.wording import capital
 
 
 @Diagnosis
-def queue_faults(subject: Subject, scope: Scope) -> Iterator[Found]:
+def queue_faults(subject: Subject, scope: Scope) -> Iterator[TaggedFault]:
     workload = workload_of(subject, scope)
     if workload.queue is None:
         return
@@ -26,7 +26,7 @@ def queue_faults(subject: Subject, scope: Scope) -> Iterator[Found]:
             return
 
 
-def passed_limits(
+def exceeded_limits(
     queue: str | None, needs: Mapping[str, int], scope: Scope
 ) -> Iterator[tuple[str, Limit]]:
     for resource, need in needs.items() if queue else ():
@@ -42,9 +42,9 @@ def queue_fix(limit: Limit, resource: str, need: int, otherwise: str = "ask for 
     return f"Lower those guarantees by {figure(resource, need - limit.amount)}, or {otherwise}."
 
 
-def _gang_above(workload: Workload, scope: Scope) -> Iterator[Found]:
+def _gang_above(workload: Workload, scope: Scope) -> Iterator[TaggedFault]:
     needs = workload.least_needs() if workload.all_or_nothing else {}
-    for resource, limit in passed_limits(workload.queue, needs, scope):
+    for resource, limit in exceeded_limits(workload.queue, needs, scope):
         parts = breakdown(workload.sets, workload.least_counts(resource), resource)
         message = (
             f"{workload.subject.name} needs {show(resource, needs[resource])} at once ({parts}); "
@@ -55,10 +55,10 @@ def _gang_above(workload: Workload, scope: Scope) -> Iterator[Found]:
         yield limit.cause, (error if limit.certain else warning)(workload.at, message, fix)
 
 
-def _pod_above(workload: Workload, scope: Scope) -> Iterator[Found]:
+def _pod_above(workload: Workload, scope: Scope) -> Iterator[TaggedFault]:
     for pods in workload.sets:
         needs = pods.requests if pods.most else {}
-        for resource, limit in passed_limits(workload.queue, needs, scope):
+        for resource, limit in exceeded_limits(workload.queue, needs, scope):
             asks = f"{capital(pod_of(pods))} requests {show(resource, needs[resource])}"
             at = workload.at if workload.subject.kind == kinds.POD_GROUP else pods.spec
             fix = queue_fix(limit, resource, needs[resource])
@@ -66,12 +66,12 @@ def _pod_above(workload: Workload, scope: Scope) -> Iterator[Found]:
             yield limit.cause, fault
 
 
-def _reservation_above(workload: Workload, scope: Scope) -> Iterator[Found]:
+def _reservation_above(workload: Workload, scope: Scope) -> Iterator[TaggedFault]:
     scheduler = scheduler_in(scope)
     enqueues = "enqueue" in scheduler.actions if scheduler else None
     reserved = {} if enqueues is False else workload.reserved
     is_ray = workload.subject.kind in kinds.RAY_KINDS
-    for resource, limit in passed_limits(workload.queue, reserved, scope):
+    for resource, limit in exceeded_limits(workload.queue, reserved, scope):
         message = (
             f"The PodGroup's minResources has {show(resource, reserved[resource])}"
             f"{', since KubeRay counts replicas even above maxReplicas' * is_ray}; {limit.reason}. "
@@ -83,12 +83,12 @@ def _reservation_above(workload: Workload, scope: Scope) -> Iterator[Found]:
         yield limit.cause, (error if limit.certain and enqueues else warning)(at, message, fix)
 
 
-def _early_pods_above(workload: Workload, scope: Scope) -> Iterator[Found]:
+def _early_pods_above(workload: Workload, scope: Scope) -> Iterator[TaggedFault]:
     counts = workload.early_counts()
     if not workload.all_or_nothing or sum(map(bool, counts)) < 2:
         return
     needs = workload.needs(counts)
-    for resource, limit in passed_limits(workload.queue, needs, scope):
+    for resource, limit in exceeded_limits(workload.queue, needs, scope):
         message = (
             f"The minimum of {workload.subject.name} fits its queue, but Volcano may place other "
             f"pods first, up to {show(resource, needs[resource])} "
@@ -98,14 +98,14 @@ def _early_pods_above(workload: Workload, scope: Scope) -> Iterator[Found]:
         yield limit.cause, warning(workload.at, message, fix)
 
 
-def _maximum_above(workload: Workload, scope: Scope) -> Iterator[Found]:
+def _maximum_above(workload: Workload, scope: Scope) -> Iterator[TaggedFault]:
     for pods in workload.sets:
         wanted = pods.wanted
         if wanted <= pods.least:
             continue
         counts = [wanted if other is pods else other.least for other in workload.sets]
         needs = workload.needs(counts)
-        for resource, limit in passed_limits(workload.queue, needs, scope):
+        for resource, limit in exceeded_limits(workload.queue, needs, scope):
             parts = breakdown(workload.sets, counts, resource)
             message = (
                 f"With {wanted} replicas of {pods.name}, {workload.subject.name} needs "

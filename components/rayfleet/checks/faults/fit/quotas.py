@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from rayfleet.checks import kinds
-from rayfleet.checks.faults.fit.diagnosis import Diagnosis, Found
+from rayfleet.checks.faults.fit.diagnosis import Diagnosis, TaggedFault
 from rayfleet.checks.faults.fit.wording import pod_of
 from rayfleet.checks.field import Field
 from rayfleet.checks.fit.limit_ranges import LimitRanges, limit_ranges
@@ -27,7 +27,7 @@ class Quota:
 
 
 @Diagnosis
-def quota_faults(subject: Subject, scope: Scope) -> Iterator[Found]:
+def quota_faults(subject: Subject, scope: Scope) -> Iterator[TaggedFault]:
     ranges, quotas = limit_ranges(scope, subject.namespace), quotas_of(subject, scope)
     if not ranges.items and not quotas:
         return
@@ -64,7 +64,7 @@ def _full_name(name: str) -> str:
     return f"requests.{name}" if short else "pods" if name == "count/pods" else name
 
 
-def passed_quota(workload: Workload, counts: Sequence[int], scope: Scope) -> str | None:
+def exceeded_quota(workload: Workload, counts: Sequence[int], scope: Scope) -> str | None:
     """Such as `8 requests.cpu; ResourceQuota team allows 4`."""
     quotas = quotas_of(workload.subject, scope)
     defaults = limit_ranges(scope, workload.subject.namespace).default_limits
@@ -94,17 +94,17 @@ def _above_quota(workload: Workload, scope: Scope) -> Iterator[Fault]:
     sets, name = workload.sets, workload.subject.name
     least = [pods.least for pods in sets]
     fix = "Raise the quota, or ask for less."
-    if workload.all_or_nothing and (why := passed_quota(workload, least, scope)):
+    if workload.all_or_nothing and (why := exceeded_quota(workload, least, scope)):
         message = f"The {counted(sum(least), 'pod')} that {name} needs at once take {why}."
         yield error(workload.at, f"{message} It can never start.", fix)
     for pods in sets if workload.subject.kind != kinds.POD_GROUP else ():
         alone = [int(other is pods and pods.most > 0) for other in sets]
-        if why := passed_quota(workload, alone, scope):
+        if why := exceeded_quota(workload, alone, scope):
             yield error(pods.spec, f"{capital(pod_of(pods))} alone takes {why}.", fix)
     for pods in sets:
         wanted = pods.wanted
         counts = [wanted if other is pods else other.least for other in sets]
-        if why := passed_quota(workload, counts, scope):
+        if why := exceeded_quota(workload, counts, scope):
             message = f"With {counted(wanted, 'replica')} of {pods.name}, {name} takes {why}."
             yield warning(pods.count_at, f"{message} Some pods are never created.", fix)
 

@@ -1,4 +1,4 @@
-"""The arithmetic in messages."""
+"""Phrases that show the arithmetic behind a fit fault."""
 
 from collections.abc import Iterable, Sequence
 
@@ -50,7 +50,7 @@ def _sized(pool: Pool) -> str:
 
 
 def why_no_room(workload: Workload, layout: Layout) -> str:
-    """For a packing that is proved impossible: what it needs, and what there is."""
+    """The need and the supply, for a packing that is proved impossible."""
     packing, sets = layout.packing, workload.sets
     counts = [item.least for item in packing.items]
     if packing.minimum > sum(counts):

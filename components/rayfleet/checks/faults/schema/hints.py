@@ -1,4 +1,4 @@
-"""What the author of an unknown field probably meant."""
+"""Suggestions for an unknown field: another spelling, or another place in the object."""
 
 from collections.abc import Sequence
 from functools import lru_cache

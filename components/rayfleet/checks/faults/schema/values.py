@@ -1,4 +1,4 @@
-"""Judges one scalar against its shape."""
+"""Checks one scalar against its type and constraints."""
 
 import re
 from typing import Any

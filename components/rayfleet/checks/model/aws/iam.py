@@ -22,5 +22,8 @@ def _one_or_many(field: Field) -> list[Field]:
 
 
 def texts_of(field: Field) -> list[str]:
-    """A value that another resource will give is no wildcard."""
+    """A string or a list of strings, as a list.
+
+    Unknown values are left out: they are no wildcards.
+    """
     return [text for item in _one_or_many(field) if (text := known(item).text())]

@@ -40,12 +40,12 @@ def has_unclear_link(scope: Scope, kind: str, key: str) -> bool:
 
 
 def known(field: Field) -> Field:
-    """An unknown value reads as absent. For values without which a rule has nothing to judge."""
+    """The field, or an absent one if its value is not known yet."""
     return Field(None) if isinstance(field.raw, Late) else field
 
 
 def is_true(field: Field) -> bool:
-    """Launch templates take their flags as text."""
+    """Whether a flag is on. Launch templates take their flags as text."""
     return field.flag() or field.text() == "true"
 
 

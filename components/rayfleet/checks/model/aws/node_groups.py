@@ -40,7 +40,7 @@ class NodeGroup:
 
     @property
     def machines(self) -> list[InstanceType]:
-        """Of the types that the table has."""
+        """Its instance types, less those that the packaged table lacks."""
         return [instance_type(name) for name in self.type_names if is_known_type(name)]
 
     def size(self, which: str) -> int | None:
@@ -78,7 +78,7 @@ class NodeGroup:
 
     @property
     def disk_gib(self) -> int | None:
-        """Of the largest disk: Bottlerocket keeps images on its second."""
+        """The size of the largest disk, since Bottlerocket keeps images on its second one."""
         if self.template_is_hidden or self.template["imageId"]:
             return None
         sizes = [one["ebs"]["volumeSize"].integer() for one in self.template["blockDeviceMappings"]]
@@ -99,6 +99,6 @@ def zone_of(subnet: Subject) -> str | None:
 
 
 def zones_differ(zones: list[str]) -> bool:
-    """An id and a name may be the same zone."""
+    """Whether there are surely several zones. A zone id and a zone name may be the same zone."""
     ids = sum("-az" in zone for zone in zones)
     return max(ids, len(zones) - ids) > 1

@@ -1,4 +1,4 @@
-"""Node groups as the scheduler will see them."""
+"""EKS node groups as node shapes: allocatable resources, labels and taints."""
 
 from dataclasses import replace
 
@@ -23,7 +23,7 @@ _EFFECTS = {theirs: ours for ours, theirs in TAINT_EFFECTS.items()}
 
 
 def node_group_shapes(scope: Scope) -> list[NodeShape]:
-    """Without the groups whose types, size, labels or taints are not known."""
+    """The shape of each group whose types, size, labels and taints are known."""
     return [shape for shape in scope.derived(_shapes) if shape]
 
 

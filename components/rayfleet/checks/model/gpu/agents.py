@@ -1,4 +1,4 @@
-"""What runs on every GPU node: DaemonSets in the input, and those that charts will make."""
+"""The agents on GPU nodes, such as the device plugin, from DaemonSets or from chart values."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -7,7 +7,7 @@ from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import is_chart, items, known, mapping, namespace_of
 from rayfleet.checks.model.node_matching import REQUIRED
-from rayfleet.checks.model.nodes import Pool, node_shapes
+from rayfleet.checks.model.nodes import Pool, known_pools
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.render.nodes import GPU_PRESENT_LABEL
 from rayfleet.spec.quantity import GPU
@@ -59,12 +59,12 @@ def is_on_eks(scope: Scope) -> bool:
     return any(
         (pool.all_labels_known and pool.instance_type and not pool.node_names)
         or any(key.startswith("eks.amazonaws.com/") for key in pool.labels)
-        for pool in node_shapes(scope)
+        for pool in known_pools(scope)
     )
 
 
 def operator_settings(subject: Subject) -> Field | None:
-    """The GPU operator's chart values and its ClusterPolicy have the same shape."""
+    """The GPU operator's settings, from its chart values or its ClusterPolicy, which look alike."""
     if subject.kind == CLUSTER_POLICY:
         return subject.body["spec"]
     return subject.body["values"] if is_chart(subject, OPERATOR_CHART) else None
@@ -131,7 +131,7 @@ def agents_of(subject: Subject) -> list[Agent]:
 
 
 def agents(scope: Scope) -> list[Agent]:
-    """An implied DaemonSet beside the chart that makes it is counted once, as the chart's."""
+    """All agents in the scope. A DaemonSet that a chart in the scope creates is counted once."""
     found = [agent for subject in scope.of_kind(*INSTALLERS) for agent in agents_of(subject)]
     charted = {(a.role, namespace_of(a.owner)) for a in found if a.owner.kind == HELM_RELEASE}
     return [

@@ -22,6 +22,6 @@ def counter_files(subject: Subject) -> list[Field]:
 
 
 def custom_counters(scope: Scope) -> set[str]:
-    """Empty where the defaults hold. A list of one's own replaces them."""
+    """The counters of a custom list, which replaces the default one. Empty if there is none."""
     files = (at for each in scope.of_kind("ConfigMap", HELM_RELEASE) for at in counter_files(each))
     return {name for at in files for name in _COUNTER_LINE.findall(known(at))}

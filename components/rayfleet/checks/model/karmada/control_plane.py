@@ -16,12 +16,12 @@ def is_host(release: Subject) -> bool:
 
 
 def _from_arguments(container: Field) -> dict[str, bool]:
-    switches = {"PropagateDeps": True}
+    feature_flags = {"PropagateDeps": True}
     words = [known(word) for word in (*items(container["command"]), *items(container["args"]))]
     for word in " ".join(words).replace("--feature-gates=", "").replace(",", " ").split():
         name, equals, value = word.partition("=")
-        switches[name] = not equals or value.lower() == "true"
-    return switches
+        feature_flags[name] = not equals or value.lower() == "true"
+    return feature_flags
 
 
 def _from_values(component: Field) -> dict[str, bool]:
@@ -30,7 +30,7 @@ def _from_values(component: Field) -> dict[str, bool]:
     return {name: str(value).lower() == "true" for name, value in every.items()}
 
 
-def switches(scope: Scope) -> dict[str, dict[str, bool]]:
+def feature_flags(scope: Scope) -> dict[str, dict[str, bool]]:
     """The gates and flags of each component whose chart or Deployment is in the input."""
     found = {
         name: _from_values(release.body["values"][key])
@@ -46,5 +46,5 @@ def switches(scope: Scope) -> dict[str, dict[str, bool]]:
 
 
 def host_values(release: Subject) -> Field | None:
-    """None unless it installs a Karmada control plane."""
+    """A release's values, or None unless it installs a Karmada control plane."""
     return release.body["values"] if is_chart(release, "karmada") and is_host(release) else None

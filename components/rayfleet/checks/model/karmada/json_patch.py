@@ -27,7 +27,7 @@ _UNKNOWN = Late()
 
 
 class MissingPathError(Exception):
-    """Its text says where the path leaves the object."""
+    """A patch's path does not exist. The message names the first step that is missing."""
 
 
 def steps_of(path: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The member clusters in the input, and which of them an affinity admits."""
+"""The member clusters in the input, and the matching of cluster affinities against them."""
 
 from dataclasses import dataclass
 
@@ -58,7 +58,7 @@ def _meets_field(requirement: Field, member: Member) -> bool:
 
 
 def admitted(affinity: Field, scope: Scope) -> list[Member]:
-    """An absent affinity admits every member."""
+    """The members that an affinity matches. An absent affinity matches all."""
     everyone = scope.derived(members)
     names, excluded = strings(affinity["clusterNames"]), strings(affinity["exclude"])
     return [

@@ -1,4 +1,4 @@
-"""How Karmada reads policies: their defaults, what they select, and which of them wins."""
+"""Karmada's policies: their defaults, the objects that they select, and their precedence."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -68,7 +68,9 @@ def objects(scope: Scope) -> dict[tuple[str, str | None], list[Subject]]:
     return index
 
 
-def look_alikes(selector: Field, scope: Scope, *, any_name: bool = False) -> list[Subject]:
+def with_same_kind_and_name(
+    selector: Field, scope: Scope, *, any_name: bool = False
+) -> list[Subject]:
     name = None if any_name else selector["name"].text() or None
     return scope.derived(objects).get((known(selector["kind"]).lower(), name), [])
 
@@ -85,7 +87,7 @@ def in_namespace(subject: Subject, namespace: str | None) -> bool:
 
 def selected(policy: Subject, selector: Field, scope: Scope) -> Iterator[Subject]:
     namespace, named = selector_namespace(policy, selector), selector["name"].text()
-    for subject in look_alikes(selector, scope):
+    for subject in with_same_kind_and_name(selector, scope):
         labelled = named or selects(selector["labelSelector"], labels_of(subject))
         if labelled and has_type(selector, subject) and in_namespace(subject, namespace):
             yield subject

@@ -73,7 +73,7 @@ def references_of(subject: Subject) -> list[Reference]:
 
 
 def keys_of(holder: Subject) -> list[str] | None:
-    """None where something else fills it in, as it does a token or an empty Secret."""
+    """The keys of a Secret or ConfigMap. None if a controller fills it in, as with a token."""
     parts = [holder.body[part] for part in ("data", "stringData", "binaryData")]
     if any(map(is_late, parts)) or holder.body["type"].raw == "kubernetes.io/service-account-token":
         return None

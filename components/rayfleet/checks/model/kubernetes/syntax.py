@@ -1,4 +1,4 @@
-"""The shapes that Kubernetes demands of names, labels and selectors."""
+"""Checks and formats labels and selectors, allowing for template placeholders."""
 
 import re
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ def label_problems(labels: Field) -> Iterator[tuple[Field, str]]:
 
 
 def requirement_problem(requirement: Field, operators: tuple[str, ...]) -> str | None:
-    """Of one item of `matchExpressions`."""
+    """The reason why one item of `matchExpressions` is invalid, if it is."""
     operator, values = known(requirement["operator"]), list(requirement["values"])
     if operator and operator not in operators:
         return f"Operator '{operator}' is not one of {listed(operators)}."
@@ -45,7 +45,7 @@ def requirement_problem(requirement: Field, operators: tuple[str, ...]) -> str |
 
 
 def selector_text(selector: Field) -> str:
-    """As `kubectl --selector` takes it."""
+    """A label selector in the syntax of `kubectl --selector`."""
     terms = [f"{key}={value}" for key, value in selector["matchLabels"].texts().items()]
     for term in selector["matchExpressions"]:
         values = ", ".join(known(value) for value in term["values"])

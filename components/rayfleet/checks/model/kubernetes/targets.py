@@ -1,4 +1,4 @@
-"""The pods and Services that the input will bring about, as selectors will see them."""
+"""The pods and Services that the input will create, with their labels and ports."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping

@@ -34,5 +34,5 @@ def selection(monitor: Subject, scope: Scope) -> list[Target]:
 
 
 def scraped(monitor: Subject, scope: Scope) -> list[Target]:
-    """The first few hundred, so that many broad monitors over many pods stay cheap."""
+    """A monitor's first few hundred targets, so that broad monitors over many pods stay cheap."""
     return selection(monitor, scope)[:MAX_TARGETS]

@@ -46,7 +46,7 @@ def servers(scope: Scope) -> list[Server]:
 
 
 def namespace_matches(selector: Field, name: str, scope: Scope) -> bool:
-    """False only if it certainly does not."""
+    """Whether a namespace selector may match. False only if it certainly does not."""
     namespace = scope.find("Namespace", name)
     labels = {NAMESPACE_NAME_LABEL: name}
     keys = {
@@ -58,7 +58,7 @@ def namespace_matches(selector: Field, name: str, scope: Scope) -> bool:
     return selects(selector, labels | (labels_of(namespace) if namespace else {}))
 
 
-def refusal(server: Server, subject: Subject, scope: Scope) -> tuple[str, str] | None:
+def why_not_selected(server: Server, subject: Subject, scope: Scope) -> tuple[str, str] | None:
     """Why the server does not pick the object up, and the fix."""
     prefix, namespace = SELECTOR_PREFIXES[subject.kind], namespace_of(subject)
     objects, spaces = server.selectors(prefix)

@@ -1,4 +1,4 @@
-"""A Ray object's cluster, read once for all the rules."""
+"""The cluster of a RayCluster, RayJob or RayService, read once for all the rules."""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -47,20 +47,20 @@ class Group:
         return self.params[flag].text() if flag in self.flags else None
 
     def number(self, flag: str, default: int | None = None) -> int | None:
-        """None when it is set to something else, such as a variable."""
+        """A `rayStartParams` flag as a number. None if it is something else, such as a variable."""
         if flag not in self.flags or (text := self.param(flag)) is None:
             return default
         digits = text.strip("'\"")
         return int(digits) if digits.isascii() and digits.isdigit() and len(digits) < 30 else None
 
     def gpus(self) -> int:
-        """In the container's limits, as the operator counts them."""
+        """The GPUs in the container's limits, as the operator counts them."""
         names = (name for name in mapping(self.limits) if name.endswith("gpu"))
         return int(sum(self.limits[name].quantity() or 0 for name in names))
 
 
 @dataclass(frozen=True)
-class Cluster:
+class RayClusterView:
     kind: str
     spec: Field
     keys: dict[str, Any]
@@ -90,7 +90,7 @@ class Cluster:
         return self.metadata["annotations"][key]
 
     def lacks_version(self, oldest: Version) -> str | None:
-        """What `rayVersion` is instead, if it is not at least `oldest`."""
+        """The words for a `rayVersion` that is missing or below `oldest`. None if it suffices."""
         if self.version is not None and self.version >= oldest:
             return None
         written = self.spec["rayVersion"].text()
@@ -100,12 +100,12 @@ class Cluster:
 
 # Rules run one subject after another, so the last few are all that is worth keeping.
 @lru_cache(maxsize=4)
-def cluster_of(subject: Subject) -> Cluster:
+def cluster_of(subject: Subject) -> RayClusterView:
     spec = ray_cluster_spec(subject)
     head = Group(spec["headGroupSpec"], is_head=True)
     listed = spec["workerGroupSpecs"]
     workers = [Group(item, is_head=False) for item in listed] if type(listed.raw) is list else []
-    return Cluster(
+    return RayClusterView(
         subject.kind,
         spec,
         mapping(spec),

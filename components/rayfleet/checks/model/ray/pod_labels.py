@@ -21,7 +21,7 @@ DEFAULT_LABELS = {
 
 
 def cluster_name(subject: Subject) -> str:
-    """A job's or a service's cluster has a random suffix."""
+    """The RayCluster's name. That of a job or a service has a random suffix."""
     return subject.name if subject.kind == kinds.RAY_CLUSTER else f"{subject.name}-?????"
 
 

@@ -18,7 +18,7 @@ _NODE_DEFAULTS = {"metrics-export-port": 8080, "dashboard-agent-listen-port": 52
 
 
 def generated_ports(head: Group) -> dict[str, int]:
-    """By name, what KubeRay puts in the head Service."""
+    """The ports that KubeRay puts in the head Service, by name."""
     declared = {
         port["name"].text() or f"{number}-port": number
         for port in head.container["ports"]
@@ -29,7 +29,7 @@ def generated_ports(head: Group) -> dict[str, int]:
 
 @lru_cache(maxsize=4)
 def service_ports(head: Group) -> dict[str, int]:
-    """With those of `headService`."""
+    """The head Service's ports, those of `headService` included."""
     extra = by_name(head.spec["headService"]["spec"]["ports"])
     return {**{n: p["port"].integer() or 0 for n, p in extra.items()}, **generated_ports(head)}
 

@@ -4,11 +4,11 @@ from functools import lru_cache
 
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.embedded import Embedded, embedded_yaml
-from rayfleet.checks.model.ray.cluster import Cluster, cluster_of
+from rayfleet.checks.model.ray.cluster import RayClusterView, cluster_of
 from rayfleet.checks.scope import Subject
 
 
-def submitted_through_shell(cluster: Cluster) -> bool:
+def submitted_through_shell(cluster: RayClusterView) -> bool:
     """Whether KubeRay writes the `ray job submit` line."""
     mode = cluster.submission_mode
     return mode == "SidecarMode" or (
@@ -16,7 +16,7 @@ def submitted_through_shell(cluster: Cluster) -> bool:
     )
 
 
-def submitter_container(cluster: Cluster) -> Field:
+def submitter_container(cluster: RayClusterView) -> Field:
     return cluster.job["submitterPodTemplate"]["spec"]["containers"][0]
 
 

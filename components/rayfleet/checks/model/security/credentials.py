@@ -1,4 +1,4 @@
-"""Tells a credential from other text. Nothing here returns the value itself."""
+"""Detects credentials in text. Nothing here returns the value itself."""
 
 import re
 from collections.abc import Iterator
@@ -44,12 +44,12 @@ _CERTAIN_NAMES = {"AWS_SECRET_ACCESS_KEY": 40, "RAY_AUTH_TOKEN": 32, "WANDB_API_
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Detection:
     what: str
     certain: bool
 
 
-def in_setting(name: str, value: str) -> Sighting | None:
+def in_setting(name: str, value: str) -> Detection | None:
     """The value of a variable, a flag or a key."""
     found = next(in_text(value), None)
     if found is None and _SECRET_NAME.search(name) and _may_be_secret(value):
@@ -57,22 +57,22 @@ def in_setting(name: str, value: str) -> Sighting | None:
     return found
 
 
-def in_text(text: str) -> Iterator[Sighting]:
-    """A command, or a file inside a string. The surest sighting comes first."""
+def in_text(text: str) -> Iterator[Detection]:
+    """A command, or a file inside a string. The surest detection comes first."""
     if not any(hint in text for hint in _HINTS):
         return
     for match in _ANY_FORMAT.finditer(text):
         if _may_be_secret(match[0]):
-            yield Sighting(list(_FORMATS)[(match.lastindex or 1) - 1], "EXAMPLE" not in match[0])
+            yield Detection(list(_FORMATS)[(match.lastindex or 1) - 1], "EXAMPLE" not in match[0])
     named = (_named(*pair) for pair in _ASSIGNMENT.findall(text) if _may_be_secret(pair[1]))
-    yield from sorted(named, key=lambda sighting: not sighting.certain)
+    yield from sorted(named, key=lambda detection: not detection.certain)
     if any(map(_may_be_secret, _URL_PASSWORD.findall(text))):
-        yield Sighting("a password inside a URL", False)
+        yield Detection("a password inside a URL", False)
 
 
-def _named(name: str, value: str) -> Sighting:
+def _named(name: str, value: str) -> Detection:
     certain = name in _CERTAIN_NAMES and len(value) >= _CERTAIN_NAMES[name]
-    return Sighting(f"the value of {name}", certain and "EXAMPLE" not in value)
+    return Detection(f"the value of {name}", certain and "EXAMPLE" not in value)
 
 
 def _may_be_secret(value: str) -> bool:

@@ -1,6 +1,6 @@
-"""How far a Service, an Ingress or a Gateway opens what is behind it.
+"""The network exposure that a Service, an Ingress or a Gateway gives to its backends.
 
-Each function gives None for a way in that is private, restricted by source or authenticated.
+Each function gives None for one that is private, restricted by source or authenticated.
 """
 
 import re
@@ -16,26 +16,26 @@ _PRIVATE_NAME = re.compile(r"internal|private|intranet|rilb|tailscale", re.IGNOR
 _INGRESS_LOGINS = re.compile(r"/(auth-url|auth-secret|auth-tls-secret|router\.middlewares)$")
 _INGRESS_FIREWALLS = re.compile(r"/(security-groups|security-group-prefix-lists)$")
 _INGRESS_SOURCES = re.compile(r"/((white|allow)list-source-range|inbound-cidrs)$")
-# Their controllers make a balancer internal unless it is told otherwise.
+# Their controllers make a load balancer internal unless it is told otherwise.
 _AWS_NLB_CLASSES = ("service.k8s.aws/nlb", "eks.amazonaws.com/nlb")
 
 
 @dataclass(frozen=True)
-class Opening:
+class Exposure:
     what: str
     public: bool
     """False where that depends on something which manifests do not show."""
     remedy: str
 
 
-def service_opening(
+def service_exposure(
     service_type: str | None, spec: Field, annotations: Mapping[str, str]
-) -> Opening | None:
+) -> Exposure | None:
     if service_type == "NodePort":
-        return Opening("A NodePort Service, on every node's address,", False, "Use ClusterIP")
+        return Exposure("A NodePort Service, on every node's address,", False, "Use ClusterIP")
     if any(spec["externalIPs"]):
-        return Opening("A Service with externalIPs", False, "Remove externalIPs")
-    if service_type != "LoadBalancer" or _is_internal_balancer(spec, annotations):
+        return Exposure("A Service with externalIPs", False, "Remove externalIPs")
+    if service_type != "LoadBalancer" or _is_internal_load_balancer(spec, annotations):
         return None
     ranges = [item.text() or "" for item in spec["loadBalancerSourceRanges"]]
     annotated = annotations.get("service.beta.kubernetes.io/load-balancer-source-ranges", "")
@@ -45,12 +45,13 @@ def service_opening(
     ):
         return None
     remedy = (
-        f"Use ClusterIP, or make the balancer internal ({AWS_LOAD_BALANCER_PREFIX}scheme: internal)"
+        f"Use ClusterIP, or make the load balancer internal ({AWS_LOAD_BALANCER_PREFIX}scheme: "
+        "internal)"
     )
-    return Opening("An internet-facing LoadBalancer Service", True, remedy)
+    return Exposure("An internet-facing LoadBalancer Service", True, remedy)
 
 
-def _is_internal_balancer(spec: Field, annotations: Mapping[str, str]) -> bool:
+def _is_internal_load_balancer(spec: Field, annotations: Mapping[str, str]) -> bool:
     if scheme := annotations.get(AWS_LOAD_BALANCER_PREFIX + "scheme"):
         return scheme == "internal"
     return (
@@ -67,7 +68,7 @@ def _says_internal(key: str, value: str) -> bool:
     )
 
 
-def ingress_opening(class_name: str | None, annotations: Mapping[str, str]) -> Opening | None:
+def ingress_exposure(class_name: str | None, annotations: Mapping[str, str]) -> Exposure | None:
     class_name = class_name or annotations.get("kubernetes.io/ingress.class", "")
     restricted = any(
         _INGRESS_FIREWALLS.search(key)
@@ -79,18 +80,18 @@ def ingress_opening(class_name: str | None, annotations: Mapping[str, str]) -> O
         return None
     if scheme == "internet-facing":
         remedy = f"Set {_ALB}scheme to internal, or add {_ALB}auth-type"
-        plain = Opening("An internet-facing Ingress without authentication", True, remedy)
+        plain = Exposure("An internet-facing Ingress without authentication", True, remedy)
         return _gap_in_login(annotations) or plain
     if scheme == "internal" or class_name == "alb" or _PRIVATE_NAME.search(class_name):
         return None
     remedy = "Use an internal ingress class, or add authentication or allowed source ranges"
-    return Opening(
+    return Exposure(
         "An Ingress without authentication, which may be internet-facing,", False, remedy
     )
 
 
 def authenticates(annotations: Mapping[str, str]) -> bool:
-    """Whether an Ingress turns away every caller who has not said who they are."""
+    """Whether an Ingress refuses every caller who has not logged in."""
     if any(value and _INGRESS_LOGINS.search(key) for key, value in annotations.items()):
         return True
     return _asks_for_login(annotations) and not _gap_in_login(annotations)
@@ -111,13 +112,13 @@ def _asks_for_login(annotations: Mapping[str, str]) -> bool:
     )
 
 
-def _gap_in_login(annotations: Mapping[str, str]) -> Opening | None:
+def _gap_in_login(annotations: Mapping[str, str]) -> Exposure | None:
     """AWS's controller drops a login from a plain HTTP listener, and says nothing."""
     if not _asks_for_login(annotations):
         return None
     if annotations.get(_ALB + "auth-on-unauthenticated-request") == "allow":
         what = "An Ingress that lets callers through without a login"
-        return Opening(what, True, f"Remove {_ALB}auth-on-unauthenticated-request")
+        return Exposure(what, True, f"Remove {_ALB}auth-on-unauthenticated-request")
     ports = annotations.get(_ALB + "listen-ports")
     plain = '"HTTP"' in ports if ports else _ALB + "certificate-arn" not in annotations
     if not plain or _ALB + "ssl-redirect" in annotations:
@@ -126,10 +127,10 @@ def _gap_in_login(annotations: Mapping[str, str]) -> Opening | None:
     certain = bool(ports) and _ALB + "group.name" not in annotations
     verb = "listens" if certain else "may listen"
     what = f"An Ingress that {verb} on HTTP, where it has no login,"
-    return Opening(what, certain, f"Keep only HTTPS in {_ALB}listen-ports")
+    return Exposure(what, certain, f"Keep only HTTPS in {_ALB}listen-ports")
 
 
-def gateway_opening(name: str, gateway: Field) -> Opening | None:
+def gateway_exposure(name: str, gateway: Field) -> Exposure | None:
     """`gateway` is absent when it is not in the input."""
     class_name = gateway["spec"]["gatewayClassName"].text() or ""
     annotations = gateway["metadata"]["annotations"].texts()
@@ -139,12 +140,12 @@ def gateway_opening(name: str, gateway: Field) -> Opening | None:
         annotations.get(AWS_LOAD_BALANCER_PREFIX + "scheme") == "internet-facing"
         or "external" in class_name
     ):
-        return Opening(f"The internet-facing Gateway {name}", True, remedy)
-    if _PRIVATE_NAME.search(f"{name} {class_name}") or _is_internal_balancer(
+        return Exposure(f"The internet-facing Gateway {name}", True, remedy)
+    if _PRIVATE_NAME.search(f"{name} {class_name}") or _is_internal_load_balancer(
         Field(None), annotations
     ):
         return None
-    return Opening(f"Gateway {name}, which may be internet-facing,", False, remedy)
+    return Exposure(f"Gateway {name}, which may be internet-facing,", False, remedy)
 
 
 def _restricts(ranges: Iterable[str]) -> bool:

@@ -1,4 +1,4 @@
-"""Ray heads: which of their ports run code for whoever connects, and what leads to them."""
+"""Ray heads, their ports that run submitted code, and the Services that lead to them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping

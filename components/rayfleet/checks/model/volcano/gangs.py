@@ -1,4 +1,4 @@
-"""What any kind of workload asks of Volcano."""
+"""The queue, priority class and topology of a workload of any kind."""
 
 from dataclasses import dataclass
 from functools import lru_cache

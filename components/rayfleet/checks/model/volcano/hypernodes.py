@@ -1,4 +1,4 @@
-"""The nodes that each HyperNode can have, whether it is written out or discovered."""
+"""Volcano's HyperNodes, written out or discovered, and the nodes that each can have."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import is_chart
 from rayfleet.checks.model.embedded import Embedded, embedded_yaml
 from rayfleet.checks.model.node_matching import selector_obstacles
-from rayfleet.checks.model.nodes import Pool, node_shapes
+from rayfleet.checks.model.nodes import Pool, known_pools
 from rayfleet.checks.model.volcano.scheduler import CONFIG_KINDS, chart_values
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.conventions.labels import HOSTNAME_LABEL
@@ -27,7 +27,7 @@ class Domain:
 
 
 def domains(scope: Scope) -> list[Domain]:
-    pools = node_shapes(scope)
+    pools = known_pools(scope)
     found = list(_written(scope, pools))
     for levels in scope.derived(discovered_levels):
         found += _discovered(levels, pools)

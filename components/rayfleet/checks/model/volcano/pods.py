@@ -1,4 +1,4 @@
-"""The few pods that use Volcano's own resources or annotations."""
+"""The agent's container, and the pods that use Volcano's own resources."""
 
 from functools import lru_cache
 

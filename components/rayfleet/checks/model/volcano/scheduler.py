@@ -35,11 +35,15 @@ class Scheduler:
     plugins: dict[str, Field]
 
     def place(self, inside: Field) -> Field:
-        """The chart's default is not in the input, so nothing inside it can be pointed at."""
+        """The field to report for `inside`.
+
+        The chart's default is not in the input, so a fault in it is reported at the value that
+        would override it.
+        """
         return inside if self.at else self.at
 
     def does(self, action: str) -> bool:
-        """`reclaim` or `preempt`, for single pods or for gangs."""
+        """Whether `reclaim` or `preempt` is on, for single pods or for gangs."""
         return action in self.actions or f"gang{action}" in self.actions
 
 
@@ -71,7 +75,7 @@ def scheduler_of(subject: Subject) -> Scheduler | None:
 
 
 def scheduler_in(scope: Scope) -> Scheduler | None:
-    """None unless the input has exactly one that can be read."""
+    """The scheduler's configuration. None unless the input has exactly one that can be read."""
     return scope.derived(_only_scheduler)
 
 

@@ -1,4 +1,4 @@
-"""What the scheduler of Volcano 1.15 reads in its configuration."""
+"""The actions, plugins and arguments that the scheduler of Volcano 1.15 reads."""
 
 from rayfleet.checks.model.embedded import Shape
 

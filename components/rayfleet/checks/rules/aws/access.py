@@ -1,4 +1,4 @@
-"""Who can reach a cluster, and who can use it."""
+"""An EKS cluster's endpoint and its access entries."""
 
 import re
 from collections.abc import Iterator
@@ -35,7 +35,8 @@ def no_admin(subject: Subject, scope: Scope) -> Iterator[Fault]:
     ):
         yield error(
             field,
-            "The creator is no admin, and no access entry has AmazonEKSClusterAdminPolicy.",
+            "The cluster's creator is not an admin, and no access entry has "
+            "AmazonEKSClusterAdminPolicy.",
             "Add an AccessEntry and an AccessPolicyAssociation for the role that deploys.",
         )
 

@@ -1,4 +1,4 @@
-"""Limits on what a stack can buy."""
+"""Ceilings on a stack's nodes, GPUs and monthly cost."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -36,7 +36,7 @@ def instance_type_not_allowed(subject: Subject, scope: Scope) -> Iterator[Fault]
 
 @dataclass
 class _Total:
-    """Over all node groups at their maximum, each as its largest type."""
+    """A sum over all node groups at their maximum, each as its largest type."""
 
     terms: dict[Subject, tuple[int, float]] = field(default_factory=dict)
     unknown: set[Subject] = field(default_factory=set)

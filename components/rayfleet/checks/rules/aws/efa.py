@@ -1,4 +1,4 @@
-"""What EFA needs of a node group."""
+"""The requirements of EFA on a node group and its launch template."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What a production account asks of its AWS resources."""
+"""Production requirements on AWS resources: zones, protection and tags."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Where node autoscaling and workloads meet."""
+"""Node autoscaling, checked against the workloads and queues that depend on it."""
 
 from collections.abc import Iterator
 
@@ -26,7 +26,7 @@ def _pools(scope: Scope) -> list[NodeShape]:
 
 
 def _selected(template: PodTemplate, scope: Scope) -> list[NodeShape]:
-    """By its node selector alone. None without one."""
+    """The pools that a pod's node selector matches. None if it has no selector."""
     selector = template.spec["nodeSelector"].texts().items()
     return [pool for pool in scope.derived(_pools) if selector and selector <= pool.labels.items()]
 

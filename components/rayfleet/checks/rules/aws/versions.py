@@ -22,7 +22,7 @@ def unsupported_version(subject: Subject, scope: Scope) -> Iterator[Fault]:
     field = subject.body["version"]
     minor = minor_of(field.text())
     if not field:
-        yield warning(field, "No version is set, so it depends on the day of creation.", "Pin one.")
+        yield warning(field, "No version is set, so EKS picks its default of the day.", "Pin one.")
     if minor is None or minor > max(STANDARD_SUPPORT_ENDS):
         return
     end = support.STANDARD_SUPPORT_ENDS.get(minor)

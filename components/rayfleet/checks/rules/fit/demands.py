@@ -1,4 +1,4 @@
-"""Whether Ray can ever give a workload what its code and its Serve deployments ask for."""
+"""Rules on Ray's demands: tasks, actors, placement groups and Serve replicas."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""Whether a workload's pods fit on the nodes together."""
+"""Rules on a workload's pods taken together."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""Whether each pod, taken alone, has a node."""
+"""Rules on each pod taken alone: selectors, taints, ports and size."""
 
 from collections.abc import Iterable
 
@@ -25,7 +25,7 @@ def selector_matches_no_node(subject: Subject, scope: Scope) -> Iterable[Fault]:
 def taint_not_tolerated(subject: Subject, scope: Scope) -> Iterable[Fault]:
     """A pod must tolerate every NoSchedule and NoExecute taint of some node that suits it.
 
-    It is a warning for a cordon and other taints that pass, and for a taint named after a resource
+    It is a warning for a cordon and other temporary taints, and for a taint named after a resource
     that the pod requests, which the ExtendedResourceToleration admission plugin may tolerate.
     """
     return pod_faults.faults("taint", subject, scope)

@@ -1,10 +1,10 @@
-"""Whether a workload fits in its Volcano queue, and the queues' guarantees in the cluster."""
+"""Rules on queue capabilities and guarantees."""
 
 from collections.abc import Iterable, Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.faults.fit.queues import queue_faults
-from rayfleet.checks.fit.cluster import generous_nodes
+from rayfleet.checks.fit.cluster import optimistic_nodes
 from rayfleet.checks.fit.queues import queues
 from rayfleet.checks.fit.workloads import FIT_KINDS
 from rayfleet.checks.model.amounts import figure, show
@@ -52,7 +52,10 @@ def guarantees_exceed_cluster(subject: Subject, scope: Scope) -> Iterator[Fault]
     if queue is None or queue.name == ROOT or (known.is_tree and queue.parent != ROOT):
         return
     for resource, own in queue.guarantee.items():
-        whole, promised = scope.derived(generous_nodes).total(resource), known.guaranteed[resource]
+        whole, promised = (
+            scope.derived(optimistic_nodes).total(resource),
+            known.guaranteed[resource],
+        )
         if own and whole is not None and promised > whole:
             yield error(
                 subject.body["spec"]["guarantee"]["resource"][resource],

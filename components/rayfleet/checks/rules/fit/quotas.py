@@ -1,4 +1,4 @@
-"""Whether a namespace's ResourceQuotas and LimitRanges admit a workload's pods."""
+"""Rules on ResourceQuotas and LimitRanges."""
 
 from collections.abc import Iterable
 

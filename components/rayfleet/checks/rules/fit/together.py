@@ -1,16 +1,16 @@
-"""Whether the workloads that never end fit side by side."""
+"""The rule on all long-running workloads taken together."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from rayfleet.checks import kinds
-from rayfleet.checks.faults.fit.diagnosis import Diagnosis, Found
+from rayfleet.checks.faults.fit.diagnosis import Diagnosis, TaggedFault
 from rayfleet.checks.faults.fit.gangs import gang_faults
 from rayfleet.checks.faults.fit.pods import pod_faults
-from rayfleet.checks.faults.fit.queues import passed_limits, queue_faults, queue_fix
+from rayfleet.checks.faults.fit.queues import exceeded_limits, queue_faults, queue_fix
 from rayfleet.checks.faults.fit.wording import nodes_in
-from rayfleet.checks.fit.cluster import generous_nodes
+from rayfleet.checks.fit.cluster import optimistic_nodes
 from rayfleet.checks.fit.packing import MANY
 from rayfleet.checks.fit.workload import Workload
 from rayfleet.checks.fit.workloads import workload_of
@@ -35,7 +35,7 @@ class _Load:
 
 
 @Diagnosis
-def together_faults(subject: Subject, scope: Scope) -> Iterator[Found]:
+def together_faults(subject: Subject, scope: Scope) -> Iterator[TaggedFault]:
     if fault := scope.derived(_overloads).get(subject):
         yield "together", fault
 
@@ -44,25 +44,25 @@ def together_faults(subject: Subject, scope: Scope) -> Iterator[Found]:
 def not_all_at_once(subject: Subject, scope: Scope) -> Iterable[Fault]:
     """Clusters, services, Deployments and StatefulSets should fit in the nodes and queues together.
 
-    Jobs take turns, but these never end, so one that waits for another waits for ever. The finding
-    is on the last of them.
+    Jobs take turns, but these run all the time, so one that waits for another waits for ever.
+    The finding is on the last of them.
     """
     return together_faults.faults("together", subject, scope)
 
 
 def _overloads(scope: Scope) -> dict[Subject, Fault]:
-    lasting = [
+    long_lived = [
         workload_of(subject, scope)
         for subject in scope.of_kind(*_KINDS)
         if not subject.body["spec"]["suspend"].raw
         and not subject.body["metadata"]["ownerReferences"]
         and pod_faults.found(subject, scope) == ()
     ]
-    return dict([*_on_nodes(lasting, scope), *_in_queues(lasting, scope)])
+    return dict([*_on_nodes(long_lived, scope), *_in_queues(long_lived, scope)])
 
 
 def _on_nodes(workloads: list[Workload], scope: Scope) -> Iterator[tuple[Subject, Fault]]:
-    nodes = scope.derived(generous_nodes)
+    nodes = scope.derived(optimistic_nodes)
     by_reach: dict[frozenset[int], _Load] = defaultdict(_Load)
     for workload in workloads if nodes.rooms else ():
         if any(name == "gang" for name, _ in gang_faults.found(workload.subject, scope) or ()):
@@ -92,7 +92,7 @@ def _in_queues(workloads: list[Workload], scope: Scope) -> Iterator[tuple[Subjec
             starts = [pods.start for pods in workload.sets]
             by_queue[workload.queue].add(workload.subject, workload.needs(starts))
     for queue, load in by_queue.items():
-        for resource, limit in passed_limits(queue, load.needs, scope):
+        for resource, limit in exceeded_limits(queue, load.needs, scope):
             why = f"{show(resource, load.needs[resource])}; {limit.reason}"
             fix = queue_fix(limit, resource, load.needs[resource], "use fewer replicas")
             yield from _fault(load.users[resource], why, fix)
@@ -100,5 +100,7 @@ def _in_queues(workloads: list[Workload], scope: Scope) -> Iterator[tuple[Subjec
 
 def _fault(users: list[Subject], why: str, fix: str) -> Iterator[tuple[Subject, Fault]]:
     if len(set(users)) > 1:
-        message = f"{listed(users)} never end, and together need {why}. One of them will wait."
+        message = (
+            f"{listed(users)} run all the time, and together need {why}. One of them will wait."
+        )
         yield users[-1], warning(users[-1].body["spec"], message, fix)

@@ -1,10 +1,10 @@
-"""Says when fit could not be judged."""
+"""The rule that reports when fit could not be checked."""
 
 from collections.abc import Iterator
 
 from rayfleet.checks.faults.fit.workload import DIAGNOSES
 from rayfleet.checks.fit.workloads import FIT_KINDS
-from rayfleet.checks.model.nodes import node_shapes
+from rayfleet.checks.model.nodes import known_pools
 from rayfleet.checks.rule import Fault, rule, unchecked
 from rayfleet.checks.scope import Scope, Subject
 
@@ -22,7 +22,7 @@ def not_known(subject: Subject, scope: Scope) -> Iterator[Fault]:
             "Whether it fits depends on a value that is not known yet.",
             "Preview again once the resources that the value comes from exist.",
         )
-    elif subject is scope.derived(_first_workload) and not node_shapes(scope):
+    elif subject is scope.derived(_first_workload) and not known_pools(scope):
         yield unchecked(
             subject.body["spec"],
             "No nodes are known, so it is not checked whether any workload fits on them.",

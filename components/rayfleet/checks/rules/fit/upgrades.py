@@ -1,22 +1,22 @@
-"""Whether there is room for the new pods beside the old ones."""
+"""The rule on the extra capacity that an upgrade needs."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from rayfleet.checks import kinds
-from rayfleet.checks.faults.fit.diagnosis import Diagnosis, Found
-from rayfleet.checks.faults.fit.queues import passed_limits, queue_fix
-from rayfleet.checks.faults.fit.quotas import passed_quota
+from rayfleet.checks.faults.fit.diagnosis import Diagnosis, TaggedFault
+from rayfleet.checks.faults.fit.queues import exceeded_limits, queue_fix
+from rayfleet.checks.faults.fit.quotas import exceeded_quota
 from rayfleet.checks.faults.fit.wording import more_nodes, why_no_room
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.cluster import generous_nodes
+from rayfleet.checks.fit.cluster import optimistic_nodes
 from rayfleet.checks.fit.search import fits
 from rayfleet.checks.fit.workload import Workload
 from rayfleet.checks.fit.workloads import workload_of
 from rayfleet.checks.kinds import DEPLOYMENT
 from rayfleet.checks.model.amounts import show
-from rayfleet.checks.model.nodes import node_shapes
+from rayfleet.checks.model.nodes import known_pools
 from rayfleet.checks.rule import Fault, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.objects import MANAGED_BY
@@ -27,7 +27,7 @@ _RECREATE = "set upgrade: recreate"
 
 
 @Diagnosis
-def upgrade_faults(subject: Subject, scope: Scope) -> Iterator[Found]:
+def upgrade_faults(subject: Subject, scope: Scope) -> Iterator[TaggedFault]:
     spec, workload = subject.body["spec"], workload_of(subject, scope)
     running = [pods.start for pods in workload.sets]
     metadata = subject.body["metadata"]
@@ -86,13 +86,13 @@ def _shortage(
     workload: Workload, counts: Sequence[int], otherwise: str, scope: Scope
 ) -> tuple[str, str] | None:
     needs = workload.needs(counts)
-    for resource, limit in passed_limits(workload.queue, needs, scope):
+    for resource, limit in exceeded_limits(workload.queue, needs, scope):
         why = f"needs {show(resource, needs[resource])}; {limit.reason}"
         return why, queue_fix(limit, resource, needs[resource], otherwise)
-    if taken := passed_quota(workload, counts, scope):
+    if taken := exceeded_quota(workload, counts, scope):
         return f"takes {taken}", f"Raise the quota, or {otherwise}."
-    if node_shapes(scope) and any(counts):
-        layout = scope.derived(generous_nodes).layout(workload)
+    if known_pools(scope) and any(counts):
+        layout = scope.derived(optimistic_nodes).layout(workload)
         layout = replace(layout, packing=layout.packing.with_counts(counts))
         if fits(layout.packing) is False:
             return why_no_room(workload, layout), more_nodes(layout, otherwise)

@@ -1,4 +1,4 @@
-"""Whether work can move when a member is lost."""
+"""Placements that ask for failover, and have no second member."""
 
 from collections.abc import Iterator
 

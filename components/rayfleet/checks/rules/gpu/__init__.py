@@ -1,1 +1,1 @@
-"""What NVIDIA's device plugin, exporter and operator refuse or ignore."""
+"""Rules on NVIDIA's device plugin, exporter and operator."""

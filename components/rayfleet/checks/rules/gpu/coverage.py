@@ -1,4 +1,4 @@
-"""Whether each GPU node gets one of each agent."""
+"""The placement of GPU agents: each GPU node needs exactly one of each."""
 
 from collections.abc import Iterator
 
@@ -18,8 +18,8 @@ from rayfleet.checks.model.gpu.agents import (
     operator_settings,
 )
 from rayfleet.checks.model.kubernetes.pod_security import enforced_level
-from rayfleet.checks.model.node_matching import Obstacle, can_land, obstacles
-from rayfleet.checks.model.nodes import Pool, node_shapes
+from rayfleet.checks.model.node_matching import Obstacle, can_schedule, obstacles
+from rayfleet.checks.model.nodes import Pool, known_pools
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.conventions.labels import POD_SECURITY_LABEL
@@ -61,10 +61,12 @@ def agent_misses_gpu_nodes(subject: Subject, scope: Scope) -> Iterator[Fault]:
     A DaemonSet that lands nowhere is reported as ready. The exporter's chart tolerates no GPU
     taint, and the plugin's needs a label that few nodes have by themselves.
     """
-    pools = [pool for pool in node_shapes(scope) if is_gpu_pool(pool)]
+    pools = [pool for pool in known_pools(scope) if is_gpu_pool(pool)]
     for agent in _own(subject, scope):
         peers = [other for other in scope.derived(agents) if other.role == agent.role]
-        missed = [pool for pool in pools if not any(can_land(peer.spec, pool) for peer in peers)]
+        missed = [
+            pool for pool in pools if not any(can_schedule(peer.spec, pool) for peer in peers)
+        ]
         essential = agent.role in (PLUGIN, EXPORTER)
         nowhere = essential and len(missed) == len(pools)
         for pool in missed:
@@ -86,11 +88,11 @@ def agent_misses_gpu_nodes(subject: Subject, scope: Scope) -> Iterator[Fault]:
     "gpu/daemon-set-lands-nowhere",
     kinds.DAEMON_SET,
     needs_others=True,
-    gives_way_to=("gpu/agent-misses-gpu-nodes",),
+    superseded_by=("gpu/agent-misses-gpu-nodes",),
 )
 def daemon_set_lands_nowhere(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A DaemonSet can land on some node. One that cannot has zero pods and looks healthy."""
-    pools, spec = node_shapes(scope), subject.body["spec"]["template"]["spec"]
+    pools, spec = known_pools(scope), subject.body["spec"]["template"]["spec"]
     covered = any(agent.role in (PLUGIN, EXPORTER) for agent in agents_of(subject))
     if subject.implied or not pools or (covered and any(map(is_gpu_pool, pools))):
         return
@@ -106,7 +108,7 @@ def daemon_set_lands_nowhere(subject: Subject, scope: Scope) -> Iterator[Fault]:
 def exporter_on_cpu_nodes(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """dcgm-exporter runs only on GPU nodes. Elsewhere it finds no driver and crashes in a loop."""
     for agent in _own(subject, scope) if operator_settings(subject) is None else ():
-        others = (pool for pool in node_shapes(scope) if not is_gpu_pool(pool))
+        others = (pool for pool in known_pools(scope) if not is_gpu_pool(pool))
         landed = [pool for pool in others if not obstacles(agent.spec, pool)]
         if agent.role == EXPORTER and landed:
             yield warning(
@@ -122,7 +124,7 @@ def agent_installed_twice(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
     The GPU operator brings both. Two plugins take the resource from each other as they restart.
     """
-    pools = [pool for pool in node_shapes(scope) if is_gpu_pool(pool)]
+    pools = [pool for pool in known_pools(scope) if is_gpu_pool(pool)]
     for agent in _own(subject, scope):
         if agent.role not in (PLUGIN, EXPORTER) or operator_settings(subject) is not None:
             continue

@@ -15,7 +15,7 @@ from rayfleet.checks.model.gpu.agents import (
 )
 from rayfleet.checks.model.gpu.plugin_config import plugin_settings
 from rayfleet.checks.model.kubernetes.resources import resources_of
-from rayfleet.checks.model.nodes import node_shapes
+from rayfleet.checks.model.nodes import known_pools
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
@@ -79,7 +79,7 @@ def mig_profile_not_on_gpu(subject: Subject, scope: Scope) -> Iterator[Fault]:
             at = subject.body["metadata"]["labels"][CONFIG_LABEL]
             yield error(at, f"{CONFIG_LABEL} is {problem[0]}.", problem[1])
     elif plugin_settings(subject) is not None:
-        for pool in node_shapes(scope):
+        for pool in known_pools(scope):
             if not pool.node_names and (
                 problem := _profile_problem(pool.labels, pool.instance_type)
             ):
@@ -97,7 +97,7 @@ def mig_without_manager(subject: Subject, scope: Scope) -> Iterator[Fault]:
         each is not None and each["migManager"]["enabled"].raw is not False for each in operators
     )
     pools = [
-        p for p in node_shapes(scope) if p.labels.get(CONFIG_LABEL) not in (None, "all-disabled")
+        p for p in known_pools(scope) if p.labels.get(CONFIG_LABEL) not in (None, "all-disabled")
     ]
     if pools and not managed:
         message = f"{listed(pools)} has the label {CONFIG_LABEL}, which only a MIG manager reads."
@@ -105,7 +105,7 @@ def mig_without_manager(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
 
 def _strategy(scope: Scope) -> tuple[Subject, str] | None:
-    """Of the only plugin in the input, unless a configuration file may override it."""
+    """The MIG strategy of the input's only plugin, unless a configuration file may override it."""
     plugins = [agent.owner for agent in scope.derived(agents) if agent.role == PLUGIN]
     settings = plugin_settings(plugins[0]) if len(plugins) == 1 else None
     if settings is None or settings["name"].raw or settings["map"].raw:

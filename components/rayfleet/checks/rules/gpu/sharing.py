@@ -1,4 +1,4 @@
-"""Which configuration each GPU node gets, and whether pods ask for GPUs as it offers them."""
+"""GPU sharing: each node's plugin configuration, and the pods that request its GPUs."""
 
 import re
 from collections.abc import Iterator
@@ -23,8 +23,8 @@ from rayfleet.checks.model.embedded import parsed_yaml
 from rayfleet.checks.model.gpu.agents import INSTALLERS, PLUGIN, agents, is_gpu_pool
 from rayfleet.checks.model.gpu.plugin_config import config_files, plugin_settings
 from rayfleet.checks.model.kubernetes.references import Reference
-from rayfleet.checks.model.node_matching import can_land
-from rayfleet.checks.model.nodes import node_shapes
+from rayfleet.checks.model.node_matching import can_schedule
+from rayfleet.checks.model.nodes import known_pools
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
@@ -43,7 +43,7 @@ class Configs(NamedTuple):
 
 
 def _configs_of(installer: Subject, scope: Scope) -> Configs | None:
-    """None if it has no configuration, or that is not in the input."""
+    """An installer's configuration files. None if it has none, or they are not in the input."""
     settings = plugin_settings(installer)
     if settings is None:
         return None
@@ -60,7 +60,7 @@ def _configs_of(installer: Subject, scope: Scope) -> Configs | None:
 
 
 def _configs(scope: Scope) -> Configs | None:
-    """Of the only installer, or else of the only configuration file, in the input."""
+    """The configuration of the input's only installer, or else its only configuration file."""
     installers = [agent.owner for agent in scope.derived(agents) if agent.role == PLUGIN]
     if any(plugin_settings(each) is not None for each in installers):
         return _configs_of(installers[0], scope) if len(installers) == 1 else None
@@ -88,7 +88,7 @@ def plugin_config_not_found(subject: Subject, scope: Scope) -> Iterator[Fault]:
             message = "config.default names a key, but there is no ConfigMap to find it in."
             yield warning(settings["default"], message, "Set config.name to the ConfigMap's name.")
         return
-    pools = [pool for pool in node_shapes(scope) if is_gpu_pool(pool)]
+    pools = [pool for pool in known_pools(scope) if is_gpu_pool(pool)]
     wanted = {f"The label {CONFIG_LABEL} of {p}": p.labels.get(CONFIG_LABEL) for p in pools}
     for who, key in {"config.default": configs.default, **wanted}.items():
         if key and key not in configs.files:
@@ -125,8 +125,8 @@ def plugin_config_unused(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
 
 def _configs_for(pod: Pod, configs: Configs, scope: Scope) -> list[Field]:
-    """One for each kind of node that the pod may land on."""
-    pools = [p for p in node_shapes(scope) if is_gpu_pool(p) and can_land(pod.spec, p)]
+    """The configuration of each kind of node that the pod may run on."""
+    pools = [p for p in known_pools(scope) if is_gpu_pool(p) and can_schedule(pod.spec, p)]
     keys = [pool.labels.get(CONFIG_LABEL) for pool in pools]
     keys = keys or [pod.spec["nodeSelector"][CONFIG_LABEL].text()]
     return [configs.files.get(key or configs.default, _NO_CONFIG) for key in keys]
@@ -166,7 +166,7 @@ def several_shared_gpus(subject: Subject, scope: Scope) -> Iterator[Fault]:
         shared = [s for s in sharings if s and _renames(s) == name.endswith(".shared")]
         if (at.quantity() or 0) > 1 and len(shared) == len(sharings):
             refused = all(map(_refuses_several, shared))
-            yield (error if refused and node_shapes(scope) else warning)(
+            yield (error if refused and known_pools(scope) else warning)(
                 at,
                 f"{name} is {at.raw}, on GPUs shared by {shared[0].path[-1]}: "
                 + (
@@ -187,7 +187,7 @@ def shared_resource_name(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A pod asks for `nvidia.com/gpu.shared` exactly where renameByDefault is on."""
     for name, at, sharings in _gpu_limits(subject, scope):
         asks_shared = name.endswith(".shared")
-        offered = any(name in pool.allocatable for pool in node_shapes(scope))
+        offered = any(name in pool.allocatable for pool in known_pools(scope))
         if not offered and all(s and _renames(s) != asks_shared for s in sharings):
             other = _SHARED.sub("", name) if asks_shared else f"{name}.shared"
             yield warning(

@@ -1,1 +1,1 @@
-"""What Karmada and volcano-global refuse or ignore."""
+"""Rules on Karmada and volcano-global."""

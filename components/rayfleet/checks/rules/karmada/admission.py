@@ -1,4 +1,4 @@
-"""What Karmada's webhook refuses in a propagation policy, beyond the CRD's schema."""
+"""The validation that Karmada's webhook applies to a propagation policy, beyond its schema."""
 
 from collections.abc import Iterator
 
@@ -34,7 +34,9 @@ def invalid_affinities(subject: Subject, scope: Scope) -> Iterator[Fault]:
         overflow = term["overflowAffinities"]
         if overflow and policies.strategy(subject) not in ("Aggregated", "dynamic"):
             message = "overflowAffinities needs dynamic weights or Aggregated scheduling."
-            yield error(overflow, message, "Divide replicas in one of those ways.")
+            yield error(
+                overflow, message, "Set dynamicWeight, or replicaDivisionPreference: Aggregated."
+            )
         if overflow and not any(term[key].raw for key in _CRITERIA):
             message = "overflowAffinities needs a term that chooses clusters itself."
             yield error(overflow, message, "Give the term clusterNames or a selector.")

@@ -1,4 +1,4 @@
-"""Every place where a policy chooses clusters, held against the Clusters in the input."""
+"""Cluster affinities and tolerations, checked against the Clusters in the input."""
 
 from collections.abc import Iterator
 

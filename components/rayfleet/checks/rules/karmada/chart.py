@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rayfleet.checks.model.accessors import is_chart, known, mapping
 from rayfleet.checks.model.karmada.control_plane import host_values, is_host
 from rayfleet.checks.model.karmada.members import MEMBER_NAME_FIX, is_member_name
-from rayfleet.checks.model.nodes import node_shapes
+from rayfleet.checks.model.nodes import known_pools
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.conventions.labels import AWS_LOAD_BALANCER_PREFIX
@@ -80,7 +80,7 @@ def replica_count(subject: Subject, scope: Scope) -> Iterator[Fault]:
     if (count := etcd.integer()) and count % 2 == 0:
         message = f"{count} etcd members survive no more failures than {count - 1}."
         yield warning(etcd, message, "Use an odd number.")
-    nodes = sum(pool.max_count for pool in node_shapes(scope))
+    nodes = sum(pool.max_count for pool in known_pools(scope))
     for at in (etcd, values["apiServer"]["replicaCount"]):
         if nodes and (at.integer() or 1) > nodes:
             message = f"{at.raw} replicas need a node each, and there are at most {nodes}."
@@ -89,9 +89,9 @@ def replica_count(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
 @rule("karmada/api-exposure", HELM_RELEASE, OPERATOR_OBJECT, "Service")
 def api_exposure(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """The balancer in front of karmada-apiserver passes TLS through, and is not open to all.
+    """The load balancer in front of karmada-apiserver passes TLS through, and is not open to all.
 
-    Clients log in with certificates, which a balancer that ends TLS does not forward.
+    Clients log in with certificates, which a load balancer that ends TLS does not forward.
     """
     spec = subject.body["spec"]
     if subject.kind == "Service":
@@ -105,7 +105,9 @@ def api_exposure(subject: Subject, scope: Scope) -> Iterator[Fault]:
     if kind.text() != "LoadBalancer":
         return
     if annotations[f"{AWS_LOAD_BALANCER_PREFIX}ssl-cert"]:
-        message = "The balancer ends TLS, so client certificates never reach karmada-apiserver."
+        message = (
+            "The load balancer ends TLS, so client certificates never reach karmada-apiserver."
+        )
         yield error(
             annotations[f"{AWS_LOAD_BALANCER_PREFIX}ssl-cert"], message, "Remove the annotation."
         )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import items
-from rayfleet.checks.model.karmada.control_plane import CHART_KEYS, switches
+from rayfleet.checks.model.karmada.control_plane import CHART_KEYS, feature_flags
 from rayfleet.checks.model.karmada.policies import PROPAGATION, TAINT_POLICY
 from rayfleet.checks.rule import Fault, rule, unchecked, warning
 from rayfleet.checks.scope import Scope, Subject
@@ -43,7 +43,7 @@ def feature_off(subject: Subject, scope: Scope) -> Iterator[Fault]:
     the others are off in every install.
     """
     for at, component, needed in _needs(subject):
-        state = scope.derived(switches).get(component)
+        state = scope.derived(feature_flags).get(component)
         if state is None and needed != ["PropagateDeps"]:
             message = f"This needs {listed(needed)} on {component}, which is not in the input."
             yield unchecked(at, message, "Make sure that it is on; it is off by default.")

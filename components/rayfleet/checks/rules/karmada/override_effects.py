@@ -1,4 +1,4 @@
-"""What override policies do to the objects that they select."""
+"""The effects of override policies on the objects that they select."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""What is wrong in an override policy whatever it selects."""
+"""The syntax of override policies, whatever they select."""
 
 from collections.abc import Iterator
 

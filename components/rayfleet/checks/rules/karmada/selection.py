@@ -91,7 +91,7 @@ def reserved_namespace(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
 
 def _intended_types(selector: Field) -> list[tuple[str, str]]:
-    """What it must have meant, if it names a well-known kind wrongly."""
+    """The types that a selector probably means, if it misnames a well-known kind."""
     version, kind = selector["apiVersion"].text() or "", selector["kind"].text() or ""
     if (version, kind) in _TYPES or version.partition("/")[0] not in _GROUPS:
         return []
@@ -145,7 +145,9 @@ def selector_matches_nothing(subject: Subject, scope: Scope) -> Iterator[Fault]:
         if reason := _why_unmatched(subject, selector, scope):
             message = f"This item of resourceSelectors matches nothing in the input: {reason[0]}."
             yield warning(selector, message, reason[1])
-        elif not policies.look_alikes(selector, scope) and (name := selector["name"].text()):
+        elif not policies.with_same_kind_and_name(selector, scope) and (
+            name := selector["name"].text()
+        ):
             message = f"{known(selector['kind'])} '{name}' is not in the input."
             yield unchecked(selector, message, "Check the policy together with what it selects.")
 
@@ -153,7 +155,7 @@ def selector_matches_nothing(subject: Subject, scope: Scope) -> Iterator[Fault]:
 def _why_unmatched(policy: Subject, selector: Field, scope: Scope) -> tuple[str, str] | None:
     namespace, name = policies.selector_namespace(policy, selector), selector["name"].text()
     labels = selector["labelSelector"]
-    for other in policies.look_alikes(selector, scope)[:_MAX_COMPARED]:
+    for other in policies.with_same_kind_and_name(selector, scope)[:_MAX_COMPARED]:
         if not name and not selects(labels, labels_of(other)):
             continue
         if not policies.has_type(selector, other):
@@ -165,7 +167,7 @@ def _why_unmatched(policy: Subject, selector: Field, scope: Scope) -> tuple[str,
         if known(selector["namespace"]) != namespace_of(other):
             where = f"{other} is in namespace {namespace_of(other)}, not in {namespace}"
             return where, "Put the policy and the object in one namespace."
-    peers = policies.look_alikes(selector, scope, any_name=True)[:_MAX_COMPARED]
+    peers = policies.with_same_kind_and_name(selector, scope, any_name=True)[:_MAX_COMPARED]
     peers = [peer for peer in peers if policies.in_namespace(peer, namespace) and not peer.implied]
     if not peers:
         return None

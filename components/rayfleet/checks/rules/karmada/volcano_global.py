@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rayfleet.checks import kinds
 from rayfleet.checks.model.accessors import find_one, known, name_of, pods_of
 from rayfleet.checks.model.karmada import policies
-from rayfleet.checks.model.karmada.control_plane import switches
+from rayfleet.checks.model.karmada.control_plane import feature_flags
 from rayfleet.checks.model.karmada.policies import (
     PROPAGATION,
     claimed_by,
@@ -65,7 +65,9 @@ def global_setup(subject: Subject, scope: Scope) -> Iterator[Fault]:
             "and without one none becomes Open and every Volcano Job is refused.",
             "Apply volcano-global's queue-configuration to the control plane.",
         )
-    if any(on.get("MultiplePodTemplatesScheduling") for on in scope.derived(switches).values()):
+    if any(
+        on.get("MultiplePodTemplatesScheduling") for on in scope.derived(feature_flags).values()
+    ):
         message = "With MultiplePodTemplatesScheduling on, Volcano Jobs escape queue capability."
         yield warning(at, message, "Turn the gate off.")
 

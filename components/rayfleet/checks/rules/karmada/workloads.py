@@ -1,4 +1,4 @@
-"""What becomes of the objects that a policy propagates."""
+"""Propagated workloads: their copies, their dependencies and their deletion."""
 
 from collections.abc import Iterator
 

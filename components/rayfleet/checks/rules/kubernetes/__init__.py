@@ -1,1 +1,1 @@
-"""What the API server, the kubelet or a controller refuses or ignores, whatever the operator."""
+"""Rules on Kubernetes' own kinds and on pod templates, whatever the operator."""

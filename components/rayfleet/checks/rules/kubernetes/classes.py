@@ -1,4 +1,4 @@
-"""Priority, runtime and storage classes, and what names them."""
+"""Priority, runtime and storage classes, and references to them."""
 
 from collections.abc import Iterator
 

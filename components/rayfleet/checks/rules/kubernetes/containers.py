@@ -43,7 +43,9 @@ def invalid_container_name(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 message = f"Duplicate container name '{name}', so the pod is refused."
                 yield error(container["name"], message, "Rename one of them.")
             elif name and not is_dns_label(name) and not is_placeholder(name):
-                message = f"Container name '{name}' is no RFC 1123 label, so the pod is refused."
+                message = (
+                    f"Container name '{name}' is not an RFC 1123 label, so the pod is refused."
+                )
                 yield error(container["name"], message, f"Use {DNS_LABEL_FORM}.")
             seen.add(name)
 

@@ -121,7 +121,7 @@ def spread_selects_no_pods(subject: Subject, scope: Scope) -> Iterator[Fault]:
     "kubernetes/host-network-without-cluster-dns",
     *kinds.RAY_KINDS,
     *kinds.VOLCANO_JOB_KINDS,
-    gives_way_to=("ray/host-network-without-dns",),
+    superseded_by=("ray/host-network-without-dns",),
 )
 def host_network_without_cluster_dns(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A Ray pod on the host's network sets `dnsPolicy: ClusterFirstWithHostNet`.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.model.accessors import find_one, name_of, pods_of
-from rayfleet.checks.model.ray.cluster import JOB_KINDS, Cluster, cluster_of
+from rayfleet.checks.model.ray.cluster import JOB_KINDS, RayClusterView, cluster_of
 from rayfleet.checks.rule import Fault, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
@@ -52,7 +52,7 @@ def pull_secret_on_some_pods(subject: Subject, scope: Scope) -> Iterator[Fault]:
         yield from _default_submitter(cluster_of(subject), private)
 
 
-def _default_submitter(cluster: Cluster, private: set[str]) -> Iterator[Fault]:
+def _default_submitter(cluster: RayClusterView, private: set[str]) -> Iterator[Fault]:
     at, image = (
         cluster.job["submitterPodTemplate"],
         _repository(cluster.head.container["image"].raw),
@@ -66,7 +66,7 @@ def _default_submitter(cluster: Cluster, private: set[str]) -> Iterator[Fault]:
 
 
 def _repository(image: object) -> str:
-    """Without the tag. Empty for Ray's own images, which anyone can pull."""
+    """The image's name without its tag. Empty for Ray's own images, which anyone can pull."""
     if type(image) is not str or image.removeprefix("docker.io/").startswith("rayproject/"):
         return ""
     return ImageRef.parse(image).name

@@ -39,7 +39,7 @@ def role_grants_nothing(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
 
 def _accounts(scope: Scope) -> dict[str, list[str]]:
-    """The namespaces of each name."""
+    """For each name of a service account, the namespaces that have one."""
     namespaces = defaultdict(list)
     for account in scope.of_kind("ServiceAccount"):
         namespaces[account.name].append(account.namespace or "")

@@ -1,4 +1,4 @@
-"""What changes or holds the number of a workload's pods: autoscalers and disruption budgets."""
+"""Pod autoscalers and disruption budgets."""
 
 import math
 import re
@@ -24,7 +24,7 @@ _PERCENTAGE = re.compile(r"([0-9]{1,3})%")
 
 
 def _target_of(autoscaler: Subject) -> tuple[str, str]:
-    """Its kind and name. The defaults are KEDA's."""
+    """The kind and name of an autoscaler's target. The defaults are KEDA's."""
     target = autoscaler.body["spec"]["scaleTargetRef"]
     group = (known(target["apiVersion"]) or "apps/v1").rpartition("/")[0]
     return f"{group}/{known(target['kind']) or 'Deployment'}", name_of(target)

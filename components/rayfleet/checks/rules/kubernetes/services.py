@@ -28,7 +28,7 @@ def _unmatched_pods(subject: Subject, at: Field, selector: Field, scope: Scope) 
     "kubernetes/service-selects-nothing",
     "Service",
     needs_others=True,
-    gives_way_to=("ray/service-misses-cluster",),
+    superseded_by=("ray/service-misses-cluster",),
 )
 def service_selects_nothing(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A Service's selector matches some pod, where its namespace has workloads in the input.

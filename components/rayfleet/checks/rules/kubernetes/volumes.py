@@ -75,7 +75,7 @@ def invalid_volume(subject: Subject, scope: Scope) -> Iterator[Fault]:
         for volume in volumes:
             name = name_of(volume)
             if name and not is_dns_label(name) and not is_placeholder(name):
-                message = f"Volume name '{name}' is no RFC 1123 label, so the pod is refused."
+                message = f"Volume name '{name}' is not an RFC 1123 label, so the pod is refused."
                 yield error(volume["name"], message, f"Use {DNS_LABEL_FORM}.")
             sources = [key for key, value in mapping(volume).items() if type(value) is dict]
             if len(sources) > 1:

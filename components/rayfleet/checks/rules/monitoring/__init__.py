@@ -1,1 +1,1 @@
-"""What the Prometheus Operator, Prometheus and Grafana refuse or ignore."""
+"""Rules on the Prometheus Operator's objects, Prometheus and Grafana."""

@@ -1,4 +1,4 @@
-"""Grafana's dashboards, and how Ray's own dashboard finds Grafana and Prometheus."""
+"""Grafana's dashboard files, and the Grafana address that Ray's dashboard uses."""
 
 import json
 from collections.abc import Iterator

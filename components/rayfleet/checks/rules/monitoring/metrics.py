@@ -1,4 +1,4 @@
-"""Rules that parse, and never fire or always do, because of what the series really are."""
+"""PromQL that parses, but misreads a series: its name, unit, type or labels."""
 
 import re
 from collections.abc import Iterator

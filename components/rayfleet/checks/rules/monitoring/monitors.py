@@ -1,4 +1,4 @@
-"""What a PodMonitor or ServiceMonitor selects, and the ports that it scrapes there."""
+"""The selectors and ports of PodMonitors and ServiceMonitors."""
 
 from collections.abc import Iterator
 

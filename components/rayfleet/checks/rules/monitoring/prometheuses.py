@@ -1,4 +1,4 @@
-"""The Prometheus servers in the input, and what each of them picks up."""
+"""Monitors and rules that no Prometheus server in the input selects."""
 
 from collections.abc import Iterator
 
@@ -8,8 +8,8 @@ from rayfleet.checks.model.monitoring.prometheuses import (
     RULE,
     SELECTOR_PREFIXES,
     Server,
-    refusal,
     servers,
+    why_not_selected,
 )
 from rayfleet.checks.rule import Fault, rule, warning
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
@@ -26,7 +26,7 @@ def not_selected_by_prometheus(subject: Subject, scope: Scope) -> Iterator[Fault
     if subject.kind == RULE:
         rulers = scope.of_kind("monitoring.coreos.com/ThanosRuler")
         candidates = [*candidates, *(Server(ruler, ruler.body["spec"]) for ruler in rulers)]
-    refusals = [refusal(server, subject, scope) for server in candidates]
+    refusals = [why_not_selected(server, subject, scope) for server in candidates]
     if refusals and all(refusals) and (first := refusals[0]):
         message = f"{candidates[0].owner} ignores this object: {first[0]}."
         yield warning(subject.body["metadata"]["labels"], message, first[1])
@@ -48,7 +48,7 @@ def chart_monitor_not_selected(subject: Subject, scope: Scope) -> Iterator[Fault
     body = Field({"metadata": {"labels": labels}})
     monitor = Subject("monitoring.coreos.com/ServiceMonitor", "", subject.namespace, body)
     candidates = scope.derived(servers)
-    refusals = [refusal(server, monitor, scope) for server in candidates]
+    refusals = [why_not_selected(server, monitor, scope) for server in candidates]
     if refusals and all(refusals) and (first := refusals[0]):
         message = f"{candidates[0].owner} ignores this chart's ServiceMonitor: {first[0]}."
         yield warning(at["additionalLabels"], message, first[1])

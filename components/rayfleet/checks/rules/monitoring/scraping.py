@@ -1,4 +1,4 @@
-"""The settings of a monitor's endpoints, and whether a scrape can get through."""
+"""The settings of a monitor's endpoints, and NetworkPolicies that block a scrape."""
 
 import re
 from collections import defaultdict
@@ -8,7 +8,11 @@ from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import known, namespace_of, strings
 from rayfleet.checks.model.kubernetes.targets import Target
 from rayfleet.checks.model.monitoring.monitors import MONITORS, POD_MONITOR, endpoints, scraped
-from rayfleet.checks.model.monitoring.prometheuses import namespace_matches, refusal, servers
+from rayfleet.checks.model.monitoring.prometheuses import (
+    namespace_matches,
+    servers,
+    why_not_selected,
+)
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.wording import listed
@@ -37,7 +41,9 @@ def timeout_above_interval(subject: Subject, scope: Scope) -> Iterator[Fault]:
         at, own = endpoint["scrapeTimeout"], endpoint["interval"].text()
         if not (timeout := _seconds(at.text() or "")):
             continue
-        takers = [each for each in scope.derived(servers) if not refusal(each, subject, scope)]
+        takers = [
+            each for each in scope.derived(servers) if not why_not_selected(each, subject, scope)
+        ]
         inherited = [known(each.spec["scrapeInterval"]) or _DEFAULT_INTERVAL for each in takers]
         intervals = [own] if own else inherited or [_DEFAULT_INTERVAL]
         if all(timeout > (_seconds(interval) or timeout) for interval in intervals):

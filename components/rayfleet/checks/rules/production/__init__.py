@@ -1,1 +1,1 @@
-"""Rules on Kubernetes objects that work without them, but not dependably."""
+"""Production requirements on Kubernetes objects."""

@@ -1,4 +1,4 @@
-"""Where images come from, and whether they can change."""
+"""Image tags and allowed registries."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Containers that may take more than their share."""
+"""Resource limits on every container."""
 
 from collections.abc import Iterator
 

@@ -1,11 +1,11 @@
-"""What a Ray head needs in production."""
+"""Production requirements on a Ray head: authentication, and no spot nodes."""
 
 from collections.abc import Iterator, Mapping
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.model.node_matching import REQUIRED, can_land
-from rayfleet.checks.model.nodes import node_shapes
+from rayfleet.checks.model.node_matching import REQUIRED, can_schedule
+from rayfleet.checks.model.nodes import known_pools
 from rayfleet.checks.model.security.heads import Head
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
@@ -39,7 +39,7 @@ def head_on_spot(subject: Subject, scope: Scope) -> Iterator[Fault]:
             spec["nodeSelector"] or spec["affinity"], f"The head asks for spot. {_LOSS}", _MOVE
         )
         return
-    pools = [pool for pool in node_shapes(scope) if pool.max_count and can_land(spec, pool)]
+    pools = [pool for pool in known_pools(scope) if pool.max_count and can_schedule(spec, pool)]
     if spot := [str(pool) for pool in pools if _is_spot(pool.labels)]:
         only = len(spot) == len(pools)
         lands = f"The head {'can only' if only else 'may'} land on spot: {', '.join(spot)}."

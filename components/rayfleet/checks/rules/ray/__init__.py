@@ -1,1 +1,1 @@
-"""What KubeRay or Ray would reject or ignore."""
+"""Rules on KubeRay's objects, and on the settings that they pass to Ray."""

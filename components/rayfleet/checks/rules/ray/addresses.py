@@ -1,4 +1,4 @@
-"""The addresses that a cluster is given: its head's, and its Redis's."""
+"""The head and Redis addresses in a Ray cluster's settings."""
 
 import re
 from collections.abc import Iterator

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.model.accessors import mapping
-from rayfleet.checks.model.ray.cluster import UNBOUNDED, Cluster, by_name, cluster_of
+from rayfleet.checks.model.ray.cluster import UNBOUNDED, RayClusterView, by_name, cluster_of
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 
@@ -15,11 +15,11 @@ _PRIORITY_SINCE = (2, 56, 0)
 _UNSEEN_GPU = re.compile(r"nvidia\.com/(mig-.+|gpu\.shared)")
 
 
-def _v2_by_field(cluster: Cluster) -> bool:
+def _v2_by_field(cluster: RayClusterView) -> bool:
     return cluster.spec["autoscalerOptions"]["version"].text() == "v2"
 
 
-def _v2_by_variable(cluster: Cluster) -> bool:
+def _v2_by_variable(cluster: RayClusterView) -> bool:
     variable = cluster.head.env.get(_V2_VARIABLE)
     return variable is not None and variable["value"].text() in ("1", "true")
 

@@ -7,7 +7,7 @@ from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model import shell
 from rayfleet.checks.model.accessors import mapping
-from rayfleet.checks.model.ray.cluster import Cluster, Group, cluster_of
+from rayfleet.checks.model.ray.cluster import Group, RayClusterView, cluster_of
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 
@@ -27,7 +27,7 @@ def _place(group: Group) -> Field:
     return group.container["args"] or group.container["command"]
 
 
-def _overwritten(cluster: Cluster, group: Group) -> bool:
+def _overwritten(cluster: RayClusterView, group: Group) -> bool:
     own = group.spec["template"]["metadata"]["annotations"][_OVERWRITE]
     return any((at.text() or "").lower() == "true" for at in (own, cluster.annotation(_OVERWRITE)))
 
@@ -48,7 +48,7 @@ def command_blocks_start(subject: Subject, scope: Scope) -> Iterator[Fault]:
             continue
         lead = f"KubeRay joins the command and args of {group} and appends `&& ray start`"
         fix = f"Write one line without a shell in front, or see the annotation {_OVERWRITE}."
-        bare = shell.bare(line).rstrip(" \t")
+        bare = shell.masked(line).rstrip(" \t")
         if shell.never_returns(line):
             yield error(_place(group), f"{lead}, but the command never returns.", "Remove it.")
         elif bare.endswith(("\n", ";", "&")) or bare.split()[-1:] == ["#"]:
@@ -64,7 +64,7 @@ def command_blocks_start(subject: Subject, scope: Scope) -> Iterator[Fault]:
 def _loses_script(words: list[str]) -> bool:
     if len(words) < 3 or not shell.runs_script(*words[:2]):
         return False
-    first_command = _LAST_COMMAND.split(shell.bare(words[-1]))[0]
+    first_command = _LAST_COMMAND.split(shell.masked(words[-1]))[0]
     return len(first_command.split()) > 1
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.model.ray.cluster import JOB_KINDS, Cluster, cluster_of
+from rayfleet.checks.model.ray.cluster import JOB_KINDS, RayClusterView, cluster_of
 from rayfleet.checks.rule import Fault, error, rule
 from rayfleet.checks.scope import Scope, Subject
 
@@ -52,7 +52,7 @@ def invalid_deletion_strategy(subject: Subject, scope: Scope) -> Iterator[Fault]
     yield from _rule_faults(rules)
 
 
-def _obstacle(policy: str | None, cluster: Cluster) -> str | None:
+def _obstacle(policy: str | None, cluster: RayClusterView) -> str | None:
     if policy in ("DeleteCluster", "DeleteWorkers") and cluster.job["clusterSelector"].raw:
         return "a clusterSelector"
     if policy == "DeleteWorkers" and cluster.autoscaling:

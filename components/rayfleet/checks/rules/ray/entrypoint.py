@@ -1,4 +1,4 @@
-"""A RayJob's entrypoint, and what the submitter's shell does to it."""
+"""A RayJob's entrypoint, which passes through the submitter's shell."""
 
 from collections.abc import Iterator
 

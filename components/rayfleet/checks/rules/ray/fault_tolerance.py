@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
-from rayfleet.checks.model.ray.cluster import Cluster, cluster_of
+from rayfleet.checks.model.ray.cluster import RayClusterView, cluster_of
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.spec.problems import shown
@@ -16,7 +16,7 @@ _REDIS_KEYS = ("redisAddress", "redisUsername", "redisPassword", "externalStorag
 _ROCKSDB_VARIABLES = ("RAY_gcs_storage", "RAY_gcs_storage_path")
 
 
-def _annotated(cluster: Cluster) -> bool:
+def _annotated(cluster: RayClusterView) -> bool:
     return (cluster.annotation(_ENABLED).text() or "").lower() == "true"
 
 

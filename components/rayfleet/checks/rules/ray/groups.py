@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.model.ray.cluster import UNBOUNDED, Cluster, Group, cluster_of
+from rayfleet.checks.model.ray.cluster import UNBOUNDED, Group, RayClusterView, cluster_of
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.conventions.labels import RAY_CLUSTER_LABEL, RAY_GROUP_LABEL, RAY_NODE_TYPE_LABEL
@@ -134,7 +134,7 @@ def invalid_group_resource(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 yield from _group_resource(name, at, cluster)
 
 
-def _group_resource(name: str, at: Field, cluster: Cluster) -> Iterator[Fault]:
+def _group_resource(name: str, at: Field, cluster: RayClusterView) -> Iterator[Fault]:
     text, folded = at.text(), name.lower()
     if text is None:
         return
@@ -142,7 +142,7 @@ def _group_resource(name: str, at: Field, cluster: Cluster) -> Iterator[Fault]:
         amount = parse_quantity(text)
     except ValueError:
         yield error(
-            at, f"KubeRay skips {name}: {shown(text)} is no quantity.", 'Write it like "2".'
+            at, f"KubeRay skips {name}: {shown(text)} is not a quantity.", 'Write it like "2".'
         )
         return
     if amount < 0 or (amount.denominator != 1 and folded not in ("cpu", "gpu", "memory")):

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import known, mapping
-from rayfleet.checks.model.node_matching import can_land
-from rayfleet.checks.model.nodes import node_shapes
+from rayfleet.checks.model.node_matching import can_schedule
+from rayfleet.checks.model.nodes import known_pools
 from rayfleet.checks.model.ray.cluster import cluster_of
 from rayfleet.checks.model.ray.images import ray_image, release_in_tag, version_in_image
 from rayfleet.checks.rule import Fault, error, rule, warning
@@ -123,7 +123,7 @@ def image_for_other_processor(subject: Subject, scope: Scope) -> Iterator[Fault]
     for group in cluster_of(subject).groups:
         if not (image := ray_image(group.container)) or not image.arm_only:
             continue
-        pools = [pool for pool in node_shapes(scope) if can_land(group.pod, pool)]
+        pools = [pool for pool in known_pools(scope) if can_schedule(group.pod, pool)]
         wrong = [pool for pool in pools if pool.labels.get(ARCHITECTURE_LABEL) == "amd64"]
         if wrong:
             yield (error if wrong == pools else warning)(

@@ -1,37 +1,37 @@
-"""NetworkPolicies that cut a Ray cluster off from what it needs."""
+"""NetworkPolicies that block a connection that a Ray cluster needs."""
 
 from collections.abc import Iterator
 from functools import lru_cache
 
 from rayfleet.checks import kinds
-from rayfleet.checks.model.ray.cluster import JOB_KINDS, Cluster, Group, cluster_of
+from rayfleet.checks.model.ray.cluster import JOB_KINDS, Group, RayClusterView, cluster_of
+from rayfleet.checks.model.ray.network_policies import IsolatingPolicies, Peer, policies_in
 from rayfleet.checks.model.ray.operator import operator_for
 from rayfleet.checks.model.ray.pod_labels import pod_labels
 from rayfleet.checks.model.ray.ports import listening_port
-from rayfleet.checks.model.ray.traffic import Fence, Party, policies_in
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.conventions.labels import CREATED_BY_LABEL, JOB_NAME_LABEL
 
-_DNS = Party("kube-system", hint="dns")
-_API_SERVER = Party(is_pod=False)
-_ANY_OPERATOR = Party(hint="kuberay")
+_DNS = Peer("kube-system", hint="dns")
+_API_SERVER = Peer(is_pod=False)
+_ANY_OPERATOR = Peer(hint="kuberay")
 _ANY_HIGH_PORT = 40000
 _JOB_NAME_LABELS = ("ray.io/originated-from-cr-name", "job-name", JOB_NAME_LABEL)
 
 
-def _fenced(cluster: Cluster, scope: Scope) -> bool:
+def _fenced(cluster: RayClusterView, scope: Scope) -> bool:
     return bool(cluster.head.spec) and (
         "networkPolicy" in cluster.keys or bool(scope.derived(policies_in))
     )
 
 
 @lru_cache(maxsize=32)
-def _fence(subject: Subject, group: Group, direction: str, scope: Scope) -> Fence:
-    return Fence(subject, group, direction, scope)
+def _fence(subject: Subject, group: Group, direction: str, scope: Scope) -> IsolatingPolicies:
+    return IsolatingPolicies(subject, group, direction, scope)
 
 
-def _blocked(fence: Fence, what: str, fix: str) -> Fault:
+def _blocked(fence: IsolatingPolicies, what: str, fix: str) -> Fault:
     # Policies add up, so one that is not in the input may open what these close.
     severity = error if fence.is_own else warning
     return severity(fence.at, f"Under {', '.join(fence.sources[:3])}, {what}.", fix)
@@ -68,7 +68,7 @@ def policy_blocks_operator(subject: Subject, scope: Scope) -> Iterator[Fault]:
     fence = _fence(subject, cluster.head, "ingress", scope)
     operator = operator_for(subject, scope)
     party = (
-        Party(operator.subject.namespace, operator.labels, "kuberay") if operator else _ANY_OPERATOR
+        Peer(operator.subject.namespace, operator.labels, "kuberay") if operator else _ANY_OPERATOR
     )
     if fence.blocks(party, port):
         yield _blocked(
@@ -85,14 +85,14 @@ def policy_blocks_operator(subject: Subject, scope: Scope) -> Iterator[Fault]:
         )
 
 
-def _submitter(subject: Subject, cluster: Cluster) -> Party:
+def _submitter(subject: Subject, cluster: RayClusterView) -> Peer:
     labels = {
         **cluster.job["submitterPodTemplate"]["metadata"]["labels"].texts(),
         CREATED_BY_LABEL: "kuberay-operator",
         "ray.io/originated-from-crd": "RayJob",
         **dict.fromkeys(_JOB_NAME_LABELS, subject.name),
     }
-    return Party(subject.namespace or "default", labels)
+    return Peer(subject.namespace or "default", labels)
 
 
 @rule("ray/policy-splits-cluster", *kinds.RAY_KINDS, needs_others=True)
@@ -115,7 +115,7 @@ def policy_splits_cluster(subject: Subject, scope: Scope) -> Iterator[Fault]:
             for group, direction, other in ends:
                 fence = _fence(subject, group, direction, scope)
                 if fence.sources and fence.blocks(
-                    Party(namespace, pod_labels(subject, other)), port
+                    Peer(namespace, pod_labels(subject, other)), port
                 ):
                     on = f"the GCS's port {gcs}" if target.is_head else "its raylet's random port"
                     yield _blocked(

@@ -1,4 +1,4 @@
-"""What is mounted in the Ray container, and what that hides or lacks."""
+"""Mounts in the Ray container that hide the image's files, or lack a script."""
 
 import posixpath
 import re
@@ -29,7 +29,7 @@ def mount_hides_ray(subject: Subject, scope: Scope) -> Iterator[Fault]:
         for mount in group.container["volumeMounts"]:
             at = mount["mountPath"]
             if known(at).rstrip("/") in _ABOVE_PYTHON and version_in_image(group.container):
-                # A lasting volume may have been filled with an installation.
+                # A long_lived volume may have been filled with an installation.
                 empty = by_name(group.pod["volumes"]).get(known(mount["name"]), mount)["emptyDir"]
                 yield (error if empty and not group.pod["initContainers"] else warning)(
                     at,

@@ -1,4 +1,4 @@
-"""What a Ray node is told it has, against what its container has."""
+"""A Ray node's logical resources, checked against its container's limits."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -161,7 +161,7 @@ def gpu_count_mismatch(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
 
 def _gets_gpus_otherwise(group: Group) -> bool:
-    """Through a claim, a slice, or a scheduler that shares devices."""
+    """Whether the pod gets GPUs through a claim, a MIG slice or a scheduler that shares devices."""
     annotations = mapping(group.spec["template"]["metadata"]["annotations"])
     names = (*mapping(group.limits), *annotations)
     return (

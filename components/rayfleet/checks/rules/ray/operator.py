@@ -1,11 +1,11 @@
-"""The operator's own settings, and what they mean for Ray objects."""
+"""The KubeRay operator's feature gates, scheduler and watched namespaces."""
 
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.kinds import DEPLOYMENT
-from rayfleet.checks.model.ray.cluster import Cluster, cluster_of
+from rayfleet.checks.model.ray.cluster import RayClusterView, cluster_of
 from rayfleet.checks.model.ray.operator import (
     DEFAULT_GATES,
     GATES_VERSION,
@@ -105,7 +105,7 @@ def feature_gate_off(subject: Subject, scope: Scope) -> Iterator[Fault]:
             )
 
 
-def _gated(cluster: Cluster, subject: Subject) -> Iterator[tuple[str, Field, str]]:
+def _gated(cluster: RayClusterView, subject: Subject) -> Iterator[tuple[str, Field, str]]:
     if subject.kind == kinds.RAY_CRON_JOB:
         yield "RayCronJob", subject.body["kind"], "A RayCronJob"
     for key, gate in _GATED_KEYS.items():

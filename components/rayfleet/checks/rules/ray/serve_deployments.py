@@ -98,7 +98,7 @@ def _bounds(item: Field, scaling: Field, default_max: int) -> Iterator[Fault]:
     high = _number(scaling["max_replicas"]) if scaling["max_replicas"] else default_max
     first = _number(scaling["initial_replicas"]) if scaling["initial_replicas"] else low
     if low is None or high is None or first is None:
-        yield error(scaling, f"A replica count of {_named(item)} is no number.", "Correct it.")
+        yield error(scaling, f"A replica count of {_named(item)} is not a number.", "Correct it.")
     elif not 0 <= low <= first <= high or high < 1:
         initial = f", initial_replicas {first:g}" if scaling["initial_replicas"] else ""
         default = "" if scaling["max_replicas"] else " (the default)"

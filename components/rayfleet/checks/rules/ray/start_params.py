@@ -149,7 +149,7 @@ def start_param_quoting(subject: Subject, scope: Scope) -> Iterator[Fault]:
 def _shell_damage(text: str, *, is_json: bool) -> str | None:
     if shell.has_open_quote(text):
         return "finds a quote that is never closed"
-    bare = shell.bare(text)
+    bare = shell.masked(text)
     if is_json and bare.lstrip().startswith("{") and text.strip() != "{}":
         return "strips the JSON's quotes and splits it at spaces and commas"
     if "\n" in bare:

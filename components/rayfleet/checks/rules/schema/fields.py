@@ -41,7 +41,7 @@ def missing_field(subject: Subject, scope: Scope) -> Iterable[Fault]:
 @rule(
     INVALID_VALUE,
     judges_patches=True,
-    gives_way_to=(
+    superseded_by=(
         "kubernetes/invalid-affinity",
         "kubernetes/invalid-toleration",
         "volcano/invalid-hypernode",

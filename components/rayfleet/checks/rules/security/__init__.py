@@ -1,1 +1,1 @@
-"""Rules on what would let a stranger in, or give a pod the run of its node."""
+"""Rules on exposed endpoints, privileged pods and inline secrets."""

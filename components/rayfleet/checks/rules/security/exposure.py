@@ -1,15 +1,15 @@
-"""Ways from outside the cluster to the ports on which Ray runs submitted code."""
+"""Services, Ingresses and routes that expose the ports on which Ray runs submitted code."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.security.exposure import (
-    Opening,
+    Exposure,
     authenticates,
-    gateway_opening,
-    ingress_opening,
-    service_opening,
+    gateway_exposure,
+    ingress_exposure,
+    service_exposure,
     with_service_settings,
 )
 from rayfleet.checks.model.security.heads import DASHBOARD, Head, head_behind, heads_selected
@@ -36,16 +36,16 @@ def exposed_ray_head(subject: Subject, scope: Scope) -> Iterator[Fault]:
         yield from _head_service(head)
     if group["enableIngress"].flag():
         # KubeRay copies the cluster's annotations to the Ingress.
-        opening = ingress_opening(None, subject.body["metadata"]["annotations"].texts())
+        opening = ingress_exposure(None, subject.body["metadata"]["annotations"].texts())
         port = head.named_ports().get(DASHBOARD, 8265)
         yield from _exposure(group["enableIngress"], opening, head, [port])
     if pod["hostNetwork"].flag():
-        opening = Opening("hostNetwork, on the node's address,", False, "Remove hostNetwork")
+        opening = Exposure("hostNetwork, on the node's address,", False, "Remove hostNetwork")
         yield from _exposure(pod["hostNetwork"], opening, head, head.code_ports())
     else:
         for declared in head.container["ports"]:
             if declared["hostPort"].integer():
-                opening = Opening("hostPort, on the node's address,", False, "Remove hostPort")
+                opening = Exposure("hostPort, on the node's address,", False, "Remove hostPort")
                 ports = [declared["containerPort"].integer()]
                 yield from _exposure(declared["hostPort"], opening, head, ports)
 
@@ -55,7 +55,7 @@ def _head_service(head: Head) -> Iterator[Fault]:
     at = service["spec"]["type"] if service["spec"]["type"].text() else head.group["serviceType"]
     annotations = service["metadata"]["annotations"].texts()
     annotations |= head.cluster["headServiceAnnotations"].texts()
-    if opening := service_opening(at.text(), service["spec"], annotations):
+    if opening := service_exposure(at.text(), service["spec"], annotations):
         # KubeRay adds the head's ports to those that headService lists.
         ports = [*head.named_ports().values(), *map(head.target_of, service["spec"]["ports"])]
         yield from _exposure(at, opening, head, ports)
@@ -73,13 +73,13 @@ def route_to_ray_head(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """
     spec, annotations = subject.body["spec"], subject.body["metadata"]["annotations"]
     if subject.kind == "Service":
-        if opening := service_opening(spec["type"].text(), spec, annotations.texts()):
+        if opening := service_exposure(spec["type"].text(), spec, annotations.texts()):
             for head in heads_selected(scope, subject.namespace, spec["selector"].texts()):
                 ports = map(head.target_of, spec["ports"])
                 yield from _exposure(spec["type"], opening, head, ports)
     elif subject.kind == _INGRESS:
         for service, port, settings in _ingress_backends(subject, scope):
-            if opening := ingress_opening(spec["ingressClassName"].text(), settings):
+            if opening := ingress_exposure(spec["ingressClassName"].text(), settings):
                 yield from _backend(scope, subject.namespace, service, port, opening)
     elif opening := _widest_gateway(subject, scope):
         for backend in (ref for item in spec["rules"] for ref in item["backendRefs"]):
@@ -94,10 +94,10 @@ def ray_head_without_login(subject: Subject, scope: Scope) -> Iterator[Fault]:
     Internal still means every laptop on the VPN and every pod of every peered network.
     """
     remedy = "Put a login in front (`ingress` in a stack file)"
-    opening = Opening("An internal Ingress without a login", False, remedy)
+    opening = Exposure("An internal Ingress without a login", False, remedy)
     class_name = subject.body["spec"]["ingressClassName"].text()
     for service, port, settings in _ingress_backends(subject, scope):
-        if not authenticates(settings) and not ingress_opening(class_name, settings):
+        if not authenticates(settings) and not ingress_exposure(class_name, settings):
             yield from _backend(scope, subject.namespace, service, port, opening)
 
 
@@ -115,18 +115,18 @@ def _ingress_backends(
         yield at, port, with_service_settings(own, theirs)
 
 
-def _widest_gateway(route: Subject, scope: Scope) -> Opening | None:
+def _widest_gateway(route: Subject, scope: Scope) -> Exposure | None:
     openings = []
     for parent in route.body["spec"]["parentRefs"]:
         if parent["kind"].text() in (None, "Gateway") and (name := parent["name"].text()):
             namespace = parent["namespace"].text() or route.namespace
             gateway = scope.find(f"{_GATEWAY_API}/Gateway", name, namespace)
-            openings.append(gateway_opening(name, gateway.body if gateway else Field(None)))
+            openings.append(gateway_exposure(name, gateway.body if gateway else Field(None)))
     return max(filter(None, openings), key=lambda opening: opening.public, default=None)
 
 
 def _backend(
-    scope: Scope, namespace: str | None, at: Field, port: int | str | None, opening: Opening
+    scope: Scope, namespace: str | None, at: Field, port: int | str | None, opening: Exposure
 ) -> Iterator[Fault]:
     name = at["name"].text() or ""
     if service := scope.find("Service", name, namespace):
@@ -144,7 +144,7 @@ def _targets(head: Head, ports: Field, port: int | str | None) -> list[int | Non
 
 
 def _exposure(
-    at: Field, opening: Opening | None, head: Head, ports: Iterable[int | None]
+    at: Field, opening: Exposure | None, head: Head, ports: Iterable[int | None]
 ) -> Iterator[Fault]:
     reached = set(ports)
     named = [f"{name} port {port}" for port, name in head.code_ports().items() if port in reached]

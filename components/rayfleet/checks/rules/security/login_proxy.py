@@ -1,4 +1,4 @@
-"""An oauth2-proxy in front of Ray's dashboard, and the settings that leave it open all the same."""
+"""Settings of oauth2-proxy that leave Ray's dashboard open."""
 
 import re
 from collections import defaultdict

@@ -19,7 +19,7 @@ _PRIVILEGED_DEVICES = re.compile(r"tpu|rdma|ascend|npu|/efa|neuron|habana|fuse",
 
 
 def _templates(subject: Subject) -> list[PodTemplate]:
-    """Node agents, such as device plugins and storage drivers, need their privileges."""
+    """The pod templates to check. Node agents, such as storage drivers, need their privileges."""
     owners = subject.body["metadata"]["ownerReferences"]
     if subject.namespace == "kube-system" or any(o["kind"].text() == "DaemonSet" for o in owners):
         return []

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.model.security.credentials import Sighting, in_setting, in_text
+from rayfleet.checks.model.security.credentials import Detection, in_setting, in_text
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS, pod_templates, ray_cluster_spec, ray_job_spec
@@ -14,7 +14,7 @@ _FIX = (
     "file, with {fromConfig: NAME}). If it is real, rotate it."
 )
 
-_Seen = tuple[Field, Sighting | None]
+_Seen = tuple[Field, Detection | None]
 
 
 @rule("security/inline-secret", *WORKLOAD_KINDS, "ConfigMap", HELM_RELEASE, judges_patches=True)
@@ -33,10 +33,10 @@ def inline_secret(subject: Subject, scope: Scope) -> Iterator[Fault]:
         places = _values(subject.body["values"], "")
     else:
         places = _workload(subject)
-    for at, sighting in places:
-        if sighting:
-            message = f"This holds {sighting.what} in plain text."
-            yield (error if sighting.certain else warning)(at, message, _FIX)
+    for at, detection in places:
+        if detection:
+            message = f"This holds {detection.what} in plain text."
+            yield (error if detection.certain else warning)(at, message, _FIX)
 
 
 def _workload(subject: Subject) -> Iterator[_Seen]:
@@ -71,7 +71,7 @@ def _values(at: Field, name: str) -> Iterator[_Seen]:
 
 
 def _setting(name: str, value: Field) -> _Seen:
-    """A late value was not written down, so it is no inline secret."""
+    """The fault for a literal credential. An unknown value is not written down, so it passes."""
     return value, in_setting(name, value.raw) if isinstance(value.raw, str) else None
 
 

@@ -1,1 +1,1 @@
-"""What a team's admission policy would refuse, said before the deploy."""
+"""The checks of a team's admission policy, run before the deploy."""

@@ -1,4 +1,4 @@
-"""A team gets GPUs only through Volcano, and can be made to give them back."""
+"""A team's GPUs, which must come through Volcano and be reclaimable."""
 
 import re
 from collections.abc import Iterator

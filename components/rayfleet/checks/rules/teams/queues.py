@@ -1,4 +1,4 @@
-"""A team keeps to its own queues and priority classes."""
+"""The queues and priority classes that a team may use."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What a team's members cannot apply."""
+"""Objects that a team's role does not let its members apply."""
 
 from collections.abc import Iterator
 
@@ -28,5 +28,5 @@ def outside_role(subject: Subject, scope: Scope) -> Iterator[Fault]:
         message = f"Team {limits.team} has only the namespace {limits.namespace}."
         yield error(metadata["namespace"], message, "Use that one.")
     elif subject.kind == "networking.k8s.io/NetworkPolicy" and subject.name == NAMESPACED_NAME:
-        message = f"This is the name of the boundary of team {limits.team}."
+        message = f"This name belongs to the NetworkPolicy that isolates team {limits.team}."
         yield error(metadata["name"], message, "Rename it.")

@@ -14,7 +14,7 @@ _OLDEST_WITH_ALL = (1, 6, 0)
 
 
 def _recent_features(subject: Subject) -> Iterator[tuple[str, Field, Version]]:
-    """Each with the release that brought it, the newest first."""
+    """The features that an object uses, each with the release that added it, newest first."""
     cluster = ray_cluster_spec(subject)
     if subject.kind == kinds.RAY_CRON_JOB:
         yield "RayCronJob", subject.body["spec"], (1, 6, 0)

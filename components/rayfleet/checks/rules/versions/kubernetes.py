@@ -1,4 +1,4 @@
-"""What runs on a cluster, against its version of Kubernetes."""
+"""Charts and add-ons, checked against the cluster's version of Kubernetes."""
 
 from collections.abc import Iterator
 

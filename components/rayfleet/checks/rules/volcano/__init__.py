@@ -1,1 +1,1 @@
-"""What Volcano would reject or ignore."""
+"""Rules on Volcano's objects, its scheduler configuration and its agent."""

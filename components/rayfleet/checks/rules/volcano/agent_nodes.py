@@ -1,11 +1,11 @@
-"""Whether the colocation agent reaches, and understands, the nodes labelled for it."""
+"""The colocation agent's selector, tolerations and cgroup driver, against the nodes."""
 
 from collections.abc import Iterable, Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.model.node_matching import can_land, tolerates
-from rayfleet.checks.model.nodes import node_shapes
+from rayfleet.checks.model.node_matching import can_schedule, tolerates
+from rayfleet.checks.model.nodes import known_pools
 from rayfleet.checks.model.volcano.pods import agent_container
 from rayfleet.checks.model.volcano.scheduler import chart_values
 from rayfleet.checks.rule import Fault, rule, warning
@@ -53,8 +53,10 @@ def agent_misses_nodes(subject: Subject, scope: Scope) -> Iterator[Fault]:
             "to a node to lift it.",
             "Add that toleration.",
         )
-    for pool in node_shapes(scope):
-        if any(pool.labels.get(label) == "true" for label in _LABELS) and not can_land(pod, pool):
+    for pool in known_pools(scope):
+        if any(pool.labels.get(label) == "true" for label in _LABELS) and not can_schedule(
+            pod, pool
+        ):
             yield warning(
                 at,
                 f"The agent's selector or tolerations exclude {pool}, which is labelled for "

@@ -1,4 +1,4 @@
-"""What Volcano's webhook demands of a job's tasks and volumes."""
+"""The validation that Volcano's webhook applies to a job's tasks and volumes."""
 
 from collections.abc import Iterator
 

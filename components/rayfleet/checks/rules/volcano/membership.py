@@ -1,4 +1,4 @@
-"""How workloads join queues and gangs."""
+"""A workload's references to its queue, PodGroup, priority class and scheduler."""
 
 import re
 from collections.abc import Iterator
@@ -195,7 +195,10 @@ def misspelt_scheduler(subject: Subject, scope: Scope) -> Iterator[Fault]:
         if not name or name == "volcano" or scope.derived(_renames_scheduler):
             continue
         if name == "volcano-scheduler" or nearest(name.lower(), ["volcano"], cutoff=0.8):
-            message = f"Volcano answers to 'volcano', so no scheduler takes pods of {shown(name)}."
+            message = (
+                "Volcano's scheduler is named 'volcano', so no scheduler takes pods of "
+                f"{shown(name)}."
+            )
             yield warning(at, message, "Set schedulerName: volcano.")
 
 

@@ -1,11 +1,11 @@
-"""Whether offline pods find oversold resources, and can bear to lose them."""
+"""Offline pods: the oversubscribed resources that they need, and the cost of their eviction."""
 
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.node_matching import obstacles
-from rayfleet.checks.model.nodes import Pool, node_shapes
+from rayfleet.checks.model.nodes import Pool, known_pools
 from rayfleet.checks.model.volcano.job import Job, Task, job_of
 from rayfleet.checks.model.volcano.pods import containers_asking, pods_of
 from rayfleet.checks.rule import Fault, error, rule, warning
@@ -21,7 +21,7 @@ def _batch_requests(subject: Subject, scope: Scope) -> Iterator[tuple[Field, str
     """Each container's first batch resource, and the pools that its pod may land on."""
     for pod, container, names in containers_asking(subject):
         name = next((name for name in names if name in BATCH_RESOURCES.values()), None)
-        pools = node_shapes(scope) if name else ()
+        pools = known_pools(scope) if name else ()
         reached = [p for p in pools if not any(o.certain for o in obstacles(pod.spec, p))]
         if name and reached:
             yield container["resources"], name, reached
@@ -44,7 +44,7 @@ def no_batch_resources(subject: Subject, scope: Scope) -> Iterator[Fault]:
             yield (error if certain else warning)(
                 at,
                 f"The pod asks for {name}, which only nodes labelled {OVERSUBSCRIPTION_LABEL}=true "
-                f"offer. It can land on none such, only on {', '.join(map(str, pools[:3]))}.",
+                f"offer. It can be scheduled only on {', '.join(map(str, pools[:3]))}.",
                 "Turn on oversubscription there, or ask for ordinary cpu and memory.",
             )
 

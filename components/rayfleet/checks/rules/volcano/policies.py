@@ -1,4 +1,4 @@
-"""A job's lifecycle policies, and whether the job can end."""
+"""A job's lifecycle policies, and jobs that never complete."""
 
 import re
 from collections.abc import Iterator

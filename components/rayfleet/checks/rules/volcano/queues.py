@@ -1,4 +1,4 @@
-"""What Volcano's webhook demands of queues."""
+"""The validation that Volcano's webhook applies to queues."""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,11 +1,11 @@
-"""What queues, jobs and nodes expect of the scheduler's configuration."""
+"""Scheduler plugins and actions that queues, jobs and nodes depend on."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.model.nodes import node_shapes
+from rayfleet.checks.model.nodes import known_pools
 from rayfleet.checks.model.volcano.gangs import GANG_KINDS, gang_of
 from rayfleet.checks.model.volcano.job import job_of
 from rayfleet.checks.model.volcano.queue_tree import amounts, children_in, parent_of
@@ -159,7 +159,7 @@ def enqueue_blocks_scale_up(subject: Subject, scope: Scope) -> Iterator[Fault]:
     scheduler = _judged(subject, scope)
     if scheduler is None or "enqueue" not in scheduler.actions:
         return
-    for pool in node_shapes(scope):
+    for pool in known_pools(scope):
         empty = pool.min_count == 0 and pool.allocatable.get(pool.gpu_resource)
         if pool.min_count < pool.max_count and (empty or "overcommit" in scheduler.plugins):
             yield warning(
@@ -182,7 +182,7 @@ def gpus_not_packed(subject: Subject, scope: Scope) -> Iterator[Fault]:
         scheduler.plugins.get("binpack", Field(None))["arguments"] if scheduler else Field(None)
     )
     without_gpus = arguments.raw and "gpu" not in str(arguments["binpack.resources"].raw)
-    if without_gpus and any(pool.allocatable.get(GPU) for pool in node_shapes(scope)):
+    if without_gpus and any(pool.allocatable.get(GPU) for pool in known_pools(scope)):
         yield warning(
             arguments,
             f"binpack.resources does not list {GPU}, so GPUs play no part in packing.",

@@ -1,4 +1,4 @@
-"""Network topology: what workloads ask for, HyperNodes, and their discovery from labels."""
+"""Network topology: workloads' settings, HyperNodes, and their discovery from labels."""
 
 import re
 from collections.abc import Iterator

@@ -1,11 +1,11 @@
-"""Whether a gang with a hard topology limit can start."""
+"""Gangs with a hard topology limit, checked against the HyperNodes."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.cluster import Layout, generous_nodes
+from rayfleet.checks.fit.cluster import Layout, optimistic_nodes
 from rayfleet.checks.fit.packing import Packing
 from rayfleet.checks.fit.search import fits
 from rayfleet.checks.fit.workload import Workload
@@ -67,7 +67,7 @@ def gang_exceeds_hypernode(subject: Subject, scope: Scope) -> Iterator[Fault]:
     if not allowed or all(tier and tier > domain.tier for domain in known):
         return
     workload = workload_of(subject, scope)
-    layout = scope.derived(generous_nodes).layout(workload)
+    layout = scope.derived(optimistic_nodes).layout(workload)
     if not layout.rooms or not fits(layout.packing):
         return
     if all(fits(_within(layout.packing, counts)) is False for counts in allowed):
@@ -112,7 +112,7 @@ def hard_topology_may_wait(subject: Subject, scope: Scope) -> Iterator[Fault]:
     if not (limit and sources and all(s[-1].startswith(EC2_LAYER_LABEL) for s in sources)):
         return
     workload = workload_of(subject, scope)
-    layout = scope.derived(generous_nodes).layout(workload)
+    layout = scope.derived(optimistic_nodes).layout(workload)
     growing = []
     for pods, item in zip(workload.sets, layout.packing.items, strict=True):
         pools = [layout.rooms[b].pool for b in sorted(item.bins) if pods.least]

@@ -1,4 +1,4 @@
-"""What distributed training needs of a Volcano Job's pods."""
+"""Distributed training in a Volcano Job: ranks, launchers and shared memory."""
 
 import re
 from collections.abc import Iterator

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rayfleet.checks import kinds
-from rayfleet.checks.model.node_matching import can_land
-from rayfleet.checks.model.nodes import Pool, node_shapes
+from rayfleet.checks.model.node_matching import can_schedule
+from rayfleet.checks.model.nodes import Pool, known_pools
 from rayfleet.checks.scope import Scope
 from rayfleet.checks.templates import pod_templates
 from rayfleet.conventions.labels import TEAM_LABEL
@@ -100,7 +100,7 @@ class DiffContext:
 
     def old_pool(self, cluster: str, name: str) -> Pool | None:
         bundle = self.old.bundle.clusters.get(cluster)
-        pools = node_shapes(Scope([], bundle.nodes)) if bundle else ()
+        pools = known_pools(Scope([], bundle.nodes)) if bundle else ()
         return next((pool for pool in pools if pool.pool == name), None)
 
     def workloads_on(self, cluster: str, pool_name: str) -> Iterator[DiffItem]:
@@ -108,7 +108,7 @@ class DiffContext:
         pool = self.old_pool(cluster, pool_name)
         for item in self.old_items_on(cluster) if pool else ():
             templates = pod_templates(item.subject) if item.kind in WORKLOADS else ()
-            if pool and any(can_land(template.spec, pool) for template in templates):
+            if pool and any(can_schedule(template.spec, pool) for template in templates):
                 yield item
 
 

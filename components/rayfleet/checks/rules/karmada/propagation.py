@@ -1,4 +1,4 @@
-"""Objects on the control plane that will not end up where their author expects."""
+"""Objects on the control plane that will not reach the members that their author expects."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Whether NetworkPolicies let a connection of a Ray pod through."""
+"""Evaluates NetworkPolicies for the connections of a Ray pod."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -18,8 +18,8 @@ _Index = dict[tuple[str, tuple[str, str] | None], list[Subject]]
 
 
 @dataclass(frozen=True)
-class Party:
-    """The other end. What is not known of it is taken to match."""
+class Peer:
+    """The other end of a connection. Whatever is not known about it is taken to match."""
 
     namespace: str | None = None
     labels: dict[str, str] | None = None
@@ -42,8 +42,8 @@ def policies_in(scope: Scope) -> _Index:
     return dict(index)
 
 
-class Fence:
-    """What restricts one direction of one group's traffic."""
+class IsolatingPolicies:
+    """The policies that restrict one group's ingress, or its egress."""
 
     def __init__(self, subject: Subject, group: Group, direction: str, scope: Scope) -> None:
         self._namespace = subject.namespace or "default"
@@ -75,17 +75,17 @@ class Fence:
         own_pods = {"podSelector": {"matchLabels": {RAY_CLUSTER_LABEL: cluster_name(subject)}}}
         self._rules.append(Field({self._peers: [own_pods]}))
 
-    def blocks(self, party: Party, *ports: int, protocol: str = "TCP") -> bool:
+    def blocks(self, party: Peer, *ports: int, protocol: str = "TCP") -> bool:
         """Whether it is certain that none of `ports`, or no port at all, is open."""
         return bool(self.sources) and not any(
             _opens(item["ports"], ports, protocol) and self._admits(item[self._peers], party)
             for item in self._rules
         )
 
-    def _admits(self, peers: Field, party: Party) -> bool:
+    def _admits(self, peers: Field, party: Peer) -> bool:
         return not peers.raw or any(self._may_match(peer, party) for peer in peers)
 
-    def _may_match(self, peer: Field, party: Party) -> bool:
+    def _may_match(self, peer: Field, party: Peer) -> bool:
         if peer["ipBlock"]:
             return True
         namespaces, pods = peer["namespaceSelector"], peer["podSelector"]

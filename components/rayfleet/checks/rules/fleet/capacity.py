@@ -1,4 +1,7 @@
-"""Karmada sees only the nodes that a member has now, and never makes its autoscaler add one."""
+"""Placements against the members' minimum sizes.
+
+Karmada sees only the nodes that a member has now, and never makes its autoscaler add one.
+"""
 
 import json
 from collections.abc import Iterator
@@ -50,7 +53,10 @@ def _placed(policy: Subject, scope: Scope) -> Iterator[tuple[Subject, Field, dic
 
 
 def _short_of(needs: Amounts, room: Amounts) -> str | None:
-    """Devices first: they are what a pool at zero nodes lacks."""
+    """A resource that does not suffice.
+
+    Devices come first, since a pool at zero nodes lacks them.
+    """
     short = [name for name, need in needs.items() if need > room.get(name, 0)]
     return min(short, key=lambda name: ("/" not in name, name), default=None)
 
