@@ -11,7 +11,6 @@ from rayfleet.kubernetes.gpu import EfaDevicePlugin, NvidiaDevicePlugin
 from rayfleet.kubernetes.ingress import DashboardIngress
 from rayfleet.kubernetes.karmada.backup import KarmadaBackup
 from rayfleet.kubernetes.karmada.contents import (
-    Destination,
     FleetQueues,
     KarmadaKinds,
     PlacedWorkload,
@@ -29,6 +28,7 @@ from rayfleet.render.aws.handles import ClusterHandle, NetworkHandle
 from rayfleet.render.aws.iam import Identity
 from rayfleet.render.ingress.backends import DashboardTargets
 from rayfleet.render.karmada.peering import PeerSide
+from rayfleet.render.karmada.workloads import Destination
 from rayfleet.render.monitoring.watched import Watched
 from rayfleet.render.nodes import node_shapes
 from rayfleet.render.platform import Platform

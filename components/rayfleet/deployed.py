@@ -12,7 +12,8 @@ from typing import Any
 import pulumi
 from pulumi import dynamic
 
-from rayfleet.checks.steps import ClusterFacts, Facts, carried_over, step_problems
+from rayfleet.checks.upgrades import carried_over, step_problems
+from rayfleet.graph.facts import ClusterFacts, Facts
 
 _OVERRIDE = "If that is not what is deployed, add --replace '**rayfleet:Deployed**' once."
 
@@ -36,8 +37,12 @@ class DeployedProvider(dynamic.ResourceProvider):
 
 
 class Deployed(dynamic.Resource, module="rayfleet", name="Deployed"):
-    """What it guards depends on it. Or it comes `after` what it describes: it then knows that the
-    facts are true, and can refuse a way back, but stops nothing under `--skip-preview`."""
+    """Records the deployed versions in state, and refuses an unsafe upgrade.
+
+    Guarded resources depend on it, so it runs first. With `after`, it runs once those resources
+    are deployed instead. Its record is then known to be true, so it can refuse a downgrade, but it
+    stops nothing under `--skip-preview`.
+    """
 
     def __init__(self, name: str, facts: Facts, after: Sequence[pulumi.Resource] = ()) -> None:
         props = {"facts": _encoded(facts), "applied": bool(after)}

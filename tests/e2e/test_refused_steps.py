@@ -10,7 +10,7 @@ from tests.support.runbook import command_blocks, follow
 
 PROGRAM = """
 import pulumi
-from rayfleet.checks.steps import ClusterFacts
+from rayfleet.graph.facts import ClusterFacts
 from rayfleet.deployed import Deployed
 from rayfleet.kubernetes.revision import Revision
 

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 import pulumi
 from pulumi.runtime import mocks, rpc
 
+from rayfleet.graph.stack import stack_graph
+from rayfleet.register.graph import register_graph
+
 
 @dataclass
 class Registered:
@@ -74,3 +77,7 @@ def registered_by(program, answers=None):
     resources = {resource.urn: resource for resource in recorder.registered}
     assert len(resources) == len(recorder.registered), "two resources share a URN"
     return dict(sorted(resources.items()))
+
+
+def register_stack(spec, secrets=None):
+    return register_graph(stack_graph(spec), secrets)

@@ -7,9 +7,8 @@ import pytest
 from pulumi.runtime import rpc
 
 import rayfleet
-from rayfleet.compose import compose
 from rayfleet.load.stack import load_stack
-from tests.support.mocks import registered_by
+from tests.support.mocks import register_stack, registered_by
 from tests.support.stacks import EVERYTHING, loaded
 
 NETWORK_POLICY = "kubernetes:networking.k8s.io/v1:NetworkPolicy"
@@ -21,7 +20,7 @@ QUEUE = "kubernetes:scheduling.volcano.sh/v1beta1:Queue"
 @pytest.fixture(scope="module")
 def everything():
     spec = load_stack(EVERYTHING).spec
-    return registered_by(lambda: compose(spec, {"hubToken": "plain"}))
+    return registered_by(lambda: register_stack(spec, {"hubToken": "plain"}))
 
 
 @pytest.fixture
@@ -39,7 +38,7 @@ def installed(tmp_path, monkeypatch):
         ray="{operator: {chart: {path: kuberay-operator}}, clusters: {a: {version: 2.58.0}}}",
         volcano="{operator: {chart: {path: volcano}}, queues: {child: {parent: top}, top: {}}}",
     ).spec
-    return registered_by(lambda: compose(spec))
+    return registered_by(lambda: register_stack(spec))
 
 
 def short(urn):

@@ -6,9 +6,9 @@ import re
 import pytest
 
 from rayfleet.cli.main import main
-from rayfleet.graph.loaded import render_loaded
+from rayfleet.graph.loaded import graph_of, render_loaded
 from rayfleet.load.stack import load_stack
-from rayfleet.tenant import compose_tenant
+from rayfleet.register.graph import register_graph
 from tests.support import teams
 from tests.support.mocks import EchoMocks, registered_by
 from tests.support.rules import as_yaml
@@ -172,7 +172,7 @@ def test_on_eks_it_takes_the_kubeconfig_from_the_platform_and_makes_nothing_on_a
             clusters = {"main": {"kubeconfig": "from-prod", "nodePools": {}}}
             return args.name, {"outputs": {"clusters": clusters}, "secretOutputNames": []}
 
-    made = registered_by(lambda: compose_tenant(stack.spec, stack.tenant.tenancy, {}), Platform())
+    made = registered_by(lambda: register_graph(graph_of(stack)), Platform())
 
     (provider,) = (r for r in made.values() if r.type.startswith("pulumi:providers:"))
     assert "from-prod" in str(provider.inputs["kubeconfig"])

@@ -7,10 +7,9 @@ import pytest
 import rayfleet
 from rayfleet.checks.review import Review
 from rayfleet.checks.stack import check_manifests, check_stack, stack_cluster
-from rayfleet.compose import compose
 from rayfleet.graph.loaded import render_loaded
 from rayfleet.render.teams.operators import NAMESPACE_QUEUE_WEBHOOK
-from tests.support.mocks import registered_by
+from tests.support.mocks import register_stack, registered_by
 from tests.support.rules import as_yaml, subjects_for
 from tests.support.stacks import POOLS, bundle_of, data, loaded, spec_errors, stack_text
 from tests.support.teams import CASES, PLATFORM
@@ -210,8 +209,8 @@ def test_a_namespace_becomes_a_teams_in_place_and_then_goes_before_its_volumes()
     job = JOB | {"queue": "research", "stores": ["files", "bucket"]}
     sections["ray"] = {"operator": {"install": False}, "jobs": {"a": job}}
     teams = "research: {queues: [research], stores: [files, bucket]}"
-    before = registered_by(lambda: compose(loaded(**sections).spec))
-    after = registered_by(lambda: compose(loaded(**sections, teams=teams).spec))
+    before = registered_by(lambda: register_stack(loaded(**sections).spec))
+    after = registered_by(lambda: register_stack(loaded(**sections, teams=teams).spec))
 
     assert before.keys() < after.keys()
     edited = {one.type for urn, one in before.items() if one.inputs != after[urn].inputs}

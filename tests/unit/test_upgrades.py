@@ -5,9 +5,8 @@ import pytest
 import rayfleet
 from rayfleet.checks.review import Review
 from rayfleet.checks.stack import check_stack
-from rayfleet.compose import compose
 from tests.support.aws.stacks import aws_resources, eks_clusters
-from tests.support.mocks import registered_by
+from tests.support.mocks import register_stack, registered_by
 from tests.support.stacks import CLUSTERS, bundle_of, data, loaded, spec_errors, stack_text
 
 BESIDE = "upgrade: sideBySide, workers: {w: {pool: gpu, gpu: 1, replicas: 2}}"
@@ -110,7 +109,7 @@ def test_each_member_gets_a_server_and_a_password_of_its_own():
         karmada=FLEET | {"members": {"main": {}, "west": {}}},
         ray=placed | {"operator": {"install": False}},
     )
-    resources = registered_by(lambda: compose(stack.spec)).values()
+    resources = registered_by(lambda: register_stack(stack.spec)).values()
 
     for kind in ("Password", "StatefulSet"):
         homes = [r.name.split(".")[4] for r in resources if r.type.endswith(f":{kind}")]

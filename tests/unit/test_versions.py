@@ -8,8 +8,9 @@ import pytest
 from rayfleet.checks.compatibility import NEWEST_LISTED, support_gap
 from rayfleet.checks.review import Review
 from rayfleet.checks.stack import check_stack
-from rayfleet.checks.steps import carried_over, refused_steps, stack_facts, step_problems
-from rayfleet.render.cluster_view import cluster_views
+from rayfleet.checks.upgrades import carried_over, refused_steps, step_problems
+from rayfleet.graph.cluster_view import cluster_views
+from rayfleet.graph.facts import stack_facts
 from rayfleet.sandbox.programs import catalogue
 from rayfleet.versions import KARMADA_CHART, KARMADA_ETCD_IMAGE, VOLCANO_CHART
 from tests.support.aws.stacks import SYSTEM, eks_clusters

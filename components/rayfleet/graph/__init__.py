@@ -1,1 +1,1 @@
-"""A stack as one list of components, which the checks render and the deploy registers."""
+"""A stack's spec as one graph of components, which the checks render and the deploy registers."""

@@ -46,8 +46,8 @@ class StoreVolumes(KubernetesComponent):
             self.claim_in(namespace)
         self.register_outputs({})
 
-    def claim_in(self, namespace: str, goes_with: pulumi.Resource | None = None) -> None:
+    def claim_in(self, namespace: str, goes_with: pulumi.Resource | None = None) -> pulumi.Resource:
         """`goes_with` is the Namespace, which takes the claim along when both are deleted."""
         options = self._child_options([self.volumes[namespace], *filter(None, [goes_with])])
         options = options.merge(pulumi.ResourceOptions(deleted_with=goes_with))
-        register_object(f"{self._instance}.{namespace}", self._claims[namespace], options)
+        return register_object(f"{self._instance}.{namespace}", self._claims[namespace], options)

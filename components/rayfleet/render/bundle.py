@@ -1,6 +1,6 @@
-"""What rendering gives: all that components register, and all that rules need to know."""
+"""Rendered objects, charts, node shapes and AWS resources, and the bundles that hold them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
@@ -131,6 +131,23 @@ class AwsResource:
     @property
     def whole(self) -> Ref:
         return Ref(self.name, "")
+
+
+@dataclass(frozen=True)
+class RenderedComponent:
+    """All that one component registers."""
+
+    objects: Rendered = field(default_factory=Rendered)
+    """On the API server of its own provider."""
+    elsewhere: Mapping[str, Rendered] = field(default_factory=dict)
+    """On other API servers, by their names."""
+    aws: Sequence[AwsResource] = ()
+    outputs: Mapping[str, Any] = field(default_factory=dict)
+    """Those of its attributes that other components are rendered from."""
+
+    @classmethod
+    def of(cls, manifests: Iterable[Manifest]) -> "RenderedComponent":
+        return cls(Rendered(tuple(manifests)))
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import yaml
 
-from rayfleet.compose import compose
 from rayfleet.graph.loaded import render_loaded
 from tests.support.aws.charts import with_stand_in_charts
-from tests.support.mocks import EchoMocks, registered_by
+from tests.support.mocks import EchoMocks, register_stack, registered_by
 from tests.support.monitoring import symbolic_answers
 from tests.support.stacks import ROOT, config_of, data, load_text
 
@@ -63,11 +62,13 @@ class SymbolicMocks(EchoMocks):
 
 
 def registered(config, answers=None):
-    """The stack's bundle and, by URN, what `compose` registers, both with stand-in charts."""
+    """The stack's bundle and, by URN, what it registers, both with stand-in charts."""
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         stack = load_config(with_stand_in_charts(config, Path(folder)))
         secrets = {name: f"value of {name}" for name in stack.spec.secrets}
-        resources = registered_by(lambda: compose(stack.spec, secrets), answers or SymbolicMocks())
+        resources = registered_by(
+            lambda: register_stack(stack.spec, secrets), answers or SymbolicMocks()
+        )
     return render_loaded(stack), resources
 
 

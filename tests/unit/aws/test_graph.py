@@ -52,7 +52,7 @@ def symbolic(data):
 
 
 @pytest.mark.parametrize("name", ALL_STACKS)
-def test_compose_registers_exactly_what_is_rendered(name):
+def test_each_deferred_value_is_resolved_to_the_output_that_it_names(name):
     bundle, resources = registered_stack(name)
     (region,), (cluster,) = bundle.aws.values(), bundle.clusters.values()
 

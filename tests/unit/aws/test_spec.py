@@ -2,10 +2,9 @@
 
 import pytest
 
-from rayfleet.compose import compose
 from rayfleet.spec.problems import SpecError
 from tests.support.aws.stacks import ADMIN, EKS, SYSTEM, eks_clusters
-from tests.support.mocks import registered_by
+from tests.support.mocks import register_stack, registered_by
 from tests.support.stacks import loaded, spec_errors, stack_text
 
 CR = "cr-0123456789abcdef0"
@@ -129,7 +128,7 @@ def test_clusters_that_could_never_be_peered_are_refused_with_nothing_registered
 
     def program():
         with pytest.raises(SpecError, match="could never be peered"):
-            compose(loaded(clusters=clusters).spec)
+            register_stack(loaded(clusters=clusters).spec)
 
     assert registered_by(program) == {}
 

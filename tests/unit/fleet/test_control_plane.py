@@ -41,23 +41,6 @@ def named(resources, kind, name):
     return found
 
 
-def test_compose_registers_what_is_rendered_on_the_right_server(stack):
-    bundle, resources = stack
-
-    def identity(body):
-        return body["kind"], body["metadata"].get("namespace", ""), body["metadata"]["name"]
-
-    for server in (*bundle.clusters.values(), bundle.control_plane):
-        own = [
-            r for r in resources.values() if f"kubernetes::{server.name}::" in r.request.provider
-        ]
-        objects = [identity(r.inputs) for r in own if "apiVersion" in r.inputs]
-        assert sorted(objects) == sorted(identity(m.body) for m in server.manifests)
-        assert len(set(objects)) == len(objects)
-    on_aws = [r.name for r in resources.values() if r.type.startswith("aws:")]
-    assert sorted(on_aws) == sorted(r.name for a in bundle.aws.values() for r in a.resources)
-
-
 @pytest.mark.parametrize(
     ("first", "then"),
     [

@@ -131,7 +131,7 @@ VOLCANO_GANG["jobs"]["j"]["placement"] = {"strategy": "aggregated"}
             "Set weights instead",
         ),
         (sections(karmada={"members": {"east": {}}}), "where the control plane is"),
-        (sections(karmada={"host": "east", "members": {"east": {}}}), "might be open to all"),
+        (sections(karmada={"host": "east", "members": {"east": {}}}), "might be public"),
         (sections(karmada=EXISTING | {"volcanoGlobal": {}}), "runs on the host"),
         (
             sections("{}", "{stores: [s]}", storage={"s": {"s3": {"bucket": "some-bucket"}}}),

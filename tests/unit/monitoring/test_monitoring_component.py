@@ -4,11 +4,10 @@ import pytest
 from pulumi.runtime import rpc
 
 import rayfleet
-from rayfleet.compose import compose
 from rayfleet.graph.loaded import render_loaded
 from tests.support.aws.charts import with_stand_in_charts
 from tests.support.aws.stacks import load_config
-from tests.support.mocks import EchoMocks, registered_by
+from tests.support.mocks import EchoMocks, register_stack, registered_by
 from tests.support.monitoring import symbolic_answers
 from tests.support.stacks import POOLS, config_of
 
@@ -108,7 +107,7 @@ def test_writers_get_the_balancers_address_whichever_comes_first(tmp_path, monke
     config = config_of(clusters=clusters, monitoring={"central": central})
     stack = load_config(with_stand_in_charts(config, tmp_path))
 
-    found = registered_by(lambda: compose(stack.spec), Mocks()).values()
+    found = registered_by(lambda: register_stack(stack.spec), Mocks()).values()
 
     written = {
         r.name: [w["url"] for w in prometheus.get("remoteWrite", ())]

@@ -342,7 +342,7 @@ def test_unusable_settings_are_refused(monitoring, words):
 @pytest.mark.parametrize(
     ("central", "words"),
     [
-        ("{}", "might be open to all"),
+        ("{}", "might be public"),
         ("annotations: {internal: 'true'}", "does not connect b"),
         ("privateFrom: [0.0.0.0/0]", "not a private range"),
     ],

@@ -1,7 +1,6 @@
 """Components on the control plane: CRDs and interpreters, queues, and placed workloads."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import pulumi
@@ -13,9 +12,8 @@ from rayfleet.kubernetes.ray import gcs_sources
 from rayfleet.render.karmada.kinds import fleet_kinds, render_definition, render_interpreter
 from rayfleet.render.karmada.queues import shared_objects, sharing_policy
 from rayfleet.render.karmada.reach import on_member
-from rayfleet.render.karmada.workloads import render_placed
+from rayfleet.render.karmada.workloads import Destination, render_placed
 from rayfleet.render.late import CONFIG_SECRETS
-from rayfleet.render.platform import Platform
 from rayfleet.render.ray.access import access_details
 from rayfleet.spec.ray.cluster import RayClusterSpec, RayWorkloadSpec
 from rayfleet.spec.ray.section import RayClusterName, RayOwnerName
@@ -70,16 +68,6 @@ class FleetQueues(KubernetesComponent):
             for member in members:
                 CopyOnMember(name, member, manifest, self)
         self.register_outputs({})
-
-
-@dataclass(frozen=True)
-class Destination:
-    """A member that a workload can be sent to."""
-
-    provider: pulumi.ProviderResource
-    platform: Platform = field(default_factory=Platform)
-    after: Sequence[pulumi.Resource] = ()
-    """What the workload needs there, such as its namespace."""
 
 
 class PlacedWorkload(SpanningComponent):

@@ -10,7 +10,7 @@ from rayfleet.render.aws.buckets import add_bucket_settings
 from rayfleet.render.aws.ci_policies import CiPolicies
 from rayfleet.render.aws.iam import policy
 from rayfleet.render.aws.resources import Resources
-from rayfleet.render.bundle import AwsBundle, AwsResource, Data
+from rayfleet.render.bundle import AwsResource, Data
 from rayfleet.render.late import Joined, Json
 from rayfleet.spec.aws.bootstrap import GITHUB_ISSUER, PREVIEW_ENVIRONMENT, BootstrapSpec
 from rayfleet.spec.aws.zones import partition_of
@@ -29,10 +29,6 @@ _LONGEST_ARN = "x" * 100
 class RenderedBootstrap:
     resources: list[AwsResource]
     outputs: Data
-
-
-def bootstrap_bundle(spec: BootstrapSpec) -> AwsBundle:
-    return AwsBundle(spec.region, tuple(render_bootstrap(BOOTSTRAP, spec, (BOOTSTRAP,)).resources))
 
 
 def render_bootstrap(name: str, spec: BootstrapSpec, origin: FieldPath = ()) -> RenderedBootstrap:

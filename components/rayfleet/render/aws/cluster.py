@@ -6,7 +6,7 @@ from typing import Any
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.aws import types
 from rayfleet.render.aws.addons import BEFORE_NODES, add_addon
-from rayfleet.render.aws.handles import ClusterHandle, NetworkHandle
+from rayfleet.render.aws.handles import ClusterHandle, NetworkHandle, cluster_handle
 from rayfleet.render.aws.iam import add_role, allow
 from rayfleet.render.aws.layout import service_range, vpc_range
 from rayfleet.render.aws.resources import Resources, digest
@@ -38,14 +38,9 @@ def render_cluster(
     partition = partition_of(spec.region)
     cluster = _control_plane(resources, spec, network)
     security_group = cluster.ref("vpcConfig.clusterSecurityGroupId")
-    handle = ClusterHandle(
-        name=spec.name or name,
+    handle = replace(
+        cluster_handle(name, spec),
         name_output=cluster.ref("name"),
-        region=spec.region,
-        version=spec.version,
-        tags=spec.tags,
-        protect=spec.protect,
-        permissions_boundary=spec.permissions_boundary,
         vpc_id=network.vpc_id,
         security_group_id=security_group,
         ready=[cluster.whole],

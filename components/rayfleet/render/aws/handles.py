@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from rayfleet.spec.aws.eks import ExistingEksSpec
+from rayfleet.spec.aws.eks import EksSpec, ExistingEksSpec
 from rayfleet.spec.aws.zones import partition_of
 
 
@@ -51,6 +51,18 @@ class ClusterHandle:
     @property
     def partition(self) -> str:
         return partition_of(self.region)
+
+
+def cluster_handle(name: str, spec: EksSpec) -> ClusterHandle:
+    """What the spec says of a new cluster, without the ids that AWS gives it."""
+    return ClusterHandle(
+        name=spec.name or name,
+        region=spec.region,
+        version=spec.version,
+        tags=spec.tags,
+        protect=spec.protect,
+        permissions_boundary=spec.permissions_boundary,
+    )
 
 
 def existing_cluster(spec: ExistingEksSpec) -> ClusterHandle:

@@ -4,8 +4,9 @@ It is rendered for each member as if it ran there alone. The first member's copy
 and an OverridePolicy turns that into the others.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import Data, Manifest
@@ -23,6 +24,17 @@ from rayfleet.spec.volcano.job import VolcanoJobSpec
 from rayfleet.spec.workload import WorkloadSpec
 
 _READY = {"RayCluster": "jsonpath={.status.state}=ready", "RayService": "condition=Ready"}
+
+
+@dataclass(frozen=True)
+class Destination:
+    """A member that a workload can be sent to."""
+
+    provider: Any
+    """The member's Kubernetes provider."""
+    platform: Platform = field(default_factory=Platform)
+    after: Sequence[Any] = ()
+    """The resources that the workload needs there, such as its namespace."""
 
 
 @dataclass(frozen=True)

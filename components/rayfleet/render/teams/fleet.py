@@ -23,7 +23,3 @@ def render_fleet_team(team: str, spec: TeamSpec) -> list[Manifest]:
     """The team's admission policy and RBAC, without its namespace."""
     bodies = [*admission_policy(team, spec, places=True), *control_plane_access(team, spec)]
     return [Manifest(body, ("teams", team)) for body in bodies]
-
-
-def render_fleet_teams(stack: StackSpec) -> list[Manifest]:
-    return [m for team in fleet_teams(stack).items() for m in render_fleet_team(*team)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rayfleet.checks.steps import refused_steps
+from rayfleet.checks.upgrades import refused_steps
 from rayfleet.report.diff.impact import Effect, Impact, Level, impact
 from rayfleet.report.diff.impacts.context import DiffContext
 from rayfleet.spec.karmada.section import CONTROL_PLANE

@@ -1,8 +1,9 @@
 """The namespaces that a cluster's workloads, teams and operators need."""
 
 from rayfleet.fieldpath import FieldPath
+from rayfleet.graph.cluster_view import ClusterView
+from rayfleet.graph.operators import operators_on
 from rayfleet.render.bundle import Manifest
-from rayfleet.render.cluster_view import ClusterView
 from rayfleet.render.objects import MANAGED_BY, kubernetes_object
 from rayfleet.render.patch import merged, patched_object
 from rayfleet.render.teams.team import team_namespace
@@ -10,8 +11,8 @@ from rayfleet.spec.cluster import NamespaceSpec
 from rayfleet.spec.freeform import DELETE
 
 
-def render_namespaces(view: ClusterView) -> list[Manifest]:
-    operators = [section.operator for section in (view.ray, view.volcano) if section]
+def namespace_manifests(view: ClusterView) -> list[Manifest]:
+    operators = [operator.settings for operator in operators_on(view)]
     teams = {team.namespace_of(name): name for name, team in view.teams.items()}
     used = {workload.namespace for workload in view.workloads()} | set(teams)
     used |= {operator.namespace for operator in operators if operator.install}

@@ -1,4 +1,4 @@
-"""The part of a stack that lands on one cluster. Rendering and composing both start from it."""
+"""The part of a stack's spec that applies to one cluster, with its overrides applied."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -28,15 +28,15 @@ class ClusterView:
     spec: ClusterSpec
     platform: Platform
     ray: RaySpec | None
-    """With this cluster's operator settings and only the workloads that can land on it, each as
-    it is there. Likewise `volcano`."""
     volcano: VolcanoSpec | None
+    """It and `ray` have this cluster's operator settings, and only the workloads that can run
+    here, each with this cluster's overrides."""
     new_stores: Mapping[str, StoreSpec] = field(default_factory=dict)
     """Those that are created in this cluster's region and VPC."""
-    takes_queues: bool = False
+    queues_from_karmada: bool = False
     """Its queues and priority classes come from Karmada."""
-    needs_balancer: bool = False
-    """It hosts Karmada's API server or the central Prometheus, which are behind one."""
+    needs_load_balancer: bool = False
+    """It hosts Karmada's API server or the central Prometheus."""
     monitoring: MonitoringSpec | None = None
     """With this cluster's overrides."""
     teams: Mapping[str, TeamSpec] = field(default_factory=dict, kw_only=True)
@@ -47,7 +47,7 @@ class ClusterView:
 
     @property
     def autoscaler(self) -> ChartSpec | None:
-        """None where it is not installed. Likewise the other charts."""
+        """None where it is not installed, as with the three charts below."""
         grows = any(pool.min < pool.max for pool in self.spec.node_pools.values())
         return self._installed(self.spec.autoscaler, by_default=grows)
 
@@ -63,7 +63,7 @@ class ClusterView:
 
     @property
     def load_balancer_controller(self) -> ChartSpec | None:
-        needed = self.needs_balancer or bool(
+        needed = self.needs_load_balancer or bool(
             self.spec.ingress and self.spec.ingress.certificate_arn
         )
         return self._installed(self.spec.load_balancer_controller, by_default=needed)
@@ -151,9 +151,9 @@ def _view(stack: StackSpec, name: str, landing: Mapping[FieldPath, WorkloadSpec]
     if volcano:
         volcano = volcano.model_copy(update=narrowed(volcano, "jobs"))
         volcano = settings.with_load_from(volcano, monitoring)
-    takes_queues = bool(member and not member.own_queues)
+    queues_from_karmada = bool(member and not member.own_queues)
     balanced = bool(fleet and fleet.host == name and not fleet.control_plane.endpoint.address)
     balanced = balanced or settings.has_load_balancer(monitoring, name)
     return ClusterView(
-        name, cluster, platform, ray, volcano, new_stores, takes_queues, balanced, monitoring
+        name, cluster, platform, ray, volcano, new_stores, queues_from_karmada, balanced, monitoring
     )

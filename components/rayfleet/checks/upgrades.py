@@ -4,63 +4,19 @@ Rules see one stack. These compare it with a few facts about the one that is dep
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from rayfleet.checks.compatibility import MAX_SKEW, support_gap
 from rayfleet.conventions.version_numbers import minor_of
-from rayfleet.fieldpath import format_path
-from rayfleet.render.aws.layout import service_range, vpc_range
-from rayfleet.render.cluster_view import ClusterView, cluster_views
-from rayfleet.render.objects import revision_of
-from rayfleet.render.storage.access import workload_pods
-from rayfleet.spec.ray.cluster import RayClusterSpec
-from rayfleet.spec.ray.service import RayServiceSpec
-from rayfleet.spec.references import BUILT_IN_QUEUES
+from rayfleet.graph.cluster_view import cluster_views
+from rayfleet.graph.facts import ClusterFacts, Facts, stack_facts
 from rayfleet.spec.stack import StackSpec
-from rayfleet.spec.workload import WorkloadSpec
-from rayfleet.versions import KARMADA_CHART, KUBERAY_CHART, VOLCANO_CHART
-
-_KUBE_PROXY = "add-on kube-proxy"
-
-
-@dataclass(frozen=True)
-class ClusterFacts:
-    """State holds these by their names, so each needs a default and none can be renamed."""
-
-    eks: str | None = None
-    """Stays the same until the cluster is replaced. None for one that the stack did not make."""
-    kubernetes: str | None = None
-    vpc: str | None = None
-    followers: dict[str, str | None] = field(default_factory=dict)
-    """The versions of the pools and of kube-proxy. None for one that stays as it was installed."""
-    charts: dict[str, str] = field(default_factory=dict)
-    queues: dict[str, bool] = field(default_factory=dict)
-    """For each queue and priority class, whether Karmada sends it."""
-    workloads: dict[str, bool] = field(default_factory=dict)
-    """Likewise."""
-    ray_images: dict[str, str] = field(default_factory=dict)
-    """For each workload whose pods KubeRay itself replaces, a hash of what selects its images."""
-
-
-Facts = Mapping[str, ClusterFacts]
+from rayfleet.versions import KARMADA_CHART, KUBERAY_CHART
 
 
 def refused_steps(old: StackSpec, new: StackSpec) -> list[str]:
     before, after = (stack_facts(stack, cluster_views(stack)) for stack in (old, new))
     return list(step_problems(carried_over({}, before), after, old_is_applied=True))
-
-
-def stack_facts(stack: StackSpec, views: list[ClusterView]) -> dict[str, ClusterFacts]:
-    return {view.name: _cluster_facts(stack, view) for view in views}
-
-
-def control_plane_facts(view: ClusterView) -> ClusterFacts:
-    name, eks = view.name, view.spec.eks
-    if eks is None:
-        return ClusterFacts()
-    vpc = eks.network.existing.id if eks.network.existing else vpc_range(name, eks)
-    identity = f"{eks.region}/{eks.name or name}/{service_range(name, eks)}"
-    return ClusterFacts(identity, eks.version, vpc)
 
 
 def carried_over(old: Facts, new: Facts) -> dict[str, ClusterFacts]:
@@ -88,39 +44,6 @@ def step_problems(old: Facts, new: Facts, *, old_is_applied: bool) -> Iterator[s
             *_owner_problems(name, was, now),
         )
         yield from (f"On cluster {name}: {problem}" for problem in found)
-
-
-def _cluster_facts(stack: StackSpec, view: ClusterView) -> ClusterFacts:
-    facts = control_plane_facts(view)
-    if eks := view.spec.eks:
-        for name, pool in sorted(view.spec.node_pools.items()):
-            facts.followers[f"pool {name}"] = pool.version or eks.version
-        proxy = eks.addons.get("kube-proxy")
-        if not proxy or proxy.install:
-            facts.followers[_KUBE_PROXY] = proxy.version if proxy else None
-    for chart, section in ((KUBERAY_CHART, view.ray), (VOLCANO_CHART, view.volcano)):
-        if section and section.operator.install:
-            facts.charts[chart.name] = section.operator.chart.version or chart.version
-    if stack.karmada and stack.karmada.host == view.name:
-        own = stack.karmada.control_plane.chart.version
-        facts.charts[KARMADA_CHART.name] = own or KARMADA_CHART.version
-    if view.volcano:
-        shared = [f"queue {name}" for name in view.volcano.queues if name not in BUILT_IN_QUEUES]
-        shared += (f"priority class {name}" for name in view.volcano.priority_classes)
-        facts.queues.update(dict.fromkeys(shared, view.takes_queues))
-    for pods in workload_pods(view):
-        facts.workloads[format_path(pods.origin)] = bool(pods.spec.placement)
-        if images := _images_left_to_kuberay(pods.spec):
-            facts.ray_images[format_path(pods.origin)] = images
-    return facts
-
-
-def _images_left_to_kuberay(spec: WorkloadSpec) -> str | None:
-    if (isinstance(spec, RayClusterSpec) and spec.upgrade == "recreate") or (
-        isinstance(spec, RayServiceSpec) and spec.upgrade == "sideBySide"
-    ):
-        return revision_of([spec.version, spec.python, spec.image, spec.gpu_image])
-    return None
 
 
 def _network_problems(was: ClusterFacts, now: ClusterFacts) -> Iterator[str]:
@@ -186,7 +109,8 @@ def _owner_problems(cluster: str, was: ClusterFacts, now: ClusterFacts) -> Itera
     if moved := _with_new_owner(was.queues, now.queues):
         if now.queues[moved[0]]:
             yield (
-                f"Karmada would have to adopt {', '.join(moved)}, and adopts nothing. Set "
+                f"The cluster already has {', '.join(moved)}, and Karmada cannot take over "
+                "objects that it did not create. Set "
                 f"rayfleet:karmada.members.{cluster}.ownQueues: true."
             )
         else:

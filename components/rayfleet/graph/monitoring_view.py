@@ -3,12 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from rayfleet.graph.cluster_view import ClusterView
+from rayfleet.graph.fleet_view import FleetView
 from rayfleet.render.aws.addons import EBS_DRIVER, later_addons
 from rayfleet.render.aws.layout import vpc_range
-from rayfleet.render.bundle import Rendered
-from rayfleet.render.cluster_view import ClusterView
-from rayfleet.render.karmada.fleet import Fleet
-from rayfleet.render.monitoring.installation import render_installation
 from rayfleet.render.monitoring.settings import node_load_scrape
 from rayfleet.render.monitoring.watched import Watched
 from rayfleet.spec.monitoring.prometheus import CentralSpec
@@ -19,19 +17,14 @@ from rayfleet.spec.stack import StackSpec
 
 
 @dataclass(frozen=True)
-class StackMonitoring:
+class MonitoringView:
     stack: StackSpec
     views: Sequence[ClusterView]
-    fleet: Fleet | None
+    fleet: FleetView | None
 
     @property
     def central(self) -> CentralSpec | None:
         return self.stack.monitoring.central if self.stack.monitoring else None
-
-    def on_cluster(self, view: ClusterView) -> Rendered:
-        if view.monitoring is None:
-            return Rendered()
-        return render_installation(view.monitoring, self.watched(view), self.private_from()).whole()
 
     def watched(self, view: ClusterView) -> Watched:
         own = self._watched_alone(view)
@@ -41,7 +34,7 @@ class StackMonitoring:
 
     def private_from(self) -> list[str]:
         """The ranges of the writers that are known to reach the central cluster."""
-        near = filter(self._is_near, self._writers())
+        near = filter(self._has_private_route, self._writers())
         return [vpc_range(view.name, eks) for view in near if (eks := view.spec.eks)]
 
     def problems(self) -> Iterator[Problem]:
@@ -92,11 +85,15 @@ class StackMonitoring:
             if self.central and view.name != self.central.cluster
         ]
 
-    def _is_near(self, view: ClusterView) -> bool:
+    def _has_private_route(self, view: ClusterView) -> bool:
         fleet = self.fleet
         if not (fleet and self.central and fleet.spec.host == self.central.cluster):
             return False
-        return bool(view.spec.eks) and view.name in fleet.spec.members and fleet.is_near(view.name)
+        return (
+            bool(view.spec.eks)
+            and view.name in fleet.spec.members
+            and fleet.has_private_route(view.name)
+        )
 
     def _central_problems(self, central: CentralSpec) -> Iterator[Problem]:
         (home,) = (view for view in self.views if view.name == central.cluster)
@@ -110,12 +107,12 @@ class StackMonitoring:
         elif not (home.spec.aws or central.annotations):
             yield Problem(
                 ("annotations",),
-                f"{home.name} is not known to be on AWS, so a balancer there might be open to all.",
+                f"{home.name} is not known to be on AWS, so its load balancer might be public.",
                 "Give annotations that ask for an internal one, or the address of your own.",
             )
         elif not central.private_from:
             for view in self._writers():
-                if not self._is_near(view):
+                if not self._has_private_route(view):
                     yield Problem(
                         ("privateFrom",),
                         f"rayfleet does not connect {view.name} to the network of {home.name}.",

@@ -1,0 +1,134 @@
+"""The facts about a stack's fleet that follow from several of its sections."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from rayfleet.conventions.labels import SKIP_PROPAGATION_LABEL
+from rayfleet.fieldpath import FieldPath
+from rayfleet.graph.cluster_view import ClusterView
+from rayfleet.graph.workloads import Workload, workloads_in
+from rayfleet.render.aws.layout import vpc_range
+from rayfleet.render.bundle import Manifest
+from rayfleet.render.karmada.backup import EtcdBackup
+from rayfleet.render.karmada.policies import taint_policy
+from rayfleet.render.karmada.reach import reachable_members
+from rayfleet.render.objects import kubernetes_object
+from rayfleet.render.teams.fleet import fleet_teams
+from rayfleet.spec.karmada.section import KarmadaSpec
+from rayfleet.spec.problems import Problem
+from rayfleet.spec.stack import StackSpec
+from rayfleet.spec.teams.team import TeamSpec
+from rayfleet.spec.workload import WorkloadSpec
+
+# Each member has its own, and a copy would take it along when the member leaves.
+_NOT_COPIED = {SKIP_PROPAGATION_LABEL: "true"}
+
+
+@dataclass(frozen=True)
+class FleetView:
+    stack: StackSpec
+    spec: KarmadaSpec
+    views: Mapping[str, ClusterView]
+
+    @property
+    def queue_members(self) -> list[str]:
+        """The members whose queues come from Karmada."""
+        return [name for name in sorted(self.spec.members) if self.views[name].queues_from_karmada]
+
+    @cached_property
+    def workloads(self) -> list[tuple[Workload, list[str]]]:
+        """Each placed workload, with the members that it can run on."""
+        stack = self.stack
+        return [
+            (workload, reachable_members(stack, workload.spec, workload.origin))
+            for workload in (*workloads_in(stack.ray, None), *workloads_in(None, stack.volcano))
+            if workload.spec.placement
+        ]
+
+    @cached_property
+    def backup(self) -> EtcdBackup | None:
+        spec = self.spec
+        if not (spec.backup and spec.host):
+            return None
+        platform = self.views[spec.host].platform
+        store = platform.stores[spec.backup.store]
+        return EtcdBackup(spec.backup, store, spec.control_plane, platform.region)
+
+    def peers(self) -> list[str]:
+        """The members whose VPC rayfleet connects to the host's."""
+        host = self.spec.host
+        return [
+            name
+            for name, member in sorted(self.spec.members.items())
+            if member.peering and name != host and self._has_new_vpc(name, host)
+        ]
+
+    def has_private_route(self, member: str) -> bool:
+        """Whether the member reaches the host's private addresses, by peering or its own route."""
+        routed_by_user = not self.spec.members[member].peering
+        return routed_by_user or member in (self.spec.host, *self.peers())
+
+    def private_callers(self) -> list[str]:
+        """The ranges of the host, and of the pull members with a private route to it."""
+        pulling = (name for name, member in self.spec.members.items() if member.mode == "pull")
+        names = [self.spec.host, *filter(self.has_private_route, pulling)] if self.spec.host else []
+        return [vpc_range(name, eks) for name in names if (eks := self.views[name].spec.eks)]
+
+    def settings(self) -> list[Manifest]:
+        """The control plane's objects that belong to no component."""
+        specs = [workload.spec for workload, _ in self.workloads]
+        of_teams = (team.namespace_of(name) for name, team in fleet_teams(self.stack).items())
+        names = sorted({*(spec.namespace for spec in specs), *of_teams} - {"default"})
+        bodies = [kubernetes_object("v1", "Namespace", n, labels=_NOT_COPIED) for n in names]
+        fails_over = any(spec.placement and spec.placement.failover for spec in specs)
+        taints = [taint_policy(self.spec.members)] if fails_over else []
+        return [*(Manifest(body, ("karmada",)) for body in bodies), *taints]
+
+    def problems(self) -> Iterator[Problem]:
+        host = self.views[self.spec.host].spec if self.spec.host else None
+        endpoint = self.spec.control_plane.endpoint
+        at = ("karmada", "controlPlane")
+        if host and not (host.aws or endpoint.address or endpoint.annotations):
+            yield Problem(
+                (*at, "endpoint"),
+                "The host is not known to be on AWS, so its load balancer might be public.",
+                "Give annotations that ask for an internal one, or the address of your own.",
+            )
+        if host and not host.eks and not self.spec.control_plane.etcd.model_fields_set:
+            message = "etcd needs volumes, and rayfleet knows no storage class of the host."
+            yield Problem((*at, "etcd", "storageClass"), message, "Name one.")
+        if self.backup:
+            yield from self.backup.problems()
+            yield from self._backup_store_problems(self.backup.spec.store)
+        for name, member in sorted(self.spec.members.items()):
+            eks = self.views[name].spec.eks
+            restricted = eks and eks.endpoint.public and eks.endpoint.public_from
+            if restricted and member.mode == "push" and name in self.peers():
+                yield Problem(
+                    ("karmada", "members", name),
+                    f"From outside its VPC, the API server of {name} resolves to its public "
+                    "address, whose publicFrom does not hold the host's NAT gateways.",
+                    "Set mode: pull, or set public: false on the cluster's endpoint.",
+                )
+
+    def _backup_store_problems(self, store: str) -> Iterator[Problem]:
+        teams = ((("teams", name), team) for name, team in sorted(self.stack.teams.items()))
+        users: list[tuple[FieldPath, WorkloadSpec | TeamSpec]] = [*self.stack.workloads(), *teams]
+        for origin, user in users:
+            if store in (*user.stores, *user.read_only_stores):
+                yield Problem(
+                    (*origin, "stores" if store in user.stores else "readOnlyStores"),
+                    f"{store} holds the control plane's snapshots, and whoever can change one can "
+                    "take the fleet at its restore.",
+                    "Give the backup a store of its own.",
+                )
+
+    def _has_new_vpc(self, *names: str | None) -> bool:
+        specs = (self.views[name].spec.eks if name else None for name in names)
+        return all(eks and not eks.network.existing for eks in specs)
+
+
+def fleet_view(stack: StackSpec, views: Sequence[ClusterView]) -> FleetView | None:
+    spec = stack.karmada
+    return FleetView(stack, spec, {view.name: view for view in views}) if spec else None

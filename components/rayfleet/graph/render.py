@@ -1,0 +1,66 @@
+"""The loop that renders a graph for the checks and the reports."""
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+from rayfleet.graph.node import Evaluation, Graph, Node, OutputOf
+from rayfleet.graph.primitives import AWS_PROVIDER
+from rayfleet.render.bundle import (
+    AwsBundle,
+    AwsResource,
+    ClusterBundle,
+    Rendered,
+    RenderedComponent,
+    StackBundle,
+)
+from rayfleet.render.late import Ref
+from rayfleet.spec.karmada.section import CONTROL_PLANE
+
+
+def render_graph(graph: Graph) -> StackBundle:
+    """Raises SpecError on the problems that only rendering shows."""
+    evaluation = Evaluation(_rendered, _output)
+    regions: dict[str, list[AwsResource]] = defaultdict(list)
+    parts: dict[str, list[Rendered]] = defaultdict(list)
+    for node in graph.nodes:
+        rendered: RenderedComponent = evaluation.made(node)
+        if node.provider and node.provider.type == AWS_PROVIDER:
+            regions[node.provider.name] += rendered.aws
+        elif node.provider:
+            parts[node.provider.name].append(rendered.objects)
+        for api_server, objects in rendered.elsewhere.items():
+            parts[api_server].append(objects)
+    clusters = {empty.name: _filled(empty, parts[empty.name]) for empty in graph.clusters}
+    aws = {region: AwsBundle(region, tuple(regions[region])) for region in sorted(regions)}
+    plane = parts.get(CONTROL_PLANE) if CONTROL_PLANE not in clusters else None
+    return StackBundle(
+        clusters, aws, _filled(ClusterBundle(name=CONTROL_PLANE), plane) if plane else None
+    )
+
+
+def _rendered(node: Node, evaluation: Evaluation) -> RenderedComponent:
+    if node.render is None:
+        return RenderedComponent()
+    return node.render(node.name, origin=node.origin, **evaluation.value(node.args))
+
+
+def _output(rendered: RenderedComponent, output: OutputOf) -> Any:
+    """A whole node, such as a provider, is its name. What only a deploy can tell is unknown."""
+    if not output.path:
+        return output.node.name
+    name, *attributes = output.path
+    if name not in rendered.outputs:
+        return Ref(output.node.name, ".".join(output.path))
+    return reduce(getattr, attributes, rendered.outputs[name])
+
+
+def _filled(bundle: ClusterBundle, parts: list[Rendered]) -> ClusterBundle:
+    return replace(
+        bundle,
+        manifests=tuple(manifest for part in parts for manifest in part.manifests),
+        charts=tuple(chart for part in parts for chart in part.charts),
+        implied=tuple(manifest for part in parts for manifest in part.implied),
+        propagated=tuple(manifest for part in parts for manifest in part.propagated),
+    )

@@ -1,0 +1,1 @@
+"""Turns a stack's graph into Pulumi resources."""
