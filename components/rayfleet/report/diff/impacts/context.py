@@ -124,7 +124,7 @@ def _teams(items: Iterable[DiffItem]) -> dict[tuple[str, str], DiffItem]:
 
 def cause(fields: Iterable[FieldChange]) -> str:
     names = [_short_name(field) for field in fields if not field.is_revision_hash]
-    return f"Changed: {listed(names)}." if names else ""
+    return f"Changed: {listed(names, 6)}." if names else ""
 
 
 def _short_name(field: FieldChange) -> str:
