@@ -10,13 +10,13 @@ from rayfleet.kubernetes.aws_controllers import ClusterAutoscaler, LoadBalancerC
 from rayfleet.kubernetes.gpu import EfaDevicePlugin, NvidiaDevicePlugin
 from rayfleet.kubernetes.ingress import DashboardIngress
 from rayfleet.kubernetes.karmada.backup import KarmadaBackup
-from rayfleet.kubernetes.karmada.contents import (
+from rayfleet.kubernetes.karmada.control_plane import KarmadaControlPlane, VolcanoGlobal
+from rayfleet.kubernetes.karmada.member import KarmadaMember
+from rayfleet.kubernetes.karmada.propagation import (
     FleetQueues,
     KarmadaKinds,
     PlacedWorkload,
 )
-from rayfleet.kubernetes.karmada.control_plane import KarmadaControlPlane, VolcanoGlobal
-from rayfleet.kubernetes.karmada.member import KarmadaMember
 from rayfleet.kubernetes.monitoring import Monitoring
 from rayfleet.kubernetes.ray import KubeRayOperator, RayCluster, RayJob, RayService
 from rayfleet.kubernetes.storage import StoreVolumes

@@ -6,7 +6,7 @@ from typing import Any
 import pulumi
 
 from rayfleet.errors import RayfleetError
-from rayfleet.render.late import Generated, Joined, Json, Ref
+from rayfleet.render.late import Concat, Generated, Json, Ref
 
 Sources = Mapping[str, Any]
 """By name: a resource, or a map of Inputs."""
@@ -18,7 +18,7 @@ def resolve(data: Any, sources: Sources) -> Any:
             return {key: resolve(value, sources) for key, value in data.items()}
         case list() | tuple():
             return [resolve(item, sources) for item in data]
-        case Joined(parts):
+        case Concat(parts):
             known = pulumi.Output.all(*resolve(parts, sources))
             return known.apply(lambda values: "".join(map(_text, values)))
         case Json(content):

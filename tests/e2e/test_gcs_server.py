@@ -6,7 +6,7 @@ import tempfile
 
 import pytest
 
-from rayfleet.render.late import Joined
+from rayfleet.render.late import Concat
 from rayfleet.sandbox.ports import Ports
 from rayfleet.sandbox.processes import ProcessTable
 from rayfleet.sandbox.programs.locate import program_paths
@@ -24,7 +24,7 @@ STARTED = "Ray runtime started"
 
 
 def filled(value):
-    if isinstance(value, Joined):
+    if isinstance(value, Concat):
         return "".join(map(filled, value.parts))
     return value if isinstance(value, str) else PASSWORD
 

@@ -16,7 +16,7 @@ from rayfleet.checks.scope import Scope
 from rayfleet.graph.loaded import render_loaded
 from rayfleet.load.origins import field_locator
 from rayfleet.load.stack import load_stack
-from rayfleet.render.late import Joined, Json, Late, Ref
+from rayfleet.render.late import Concat, Json, Late, Ref
 from tests.support.rules import CASES, SHARED, needs_shared, subjects_for
 from tests.support.stacks import ROOT
 
@@ -40,7 +40,7 @@ WRONG = [
         "/",
     ),
     *([], [None], [[]], ["x"], [1], [{}], {}, {"x": None}, {"name": {}}),
-    *(Late(), Ref("a", "b"), [Late()], Joined(("a", Late())), Json({"a": Late()})),
+    *(Late(), Ref("a", "b"), [Late()], Concat(("a", Late())), Json({"a": Late()})),
 ]
 
 

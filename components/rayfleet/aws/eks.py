@@ -11,6 +11,7 @@ from rayfleet.render.aws.handles import ClusterHandle, NetworkHandle
 from rayfleet.render.aws.iam import Identity, render_identity
 from rayfleet.render.aws.network import render_network
 from rayfleet.render.aws.node_pool import render_node_pool
+from rayfleet.render.aws.types import NODE_GROUP
 from rayfleet.spec.aws.eks import EksSpec
 from rayfleet.spec.node_pool import NodePoolSpec
 from rayfleet.spec.storage import StoreSpec
@@ -75,7 +76,7 @@ class EksNodePool(AwsComponent):
     ) -> None:
         resources = render_node_pool(name, pool_name or name, spec, cluster, network)
         super().__init__(name, resources, opts)
-        self.node_group = self.resources[resources[-1].name]
+        (self.node_group,) = (self.resources[r.name] for r in resources if r.type == NODE_GROUP)
         self.register_outputs({})
 
 

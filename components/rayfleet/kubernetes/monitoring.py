@@ -71,7 +71,7 @@ class Monitoring(KubernetesComponent):
         if parts.load_balancer:
             # After the chart, since the provider waits for a Service to have endpoints.
             (service,) = self._register_each([with_output(parts.load_balancer, "status")], stack)
-            self.central_address = vars(service)["status"].apply(_load_balancer_address)
+            self.central_address = vars(service)["status"].apply(_load_load_balancer_address)
         self.access = self._access()
         self.register_outputs(self.access)
 
@@ -118,6 +118,6 @@ class Monitoring(KubernetesComponent):
         return access
 
 
-def _load_balancer_address(status: Any) -> str:
+def _load_load_balancer_address(status: Any) -> str:
     ingress = ((status or {}).get("loadBalancer", {}).get("ingress") or [{}])[0]
     return f"http://{ingress.get('hostname') or ingress.get('ip')}:{names.PROMETHEUS_PORT}"

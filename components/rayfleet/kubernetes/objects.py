@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from rayfleet.errors import RayfleetError
 from rayfleet.kubernetes.revision import Revision
-from rayfleet.render.bundle import Manifest
+from rayfleet.render.bundle import Manifest, WorkloadObjects
 from rayfleet.render.objects import REVISION_ANNOTATION
 from rayfleet.resolve import Sources, resolve
 from rayfleet.spec.problems import problems_in
@@ -93,3 +93,9 @@ class KubernetesComponent(pulumi.ComponentResource):
             options = self._child_options(registered)
             registered.append(register_object(self._instance, manifest, options, sources))
         return registered
+
+    def _register_workload(
+        self, objects: WorkloadObjects, sources: Sources
+    ) -> pulumi.CustomResource:
+        options = self._child_options(self._register_in_order(objects.prerequisites, sources))
+        return register_object(self._instance, objects.workload, options, sources)

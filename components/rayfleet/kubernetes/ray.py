@@ -15,7 +15,6 @@ from rayfleet.render.platform import Platform
 from rayfleet.render.ray.access import access_details
 from rayfleet.render.ray.gcs_server import GCS_PASSWORD, own_server
 from rayfleet.render.ray.operator import kuberay_release
-from rayfleet.render.ray.side_by_side import is_side_by_side_cluster
 from rayfleet.render.ray.workloads import render_ray_workload
 from rayfleet.resolve import Sources
 from rayfleet.spec.ray.cluster import LongRunningSpec, RayClusterSpec, RayWorkloadSpec
@@ -81,26 +80,25 @@ class RayWorkload(KubernetesComponent):
                 f"{type(spec).__name__}. Build one with {self._spec_type.__name__}(**settings)."
             )
         ray_name = checked_name(object_name or name, self._name_type)
-        manifests = render_ray_workload(ray_name, spec, platform or Platform())
+        objects = render_ray_workload(ray_name, spec, platform or Platform())
         super().__init__(name, opts)
-        switch = manifests.pop(-2) if is_side_by_side_cluster(spec) else None
         sources = {CONFIG_SECRETS: secrets or {}, **gcs_sources(name, spec, self)}
-        self.resource = self._register_in_order(manifests, sources)[-1]
+        self.resource = self._register_workload(objects, sources)
 
         connection = connection_of(self)
         last: pulumi.Resource = self.resource
         if isinstance(spec, LongRunningSpec) and spec.wait:
             last = Readiness(
-                f"{name}.{manifests[-1].name}",
-                manifests[-1],
+                f"{name}.{objects.workload.name}",
+                objects.workload,
                 self.resource,
                 connection,
                 spec.timeout_seconds,
                 self._child_options([self.resource]),
             )
-        if switch:
+        if objects.active_service:
             # The engine deletes the previous cluster last, and not at all after a failure.
-            last = register_object(name, switch, self._child_options([last]))
+            last = register_object(name, objects.active_service, self._child_options([last]))
         self.access = pulumi.Output.all(connection.context, last.urn).apply(
             lambda known: access_details(ray_name, spec, known[0])
         )

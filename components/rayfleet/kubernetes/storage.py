@@ -37,10 +37,15 @@ class StoreVolumes(KubernetesComponent):
         own_name = store_name or name
         manifests = render_volumes(own_name, spec, namespaces, ids or {}, (), read_only_in)
         super().__init__(name, opts)
-        self._claims = {str(claim.namespace): claim for claim in manifests[1::2]}
+        self._claims = {str(m.namespace): m for m in manifests if m.kind == "PersistentVolumeClaim"}
+        volumes = {m.name: m for m in manifests if m.kind == "PersistentVolume"}
         self.volumes = {
-            namespace: register_object(f"{name}.{namespace}", volume, self._child_options())
-            for namespace, volume in zip(self._claims, manifests[::2], strict=True)
+            namespace: register_object(
+                f"{name}.{namespace}",
+                volumes[claim.body["spec"]["volumeName"]],
+                self._child_options(),
+            )
+            for namespace, claim in self._claims.items()
         }
         for namespace in sorted(self._claims.keys() - set(claimed_later)):
             self.claim_in(namespace)

@@ -114,7 +114,7 @@ class VolcanoJob(KubernetesComponent):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         job_name = checked_name(object_name or name, VolcanoJobName)
-        manifests = render_volcano_job(job_name, spec, platform or Platform())
+        objects = render_volcano_job(job_name, spec, platform or Platform())
         super().__init__(name, opts)
-        self.resource = self._register_in_order(manifests, {CONFIG_SECRETS: secrets or {}})[-1]
+        self.resource = self._register_workload(objects, {CONFIG_SECRETS: secrets or {}})
         self.register_outputs({})

@@ -1,6 +1,6 @@
 """Rendered objects, charts, node shapes and AWS resources, and the bundles that hold them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
@@ -38,6 +38,24 @@ class Manifest:
     def namespace(self) -> str | None:
         namespace: str | None = self.body["metadata"].get("namespace")
         return namespace
+
+
+@dataclass(frozen=True)
+class WorkloadObjects:
+    """A Ray workload or a Volcano Job, with the objects that belong to it."""
+
+    prerequisites: Sequence[Manifest]
+    """In order of creation, before the workload."""
+    workload: Manifest
+    active_service: Manifest | None = None
+    """A side-by-side cluster's Service, which is switched once the new cluster is ready."""
+
+    @property
+    def companions(self) -> list[Manifest]:
+        return [*self.prerequisites, *filter(None, [self.active_service])]
+
+    def __iter__(self) -> Iterator[Manifest]:
+        return iter((*self.companions, self.workload))
 
 
 @dataclass(frozen=True)
@@ -80,6 +98,8 @@ class NodeShape:
     """For each resource that `allocatable` only estimates, what it cannot exceed."""
     all_labels_known: bool = False
     """False when real nodes may carry labels that the stack file does not mention."""
+    cluster: str = ""
+    """Its key in the stack file."""
     origin: FieldPath = ()
 
 

@@ -26,7 +26,7 @@ class Ref(Late):
 
 
 @dataclass(frozen=True)
-class Joined(Late):
+class Concat(Late):
     """One string, made of text and late values."""
 
     parts: tuple[str | Late, ...]

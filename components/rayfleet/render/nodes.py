@@ -111,6 +111,7 @@ def _shape(
         gpu_resource=gpu_resource(pool),
         allocatable_at_most=figures.at_most,
         all_labels_known=own,
+        cluster=cluster,
         origin=("clusters", cluster, "nodePools", name),
     )
     return _colocated(shape, pool.colocation) if pool.colocation else shape

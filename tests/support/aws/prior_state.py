@@ -8,7 +8,7 @@ import json
 import re
 from dataclasses import dataclass, replace
 
-from rayfleet.render.late import Joined, Json, Ref
+from rayfleet.render.late import Concat, Json, Ref
 from tests.support.aws.terraform import Tofu
 
 _SYMBOL = re.compile(r"\$\{([^|{}]+)\|([\w.]+)\}")
@@ -73,7 +73,7 @@ def _symbols(data):
     match data:
         case Ref():
             return f"${{{data.source}|{data.attribute}}}"
-        case Joined():
+        case Concat():
             return "".join(map(_symbols, data.parts))
         case Json():
             return json.dumps(_symbols(data.data))

@@ -14,7 +14,7 @@ from rayfleet.graph.loaded import render_loaded
 from rayfleet.render.aws import types
 from rayfleet.render.aws.cluster import cluster_identifier
 from rayfleet.render.aws.handles import ClusterHandle, NetworkHandle
-from rayfleet.render.late import Generated, Joined, Json, Ref
+from rayfleet.render.late import Concat, Generated, Json, Ref
 from rayfleet.spec.aws.eks import EksSpec
 from rayfleet.spec.node_pool import NodePoolSpec
 from tests.support.aws.stacks import (
@@ -42,7 +42,7 @@ def symbolic(data):
             return list(map(symbolic, data))
         case Ref(source, attribute):
             return f"${{{source}|{attribute}}}"
-        case Joined(parts):
+        case Concat(parts):
             return "".join(map(symbolic, parts))
         case Json(content):
             return json.dumps(symbolic(content), sort_keys=True)

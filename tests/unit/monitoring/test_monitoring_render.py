@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rayfleet.graph.loaded import render_loaded
-from rayfleet.render.late import Joined
+from rayfleet.render.late import Concat
 from rayfleet.render.monitoring.metrics_view import RAY_DASHBOARDS, dashboard_uid
 from tests.support.aws.stacks import EKS, SYSTEM, aws_resources, eks_clusters
 from tests.support.colocation import cluster_with, colocated_pool, findings, refusal
@@ -223,7 +223,7 @@ def test_members_write_to_a_private_balancer_that_only_their_vpcs_may_call():
     assert "internal" in service["metadata"]["annotations"].values()
     assert prometheus["hub"]["enableRemoteWriteReceiver"] and "remoteWrite" not in prometheus["hub"]
     assert "enableRemoteWriteReceiver" not in prometheus["east"]
-    assert isinstance(prometheus["east"]["remoteWrite"][0]["url"], Joined)
+    assert isinstance(prometheus["east"]["remoteWrite"][0]["url"], Concat)
     for name, bundle in clusters.items():
         (monitor,) = (m.body for m in bundle.manifests if m.kind in MONITORS)
         assert monitor["metadata"]["name"] == "rayfleet-karmada" + "-agent" * (name != "hub")

@@ -63,7 +63,8 @@ class KarmadaControlPlane(KubernetesComponent):
         kept = self._child_options().merge(pulumi.ResourceOptions(protect=protect or None))
         inside = self._child_options([register_object(name, namespace, kept)])
         first = self._child_options([register_object(name, m, inside, self.sources) for m in early])
-        chart = register_chart(name, _edited(rendered.charts[0]), first, self.sources)
+        (release,) = rendered.charts
+        chart = register_chart(name, _edited(release), first, self.sources)
         # After the chart, since the provider waits for a Service to have endpoints.
         last = self._child_options([chart])
         addresses = {

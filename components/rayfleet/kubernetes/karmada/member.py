@@ -45,12 +45,13 @@ class KarmadaMember(SpanningComponent):
         there: _Side = (member, f"{name}.member")
         here: _Side = (None, name)
         called, caller = (there, here) if joining.is_push else (here, there)
-        first = self._register_on(*there, joining.namespaces)
-        access = [*joining.called[:-1], with_output(joining.called[-1], "data")]
-        token = self._register_on(*called, access, after=first)[-1]
+        first = self._register_on(*there, [joining.kube_system, joining.namespace])
+        kube_system, _ = first
+        account = [*first, *self._register_on(*called, joining.account, after=first)]
+        (token,) = self._register_on(*called, [with_output(joining.token, "data")], after=account)
         connection = connection_of(token)
         values = _late_values(token, connection, spec.address or address)
-        values["id"] = vars(first[0])["metadata"].apply(lambda metadata: metadata.get("uid"))
+        values["id"] = vars(kube_system)["metadata"].apply(lambda metadata: metadata.get("uid"))
         callers = self._register_on(*caller, joining.caller, {JOIN: values}, [*first, token])
         (self.cluster,) = self._register_on(*here, [joining.cluster], {JOIN: values}, callers)
         self.register_outputs({})

@@ -11,7 +11,7 @@ from rayfleet.render.aws.ci_policies import CiPolicies
 from rayfleet.render.aws.iam import policy
 from rayfleet.render.aws.resources import Resources
 from rayfleet.render.bundle import AwsResource, Data
-from rayfleet.render.late import Joined, Json
+from rayfleet.render.late import Concat, Json
 from rayfleet.spec.aws.bootstrap import GITHUB_ISSUER, PREVIEW_ENVIRONMENT, BootstrapSpec
 from rayfleet.spec.aws.zones import partition_of
 from rayfleet.spec.problems import Problem, SpecError
@@ -88,11 +88,11 @@ def _backend(spec: BootstrapSpec, environment: str) -> str:
     return f"s3://{spec.state_bucket}/{environment}?region={spec.region}&awssdk=v2"
 
 
-def _secrets_provider(spec: BootstrapSpec, key: AwsResource, environment: str) -> Joined:
+def _secrets_provider(spec: BootstrapSpec, key: AwsResource, environment: str) -> Concat:
     """The URL of Pulumi's secrets provider. Its KMS encryption context names the environment, so
     that no other environment's deploy role can decrypt the stack's data key."""
     settings = f"?region={spec.region}&awssdk=v2&context_environment={environment}"
-    return Joined(("awskms://", key.ref(), settings))
+    return Concat(("awskms://", key.ref(), settings))
 
 
 class _Roles:

@@ -6,7 +6,7 @@ from rayfleet.render.aws.handles import ClusterHandle, NetworkHandle
 from rayfleet.render.aws.launch_template import add_launch_template
 from rayfleet.render.aws.resources import Resources, shortened
 from rayfleet.render.bundle import AwsResource, Data, NodeShape
-from rayfleet.render.late import Joined
+from rayfleet.render.late import Concat
 from rayfleet.render.nodes import capacity_type, node_shapes, own_labels
 from rayfleet.spec.aws.node_group import node_group_problems, pool_zones
 from rayfleet.spec.instance_types import InstanceType
@@ -60,7 +60,7 @@ def render_node_pool(
         "instanceTypes": [] if pool.capacity_block else [m.name for m in pool.machines],
         "launchTemplate": {
             "id": template.ref(),
-            "version": Joined((template.ref("latestVersion"),)),
+            "version": Concat((template.ref("latestVersion"),)),
         },
         "scalingConfig": {"minSize": pool.min, "desiredSize": pool.min, "maxSize": pool.max},
         # By default a roll adds nodes first, which a full reservation or quota cannot give.

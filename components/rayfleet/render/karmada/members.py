@@ -41,11 +41,15 @@ class Joining:
     """One member's objects, in order of creation."""
 
     is_push: bool
-    namespaces: list[Manifest]
-    """On the member. The first is an empty patch of kube-system, whose UID is the member's id."""
-    called: list[Manifest]
+    kube_system: Manifest
+    """An empty patch of the member's kube-system, whose UID is the member's id."""
+    namespace: Manifest
+    """For credentials, on the member."""
+    account: list[Manifest]
     """The account on the API server that is called: the member's under push, the control plane's
-    under pull. The last is the token's Secret."""
+    under pull."""
+    token: Manifest
+    """The Secret with that account's token."""
     caller: list[Manifest]
     """The credentials (and under pull, the agent) on the side that calls."""
     cluster: Manifest
@@ -53,11 +57,15 @@ class Joining:
 
     @property
     def on_member(self) -> list[Manifest]:
-        return [*self.namespaces, *(self.called if self.is_push else self.caller)]
+        return [self.kube_system, self.namespace, *(self._called if self.is_push else self.caller)]
 
     @property
     def on_control_plane(self) -> list[Manifest]:
-        return [*(self.caller if self.is_push else self.called), self.cluster]
+        return [*(self.caller if self.is_push else self._called), self.cluster]
+
+    @property
+    def _called(self) -> list[Manifest]:
+        return [*self.account, self.token]
 
 
 def render_joining(
@@ -67,14 +75,16 @@ def render_joining(
     region: str | None = None,
     origin: FieldPath = (),
 ) -> Joining:
-    called, caller = _push(name) if spec.mode == "push" else _pull(name, spec)
+    account, token, caller = _push(name) if spec.mode == "push" else _pull(name, spec)
     cluster = patched_object(_cluster(name, spec, pools, region), spec.patch, origin)
     system = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "kube-system"}}
     own = kubernetes_object("v1", "Namespace", CREDENTIALS_NAMESPACE)
     return Joining(
         spec.mode == "push",
-        [Manifest(system, origin, patch_only=True), Manifest(own, origin)],
-        [Manifest(body, origin) for body in called],
+        Manifest(system, origin, patch_only=True),
+        Manifest(own, origin),
+        [Manifest(body, origin) for body in account],
+        Manifest(token, origin),
         [Manifest(body, origin) for body in caller],
         Manifest(cluster, origin, replace_on=("spec.syncMode",)),
     )
@@ -123,22 +133,19 @@ def _capacity(pools: Collection[NodeShape]) -> str:
     return json.dumps(texts, sort_keys=True)
 
 
-def _push(name: str) -> tuple[list[Data], list[Data]]:
+def _push(name: str) -> tuple[list[Data], Data, list[Data]]:
     user = f"karmada-{name}"
-    on_member = [
-        *access.account(user, CREDENTIALS_NAMESPACE, access.EVERYTHING),
-        access.token_secret(user, CREDENTIALS_NAMESPACE),
-    ]
+    account = access.account(user, CREDENTIALS_NAMESPACE, access.EVERYTHING)
     data = {"token": Ref(JOIN, "tokenData", secret=True), "caBundle": Ref(JOIN, "authority")}
-    return on_member, [kubernetes_object("v1", "Secret", name, CREDENTIALS_NAMESPACE, data=data)]
+    credentials = kubernetes_object("v1", "Secret", name, CREDENTIALS_NAMESPACE, data=data)
+    return account, access.token_secret(user, CREDENTIALS_NAMESPACE), [credentials]
 
 
-def _pull(name: str, spec: MemberSpec) -> tuple[list[Data], list[Data]]:
+def _pull(name: str, spec: MemberSpec) -> tuple[list[Data], Data, list[Data]]:
     user = f"agent-{name}"
     on_control_plane = [
         *_own_works_only(name, user),
         *access.account(user, CREDENTIALS_NAMESPACE, _agent_rules(name)),
-        access.token_secret(user, CREDENTIALS_NAMESPACE),
     ]
     # The chart's agent cannot use a token, nor a server name other than its address.
     kubeconfig = access.kubeconfig(
@@ -171,7 +178,7 @@ def _pull(name: str, spec: MemberSpec) -> tuple[list[Data], list[Data]]:
             restart_on={REVISION_ANNOTATION: Ref(JOIN, "revision")},
         ),
     ]
-    return on_control_plane, on_member
+    return on_control_plane, access.token_secret(user, CREDENTIALS_NAMESPACE), on_member
 
 
 def _agent_rules(name: str) -> list[Data]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rayfleet.fieldpath import FieldPath
-from rayfleet.render.bundle import Data, Manifest
+from rayfleet.render.bundle import Data, Manifest, WorkloadObjects
 from rayfleet.render.karmada.names import DIVIDED_ANNOTATION
 from rayfleet.render.karmada.policies import override_policy, propagation_policy
 from rayfleet.render.karmada.reach import divisible_pods, largest_share, on_member
@@ -58,7 +58,7 @@ def render_placed(
     if placement.is_divided:
         _require_same_pods(spec, specs, origin)
     rendered = {m: _render(name, own, members[m], origin) for m, own in specs.items()}
-    whole = {member: _marked(objects[-1], spec) for member, objects in rendered.items()}
+    whole = {member: _marked(objects.workload, spec) for member, objects in rendered.items()}
     template = next(iter(whole.values()))
     policy_name = f"{name}-{template.kind.lower()}"
     overrides = override_policy(policy_name, template, {m: c.body for m, c in whole.items()})
@@ -66,12 +66,17 @@ def render_placed(
     return Placed(
         [overrides, policy] if overrides else [policy],
         template,
-        {member: objects[:-1] for member, objects in rendered.items()},
-        {m: _render(name, largest_share(s, m), members[m], origin)[-1] for m, s in specs.items()},
+        {member: objects.companions for member, objects in rendered.items()},
+        {
+            m: _render(name, largest_share(s, m), members[m], origin).workload
+            for m, s in specs.items()
+        },
     )
 
 
-def _render(name: str, spec: WorkloadSpec, platform: Platform, origin: FieldPath) -> list[Manifest]:
+def _render(
+    name: str, spec: WorkloadSpec, platform: Platform, origin: FieldPath
+) -> WorkloadObjects:
     if isinstance(spec, VolcanoJobSpec):
         return render_volcano_job(name, spec, platform, origin)
     assert isinstance(spec, RayWorkloadSpec)

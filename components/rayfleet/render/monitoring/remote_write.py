@@ -5,7 +5,7 @@ from collections.abc import Collection
 from rayfleet.conventions.labels import AWS_LOAD_BALANCER_PREFIX
 from rayfleet.render.aws.iam import Identity, allow
 from rayfleet.render.bundle import Data, Manifest
-from rayfleet.render.late import Joined, Ref
+from rayfleet.render.late import Concat, Ref
 from rayfleet.render.monitoring import names
 from rayfleet.render.monitoring.secrets import SecretKeys
 from rayfleet.render.objects import kubernetes_object
@@ -31,7 +31,7 @@ def remote_writes(spec: MonitoringSpec, cluster: str, keys: SecretKeys) -> list[
     entries = [_entry(name, place, keys) for name, place in sorted(spec.remote_write.items())]
     if spec.central and spec.central.cluster != cluster:
         address = spec.central.address
-        url = address + _WRITE_PATH if address else Joined((Ref(CENTRAL, "address"), _WRITE_PATH))
+        url = address + _WRITE_PATH if address else Concat((Ref(CENTRAL, "address"), _WRITE_PATH))
         # Its rules derive these again, and sums would count both.
         derived = {"action": "drop", "sourceLabels": ["__name__"], "regex": ".+:.+|ALERTS.*"}
         entries.append({"name": "rayfleet.central", "url": url, "writeRelabelConfigs": [derived]})

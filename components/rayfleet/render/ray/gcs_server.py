@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from rayfleet.conventions.labels import APP_NAME_LABEL, RAY_NODE_TYPE_LABEL, SAFE_TO_EVICT
 from rayfleet.render.bundle import Data, Manifest
-from rayfleet.render.late import Joined, Ref
+from rayfleet.render.late import Concat, Ref
 from rayfleet.render.objects import NO_WAIT, kubernetes_object, present
 from rayfleet.render.patch import patched_object
 from rayfleet.render.placement import placement
@@ -52,7 +52,7 @@ def render_gcs_server(server: GcsServerSpec, pods: WorkloadPods) -> list[Manifes
     name, namespace = _name(pods.name), pods.spec.namespace
     origin = (*pods.origin, "faultTolerance", "server")
     # In a file, so that the password is on no command line.
-    files = {_PASSWORD_KEY: GCS_PASSWORD, _CONFIG_KEY: Joined(("requirepass ", GCS_PASSWORD, "\n"))}
+    files = {_PASSWORD_KEY: GCS_PASSWORD, _CONFIG_KEY: Concat(("requirepass ", GCS_PASSWORD, "\n"))}
     claim = present(
         accessModes=["ReadWriteOnce"],
         storageClassName=server.storage_class,

@@ -10,7 +10,7 @@ from rayfleet.conventions.labels import (
     TOPOLOGY_TIER_LABEL,
 )
 from rayfleet.fieldpath import FieldPath
-from rayfleet.render.bundle import Data, Manifest
+from rayfleet.render.bundle import Data, Manifest, WorkloadObjects
 from rayfleet.render.objects import (
     FORCE_APPLY,
     REVISION_ANNOTATION,
@@ -56,11 +56,7 @@ _MAX_SUFFIXED_NAME_LENGTH = 47
 
 def render_ray_workload(
     name: str, spec: RayWorkloadSpec, platform: Platform, origin: FieldPath = ()
-) -> list[Manifest]:
-    """All of a workload's objects, in order of creation, with the Ray object last.
-
-    For a side-by-side cluster, the Service that selects its head is second to last.
-    """
+) -> WorkloadObjects:
     server = own_server(spec)
     if server or is_side_by_side_cluster(spec):
         _require_room_for_a_suffix(name, origin)
@@ -72,13 +68,13 @@ def render_ray_workload(
         workload = _service(spec, pods)
     else:
         workload = _cluster(spec, pods)
-    return [
+    prerequisites = [
         *pods.prerequisites(),
         *network_policy(spec, pods),
         *(render_gcs_server(server, pods) if server else ()),
-        *([active_service(workload, name, spec)] if is_side_by_side_cluster(spec) else ()),
-        workload,
     ]
+    service = active_service(workload, name, spec) if is_side_by_side_cluster(spec) else None
+    return WorkloadObjects(prerequisites, workload, service)
 
 
 def ray_kind(spec: RayWorkloadSpec) -> str:

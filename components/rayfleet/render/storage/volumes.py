@@ -6,7 +6,7 @@ from typing import Any
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.aws.stores import StoreIds
 from rayfleet.render.bundle import Data, Manifest
-from rayfleet.render.late import Joined
+from rayfleet.render.late import Concat
 from rayfleet.render.objects import kubernetes_object
 from rayfleet.render.storage.attachments import claim_name
 from rayfleet.spec.problems import Problem, SpecError
@@ -78,7 +78,7 @@ def _source(store: StoreSpec, ids: StoreIds) -> Data:
 
 
 def _joined(*parts: Any) -> Any:
-    return "".join(parts) if all(isinstance(part, str) for part in parts) else Joined(parts)
+    return "".join(parts) if all(isinstance(part, str) for part in parts) else Concat(parts)
 
 
 def default_storage_class(origin: FieldPath = ()) -> Manifest:

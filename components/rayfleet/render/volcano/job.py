@@ -1,7 +1,7 @@
 """Volcano Jobs."""
 
 from rayfleet.fieldpath import FieldPath
-from rayfleet.render.bundle import Data, Manifest
+from rayfleet.render.bundle import Data, WorkloadObjects
 from rayfleet.render.objects import kubernetes_object, present, run_anew_on_edit
 from rayfleet.render.patch import patched_object
 from rayfleet.render.platform import Platform
@@ -11,8 +11,7 @@ from rayfleet.spec.volcano.job import PolicySpec, TaskSpec, VolcanoJobSpec
 
 def render_volcano_job(
     name: str, spec: VolcanoJobSpec, platform: Platform, origin: FieldPath = ()
-) -> list[Manifest]:
-    """The objects that the Job refers to, followed by the Job."""
+) -> WorkloadObjects:
     pods = WorkloadPods("VolcanoJob", name, spec, platform, origin)
     body = kubernetes_object(
         "batch.volcano.sh/v1alpha1",
@@ -35,7 +34,7 @@ def render_volcano_job(
     )
     # The webhook refuses nearly every edit, and a job that has ended would ignore the rest.
     job = run_anew_on_edit(patched_object(body, spec.patch, origin), origin)
-    return [*pods.prerequisites(), job]
+    return WorkloadObjects(pods.prerequisites(), job)
 
 
 def _task(name: str, task: TaskSpec, job: VolcanoJobSpec, pods: WorkloadPods) -> Data:

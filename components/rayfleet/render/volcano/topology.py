@@ -24,7 +24,7 @@ def render_hyper_nodes(spec: TopologySpec, platform: Platform) -> list[Manifest]
 
     While a member is missing, Volcano schedules no gang that has a topology limit.
     """
-    clusters = {None, *(pool.origin[1] for pool in platform.pools.values() if pool.origin[1:])}
+    clusters = {None, *(pool.cluster for pool in platform.pools.values())}
     ordered = sorted(spec.hyper_nodes.items(), key=lambda item: (item[1].tier, item[0]))
     return [
         _hyper_node(name, hyper_node, platform)

@@ -13,7 +13,7 @@ from rayfleet.checks.subjects import object_subject
 from rayfleet.conventions.labels import WORKLOAD_LABEL
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import AwsResource, ChartRelease, Data, Manifest, StackBundle
-from rayfleet.render.late import CONFIG_SECRETS, Joined, Json, Late, Ref
+from rayfleet.render.late import CONFIG_SECRETS, Concat, Json, Late, Ref
 from rayfleet.render.objects import present, revision_of
 
 Key = tuple[str, str, str | None, str]
@@ -90,7 +90,7 @@ class LateValues:
     def _late(self, value: Late) -> Any:
         if isinstance(value, Json):
             return self.plain(value.data)
-        if isinstance(value, Joined):
+        if isinstance(value, Concat):
             parts = self.plain(value.parts)
             return (
                 "".join(parts) if all(isinstance(p, str) for p in parts) else Ciphertext(str(parts))

@@ -109,8 +109,8 @@ class PlacedWorkload(SpanningComponent):
             needs += there.after
             needs += self._register_on(there.provider, instance, objects, sources, there.after)
             CopyOnMember(name, member, placed.template, self)
-        manifests = [*placed.policies, placed.template]
-        self.resource = self._register_on(None, name, manifests, after=needs)[-1]
+        needs += self._register_on(None, name, placed.policies, after=needs)
+        (self.resource,) = self._register_on(None, name, [placed.template], after=needs)
         self.access = {
             member: _access(own_name, on_member(spec, member), there.provider)
             for member, there in members.items()
