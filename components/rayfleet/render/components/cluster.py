@@ -56,7 +56,7 @@ def nvidia_plugin(
     own_nodes: bool,
     origin: FieldPath,
 ) -> RenderedComponent:
-    shapes = node_shapes(pools, own=own_nodes)
+    shapes = node_shapes(pools, name, own=own_nodes)
     return RenderedComponent(render_nvidia_plugin(spec, pools, shapes, origin))
 
 
@@ -68,7 +68,9 @@ def efa_plugin(
     own_nodes: bool,
     origin: FieldPath,
 ) -> RenderedComponent:
-    return RenderedComponent(render_efa_plugin(spec, node_shapes(pools, own=own_nodes), origin))
+    return RenderedComponent(
+        render_efa_plugin(spec, node_shapes(pools, name, own=own_nodes), origin)
+    )
 
 
 def cluster_autoscaler(
