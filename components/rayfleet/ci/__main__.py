@@ -10,6 +10,7 @@ from typing import Any
 from rayfleet.ci.comments import update_comments
 from rayfleet.ci.github import Repository
 from rayfleet.ci.reviewers import require_reviewers
+from rayfleet.cli.streams import exit_status
 from rayfleet.errors import InputError, RayfleetError
 
 
@@ -49,4 +50,4 @@ def _preview_run() -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(exit_status(main))

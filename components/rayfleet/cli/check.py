@@ -2,7 +2,6 @@
 
 import argparse
 import gc
-import io
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +18,7 @@ from rayfleet.checks.stack import (
     stack_waivers,
 )
 from rayfleet.cli.settings import LoadedSettings, load_settings
+from rayfleet.cli.streams import set_output
 from rayfleet.errors import InputError
 from rayfleet.finding import Finding, FindingsError, in_reading_order
 from rayfleet.load.inputs import read_inputs
@@ -45,8 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # Names may not fit the locale.
+    set_output(None if arguments.format == "text" else "utf-8")
     if arguments.explain is not None or arguments.list:
         print(_reference(arguments))
         return 0

@@ -1,13 +1,13 @@
 """`rayfleet diff`: reports what a change to a stack does."""
 
 import argparse
-import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from rayfleet.cli.diff_sides import Reader
 from rayfleet.cli.settings import LoadedSettings, load_settings
+from rayfleet.cli.streams import set_output
 from rayfleet.errors import InputError
 from rayfleet.load.events import load_events
 from rayfleet.load.revisions import version_of
@@ -80,9 +80,7 @@ def _formatted(diffs: Sequence[StackDiff], arguments: argparse.Namespace) -> str
 
 
 def _print(diffs: Sequence[StackDiff], arguments: argparse.Namespace) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        encoding = "utf-8" if arguments.format == "markdown" else None
-        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    set_output(None if arguments.format == "text" else "utf-8")
     print(_formatted(diffs, arguments))
 
 
@@ -93,6 +91,5 @@ def _write_files(diffs: Sequence[StackDiff], arguments: argparse.Namespace) -> N
             path = arguments.output_dir / f"{file_stem(diff.name)}.{_SUFFIXES[arguments.format]}"
             path.write_text(_formatted([diff], arguments) + "\n", encoding="utf-8")
     except OSError as error:
-        raise InputError(
-            f"{error.filename}: {error.strerror}. Give another --output-dir."
-        ) from None
+        where = error.filename or arguments.output_dir
+        raise InputError(f"{where}: {error.strerror}. Give another --output-dir.") from None

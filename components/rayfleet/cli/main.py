@@ -1,13 +1,14 @@
-"""The entry point. Exit status: 0 no errors, 1 errors found, 2 unreadable input or a wrong call."""
+"""The entry point. Exit status: 0 no errors, 1 errors found, 2 failed I/O or a wrong call."""
 
 import argparse
 import os
 import sys
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 
 from rayfleet.cli.gc import skip_cycle_collection
-from rayfleet.errors import InputError, RayfleetError
+from rayfleet.cli.streams import exit_status
 
 # Each is a module of this package with `configure(parser)` and `run(arguments) -> int`,
 # imported only when it is called, so that one command does not pay for another's imports.
@@ -20,8 +21,6 @@ _COMMANDS = {
     "init": "start a project",
     "schema": "print the JSON Schema of stack files",
 }
-_INTERRUPTED = 130
-_BROKEN_PIPE = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,6 +30,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             skip_cycle_collection()
             # pydantic would read the entry points of every installed package.
             os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    return exit_status(partial(_run, argv))
+
+
+def _run(argv: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(prog="rayfleet")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary in _COMMANDS.items():
@@ -40,15 +43,5 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.configure(subparser)
             subparser.set_defaults(run=command.run)
     arguments = parser.parse_args(argv)
-    try:
-        status: int = arguments.run(arguments)
-        sys.stdout.flush()
-    except RayfleetError as error:
-        print(error, file=sys.stderr)
-        return 2 if isinstance(error, InputError) else 1
-    except KeyboardInterrupt:
-        return _INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _BROKEN_PIPE
+    status: int = arguments.run(arguments)
     return status

@@ -1,10 +1,9 @@
 """`rayfleet plan`: prints a stack's capacity, queue shares and monthly cost."""
 
 import argparse
-import io
-import sys
 from pathlib import Path
 
+from rayfleet.cli.streams import set_output
 from rayfleet.graph.loaded import render_with_platform
 from rayfleet.load.stack import load_stack
 from rayfleet.report.plan.formats import FORMATS
@@ -17,8 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # Names may not fit the locale.
+    set_output(None if arguments.format == "text" else "utf-8")
     stack = load_stack(arguments.stack_file)
     print(FORMATS[arguments.format](plan_stack(stack.spec, render_with_platform(stack))))
     return 0

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from rayfleet.cli.streams import set_output
 from rayfleet.errors import InputError
 from rayfleet.graph.loaded import render_loaded
 from rayfleet.load.stack import load_stack
@@ -21,6 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
     wanted = arguments.cluster
     if wanted and wanted not in clusters:
         raise InputError(f"The stack has no cluster '{wanted}'. {choices(wanted, list(clusters))}")
+    set_output("utf-8")
     for name in [wanted] if wanted else clusters:
         for manifest in clusters[name].manifests:
             print(f"---\n# cluster: {name}\n{to_yaml(manifest.body, sort_keys=False)}", end="")

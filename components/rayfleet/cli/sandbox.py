@@ -3,9 +3,11 @@
 import argparse
 import os
 import signal
+import sys
 import time
 from pathlib import Path
 
+from rayfleet.cli.streams import set_output
 from rayfleet.load.stack import load_stack
 from rayfleet.sandbox import environment, status
 from rayfleet.sandbox.cluster import Cluster
@@ -102,4 +104,5 @@ def _named(sandbox: Sandbox, name: str) -> Cluster:
 
 def _env(sandbox: Sandbox, _: argparse.Namespace) -> None:
     sandbox.require_running()
+    set_output(sys.getfilesystemencoding(), "surrogateescape")  # The shell needs exact paths.
     print(environment.shell_exports(sandbox.folder, os.environ))

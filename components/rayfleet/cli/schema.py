@@ -2,6 +2,7 @@
 
 import argparse
 
+from rayfleet.cli.streams import set_output
 from rayfleet.scaffold.project import schema_text
 
 
@@ -10,5 +11,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    set_output("utf-8")
     print(schema_text(), end="")
     return 0
