@@ -32,7 +32,7 @@ def saved(tmp_path, content):
         lambda text: codecs.BOM_UTF8 + text.encode(),
         lambda text: text.encode("utf-16"),
         lambda text: text.replace("\n", "\r\n").encode(),
-        lambda text: f"---\n---\n{text}\n---\n# nothing\n".encode(),
+        lambda text: f"---\n{text}\n---\n# nothing\n".encode(),
         lambda text: text.rstrip().encode(),
     ],
     ids=["bom", "utf-16", "crlf", "empty documents", "no last newline"],

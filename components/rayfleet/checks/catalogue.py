@@ -29,5 +29,7 @@ def unknown_rule_fix(rule_id: str) -> str | None:
     """What to tell someone who names this rule, or None when it exists."""
     if rule_id in catalogue():
         return None
-    meant = nearest(rule_id, catalogue())
+    name = rule_id.rpartition("/")[2]
+    in_any_group = [known for known in catalogue() if known.rpartition("/")[2] == name]
+    meant = in_any_group[0] if len(in_any_group) == 1 else nearest(rule_id, catalogue())
     return (f"Did you mean '{meant}'? " if meant else "") + "`rayfleet check --list` names all."

@@ -56,7 +56,7 @@ def check_stack(
     for region in bundle.aws.values():
         findings += (f for _, f in review.judge(aws_scope(region, locator), [*own, *waivers]))
     subjects = (subject for scope in scopes.values() for subject in scope.subjects)
-    return _with_audit(findings, review, own, subjects)
+    return _with_audit([*stack.document.findings, *findings], review, own, subjects)
 
 
 def check_manifests(

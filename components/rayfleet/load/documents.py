@@ -11,19 +11,21 @@ import yaml
 
 from rayfleet.errors import InputError, Location
 from rayfleet.fieldpath import FieldPath
+from rayfleet.finding import Finding
 from rayfleet.load.json_text import json_as_yaml
 from rayfleet.load.scalars import KUBERNETES_KEYWORDS, Keywords, resolve_plain
+from rayfleet.load.syntax import syntax_fix
 
 MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 1_000_000
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _TOO_DEEP = f"nested over {MAX_DEPTH} levels deep. Flatten it."
-_MERGE_KEY = "<<"
+MERGE_KEY = "<<"
 _STRING_TAGS = {"!", "tag:yaml.org,2002:str", "tag:yaml.org,2002:binary"}
 
 # Mirrors the data: for each key or index, its line and the lines inside its value.
-_Lines = dict[str | int, tuple[int, "_Lines | None"]]
+Lines = dict[str | int, tuple[int, "Lines | None"]]
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,11 @@ class Document:
     data: Any
     file: str
     line: int | None = None
-    lines: _Lines | None = field(default=None, repr=False)
+    lines: Lines | None = field(default=None, repr=False)
+    findings: tuple[Finding, ...] = ()
+    """For a stack file: how Pulumi would misread it."""
+    is_incomplete: bool = False
+    """For a stack file: a part is misplaced, so validating the rest would only list the effects."""
 
     def locate(self, path: FieldPath) -> Location:
         """Where `path` was written, or else the nearest parent that was."""
@@ -52,33 +58,30 @@ def parse_documents(
 ) -> list[Document]:
     """Every document of `text` that is not empty."""
     try:
-        return _parse(text, file, keywords)
+        return Builder(text, file, keywords).documents()
     except _NotYamlError:
         if (rewritten := json_as_yaml(text)) is None:
             raise
-        return _parse(rewritten, file, keywords)
+        return Builder(rewritten, file, keywords).documents()
 
 
 class _NotYamlError(InputError):
     pass
 
 
-def _parse(text: str, file: str, keywords: Keywords) -> list[Document]:
-    try:
-        return _Builder(text, file, keywords).documents()
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else None
-        if "nesting depth" in (error.problem or ""):  # libyaml's scanner reads ahead of us.
-            raise InputError(f"{Location(file, line)}: {_TOO_DEEP}") from None
-        raise _NotYamlError(
-            f"{Location(file, line)}: not valid YAML: {error.problem}. Check the indentation "
-            "(spaces, not tabs), brackets and quotes there."
-        ) from None
-    except yaml.reader.ReaderError as error:
-        raise InputError(f"{file}: not a text file: {error.reason}. Save it as UTF-8.") from None
+def _unreadable(
+    error: yaml.MarkedYAMLError | yaml.reader.ReaderError, text: str, file: str
+) -> InputError:
+    if isinstance(error, yaml.reader.ReaderError):
+        return InputError(f"{file}: not a text file: {error.reason}. Save it as UTF-8.")
+    line = error.problem_mark.line + 1 if error.problem_mark else None
+    if "nesting depth" in (error.problem or ""):  # libyaml's scanner reads ahead of us.
+        return InputError(f"{Location(file, line)}: {_TOO_DEEP}")
+    fix = syntax_fix(text, line)
+    return _NotYamlError(f"{Location(file, line)}: not valid YAML: {error.problem}. {fix}")
 
 
-def _line_of(event: Any) -> int:
+def line_of(event: Any) -> int:
     line: int = event.start_mark.line + 1
     return line
 
@@ -86,33 +89,54 @@ def _line_of(event: Any) -> int:
 @dataclass(frozen=True)
 class _Anchored:
     value: Any
-    lines: _Lines | None
+    lines: Lines | None
     size: int
     height: int
 
 
-class _Builder:
+class Builder:
+    """Builds documents from the parser's events. A subclass can resolve scalars its own way."""
+
     def __init__(self, text: str, file: str, keywords: Keywords) -> None:
         self._next_event = _Loader(text).get_event
+        self._text = text
         self._file = file
         self._keywords = keywords
         self._anchors: dict[str, _Anchored] = {}
         self._values = 0
         self._aliased_values = 0
         self._deepest = 0
+        self.version: tuple[int, int] | None = None
+        """Of a %YAML directive."""
 
     def documents(self) -> list[Document]:
+        try:
+            return self._documents()
+        except (yaml.MarkedYAMLError, yaml.reader.ReaderError) as error:
+            raise _unreadable(error, self._text, self._file) from None
+
+    def _scalar(self, event: Any) -> Any:
+        if event.tag in _STRING_TAGS or (event.style and event.tag is None):
+            return event.value
+        return resolve_plain(event.value, self._keywords)
+
+    def _entry(self, event: Any, value: Any) -> tuple[str | None, Any]:
+        """A map's key and value. The key is None for a merge."""
+        return None if event.value == MERGE_KEY and not event.style else event.value, value
+
+    def _documents(self) -> list[Document]:
         documents = []
         while (event := self._next_event()) is not None:
             if type(event) is yaml.DocumentStartEvent:
                 self._anchors.clear()
+                self.version = self.version or event.version
                 root = self._next_event()
                 data, lines = self._node(root, 0)
                 if data is not None:
-                    documents.append(Document(data, self._file, _line_of(root), lines))
+                    documents.append(Document(data, self._file, line_of(root), lines))
         return documents
 
-    def _node(self, event: Any, depth: int) -> tuple[Any, _Lines | None]:
+    def _node(self, event: Any, depth: int) -> tuple[Any, Lines | None]:
         if type(event) is yaml.AliasEvent:
             return self._alias(event, depth)
         if event.anchor is None:
@@ -125,18 +149,16 @@ class _Builder:
         self._deepest = max(deepest_before, self._deepest)
         return value, lines
 
-    def _value(self, event: Any, depth: int) -> tuple[Any, _Lines | None]:
+    def _value(self, event: Any, depth: int) -> tuple[Any, Lines | None]:
         self._values += 1
         if type(event) is yaml.ScalarEvent:
-            if event.tag in _STRING_TAGS or (event.style and event.tag is None):
-                return event.value, None
-            return resolve_plain(event.value, self._keywords), None
+            return self._scalar(event), None
         self._descend(event, depth + 1)
         if type(event) is yaml.MappingStartEvent:
             return self._mapping(depth + 1)
         return self._sequence(depth + 1)
 
-    def _alias(self, event: Any, depth: int) -> tuple[Any, _Lines | None]:
+    def _alias(self, event: Any, depth: int) -> tuple[Any, Lines | None]:
         anchored = self._anchors.get(event.anchor)
         if anchored is None:
             raise self._refusal(
@@ -157,27 +179,27 @@ class _Builder:
             if depth > MAX_DEPTH:
                 raise self._refusal(event, _TOO_DEEP)
 
-    def _sequence(self, depth: int) -> tuple[list[Any], _Lines]:
+    def _sequence(self, depth: int) -> tuple[list[Any], Lines]:
         items: list[Any] = []
-        lines: _Lines = {}
+        lines: Lines = {}
         while type(event := self._next_event()) is not yaml.SequenceEndEvent:
             item, inner = self._node(event, depth)
-            lines[len(items)] = (_line_of(event), inner)
+            lines[len(items)] = (line_of(event), inner)
             items.append(item)
         return items, lines
 
-    def _mapping(self, depth: int) -> tuple[dict[str, Any], _Lines]:
+    def _mapping(self, depth: int) -> tuple[dict[str, Any], Lines]:
         data: dict[str, Any] = {}
-        lines: _Lines = {}
-        merged: list[tuple[dict[str, Any], _Lines]] = []
+        lines: Lines = {}
+        merged: list[tuple[dict[str, Any], Lines]] = []
         while type(event := self._next_event()) is not yaml.MappingEndEvent:
             if type(event) is not yaml.ScalarEvent:
                 raise self._refusal(
                     event, "a key must be plain text. If this is a template, render it first."
                 )
-            key, line = event.value, _line_of(event)
             value, inner = self._node(self._next_event(), depth)
-            if key == _MERGE_KEY and not event.style:
+            key, value = self._entry(event, value)
+            if key is None:
                 merged += self._merge_sources(event, value, inner)
             elif key in data:
                 raise self._refusal(
@@ -185,7 +207,7 @@ class _Builder:
                 )
             else:
                 data[key] = value
-                lines[key] = (line, inner)
+                lines[key] = (line_of(event), inner)
         for source, source_lines in merged:
             for key, value in source.items():
                 if key not in data:
@@ -194,7 +216,7 @@ class _Builder:
 
     def _merge_sources(
         self, event: Any, value: Any, lines: Any
-    ) -> list[tuple[dict[str, Any], _Lines]]:
+    ) -> list[tuple[dict[str, Any], Lines]]:
         if isinstance(value, dict):
             return [(value, lines)]
         if isinstance(value, list) and all(isinstance(item, dict) for item in value):
@@ -202,4 +224,4 @@ class _Builder:
         raise self._refusal(event, "<< merges only maps. Point it at a map or a list of maps.")
 
     def _refusal(self, event: Any, reason: str) -> InputError:
-        return InputError(f"{self._file}:{_line_of(event)}: {reason}")
+        return InputError(f"{self._file}:{line_of(event)}: {reason}")

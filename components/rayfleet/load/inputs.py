@@ -11,9 +11,10 @@ from rayfleet.load.documents import Document, parse_documents
 from rayfleet.load.folders import files_in, is_kustomize_patch
 from rayfleet.load.loaded import CONFIG_PREFIX
 from rayfleet.load.manifests import ManifestFile, manifest_file
-from rayfleet.load.stack import is_stack_document, stack_document
+from rayfleet.load.misplaced import meant_section
+from rayfleet.load.stack import stack_document
 from rayfleet.load.text import read_file, read_stream
-from rayfleet.spec.problems import nearest
+from rayfleet.spec.teams.defaults import raw_map
 
 STANDARD_INPUT = "-"
 
@@ -65,7 +66,9 @@ def _distinct_files(
 def _read_into(inputs: Inputs, path: Path | None, named: bool) -> None:
     name = str(path or "<stdin>")
     text = read_file(path) if path else read_stream(sys.stdin.buffer, name)
-    if not (named or _RELEVANT.search(text)):
+    if not (
+        named or _RELEVANT.search(text) or (_is_named_as_stack(name) and "rayfl" in text.lower())
+    ):
         return
     documents = parse_documents(text, name)
     if any(map(_is_stack_file, documents)):
@@ -74,7 +77,7 @@ def _read_into(inputs: Inputs, path: Path | None, named: bool) -> None:
     file = manifest_file(documents, text, is_patch=bool(path and is_kustomize_patch(path)))
     if file.objects or file.scheduler_config:
         inputs.manifests.append(file)
-    elif named and any(map(_is_foreign, documents)):
+    elif named and (any(map(_is_foreign, documents)) or _is_named_as_stack(name)):
         inputs.skipped.append(name)
 
 
@@ -86,11 +89,15 @@ def _is_foreign(document: Document) -> bool:
 def _is_stack_file(document: Document) -> bool:
     """True also if `config:` or the prefix is misspelt, so that the mistake is reported."""
     data = document.data
-    if not isinstance(data, dict) or "kind" in data or "runtime" in data:
+    if not isinstance(data, dict) or "apiVersion" in data or {"name", "runtime"} <= data.keys():
         return False
-    keys = [*data, *(key for value in data.values() if isinstance(value, dict) for key in value)]
+    keys = [*data, *(key for value in data.values() for key in raw_map(value))]
     if any(key.startswith(CONFIG_PREFIX) for key in keys):
         return True
-    return is_stack_document(document) and any(
-        nearest(key.partition(":")[0], ["rayfleet"], cutoff=0.85) for key in data["config"]
-    )
+    if not _is_named_as_stack(document.file):
+        keys = list(raw_map(data.get("config")))
+    return "rayfleet" in keys or any(map(meant_section, keys))
+
+
+def _is_named_as_stack(file: str) -> bool:
+    return Path(file).name.startswith("Pulumi.")

@@ -52,18 +52,23 @@ def sections_of(document: Document) -> dict[str, Any]:
 
 
 def spec_findings(document: Document, error: SpecError) -> list[Finding]:
-    return [
-        Finding(
-            SPEC_RULE,
-            Severity.ERROR,
-            f"{CONFIG_PREFIX}{problem.path[0]}" if problem.path else "config",
-            format_path(problem.path[1:]),
-            problem.message,
-            problem.fix,
-            _locate(document, problem.path),
+    """A mistake in an anchor is reported once, however many aliases repeat it."""
+    findings: dict[tuple[Any, ...], Finding] = {}
+    for problem in error.problems:
+        path, where = problem.path, _locate(document, problem.path)
+        section = f"{CONFIG_PREFIX}{path[0]}" if path else "config"
+        inside = format_path(path[1:])
+        findings.setdefault(
+            (
+                where.line if document.lines and where.line != document.line else path,
+                path[-1:],
+                problem.message,
+            ),
+            Finding(
+                SPEC_RULE, Severity.ERROR, section, inside, problem.message, problem.fix, where
+            ),
         )
-        for problem in error.problems
-    ]
+    return list(findings.values())
 
 
 def _locate(document: Document, path: FieldPath) -> Location:

@@ -8,13 +8,9 @@ from rayfleet.load.text import read_file
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
-def _first_file(folder: Path, stem: str) -> Path | None:
-    candidates = (folder / f"{stem}{suffix}" for suffix in _SUFFIXES)
-    return next((path for path in candidates if path.is_file()), None)
-
-
 def project_file(folder: Path) -> Path | None:
-    return _first_file(folder, "Pulumi")
+    candidates = (folder / f"Pulumi{suffix}" for suffix in _SUFFIXES)
+    return next((path for path in candidates if path.is_file()), None)
 
 
 def project_root(start: Path) -> Path:
@@ -27,4 +23,6 @@ def stack_file(root: Path, stack: str) -> Path | None:
     if project is None:
         return None
     settings = parse_documents(read_file(project), str(project))[0].data
-    return _first_file(root / settings.get("stackConfigDir", ""), f"Pulumi.{stack}")
+    # Pulumi looks only for the ending that the project file has.
+    path: Path = root / (settings.get("stackConfigDir") or "") / f"Pulumi.{stack}{project.suffix}"
+    return path if path.is_file() else None

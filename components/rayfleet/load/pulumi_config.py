@@ -1,6 +1,6 @@
 """Loads the running program's stack from the config that Pulumi passes to it."""
 
-import json
+import os
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -11,17 +11,18 @@ from pulumi.runtime import config as runtime_config
 from pulumi.runtime.sync_await import _sync_await
 
 from rayfleet.errors import InputError
+from rayfleet.finding import Finding
 from rayfleet.load.documents import Document, parse_documents
 from rayfleet.load.loaded import CONFIG_PREFIX, LoadedStack
+from rayfleet.load.misplaced import misplaced_keys
 from rayfleet.load.project import project_root, stack_file
-from rayfleet.load.scalars import PULUMI_KEYWORDS
 from rayfleet.load.stack import (
     PLATFORM_OUTPUT,
-    is_stack_document,
+    file_errors,
     saved_platform,
-    stack_document,
     stack_from,
 )
+from rayfleet.load.stack_file import parse_value, read_config
 from rayfleet.load.text import read_file
 from rayfleet.spec.stack import CIPHERTEXT_KEY, SECRETS_SECTION
 
@@ -31,22 +32,32 @@ _CIPHERTEXT = {CIPHERTEXT_KEY: "[secret]"}
 
 
 def load_current_stack() -> LoadedStack:
+    document = current_document()
+    folder = (project_root(Path.cwd()) / document.file).parent
+    return stack_from(
+        document, lambda name: saved_platform(folder, name) or _deployed_platform(name)
+    )
+
+
+def current_document() -> Document:
     """Values come from Pulumi, which merges other sources in. The stack file gives the lines."""
     document = _stack_file_document()
-    config = {}
+    if file_errors(document):
+        return document
+    config: dict[str, Any] = {}
     for key, text in (runtime_config.get_config_env() | runtime_config.CONFIG.get()).items():
-        if not runtime_config.is_config_secret(key):
-            config[key] = with_dates_as_written(_parsed(text), document.data["config"].get(key))
-        elif key == _SECRETS_KEY and isinstance(entries := _parsed(text), dict):
+        if not text:
+            config[key] = None  # Pulumi passes a key with no value as empty text.
+        elif not runtime_config.is_config_secret(key):
+            config[key] = with_dates_as_written(parse_value(text), document.data["config"].get(key))
+        elif key == _SECRETS_KEY and isinstance(entries := parse_value(text), dict):
             config[key] = dict.fromkeys(entries, _CIPHERTEXT)
         else:
             # Decrypted text is never parsed, so no message can repeat it.
             config[key] = document.data["config"].get(key, _CIPHERTEXT)
-    folder = (project_root(Path.cwd()) / document.file).parent
-    return stack_from(
-        replace(document, data={"config": config}),
-        lambda name: saved_platform(folder, name) or _deployed_platform(name),
-    )
+    elsewhere = _misplaced_elsewhere(config, document)
+    document = replace(document, data={"config": config}, findings=(*document.findings, *elsewhere))
+    return replace(document, is_incomplete=bool(file_errors(document)))
 
 
 def _deployed_platform(name: str) -> Document:
@@ -59,7 +70,7 @@ def _deployed_platform(name: str) -> Document:
             f"Stack {name} has deployed no teams. Add rayfleet:teams to it and deploy it first, or "
             "correct existing.stack."
         )
-    return stack_document(text, f"the output {PLATFORM_OUTPUT} of stack {name}")
+    return parse_documents(text, f"the output {PLATFORM_OUTPUT} of stack {name}")[0]
 
 
 def with_dates_as_written(value: Any, written: Any) -> Any:
@@ -80,17 +91,21 @@ def config_secrets(names: list[str]) -> dict[str, pulumi.Output[str]]:
 
 
 def _stack_file_document() -> Document:
-    root = project_root(Path.cwd())
+    root, document = project_root(Path.cwd()), None
     if path := stack_file(root, pulumi.get_stack()):
-        name = str(path.relative_to(root))
-        for document in parse_documents(read_file(path), name, PULUMI_KEYWORDS):
-            if is_stack_document(document):
-                return document
-    return Document({"config": {}}, f"stack {pulumi.get_stack()}")
+        name = os.path.relpath(path, root)
+        document = read_config(read_file(path), name, engine_read_it=True)
+    return document or Document({"config": {}}, f"stack {pulumi.get_stack()}")
 
 
-def _parsed(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except ValueError:
-        return text
+def _misplaced_elsewhere(config: dict[str, Any], file: Document) -> list[Finding]:
+    """Among the keys from Pulumi.yaml, an ESC environment or `--config-file`."""
+    project = f"{pulumi.get_project()}:"
+    in_file = {key if ":" in key else project + key for key in file.data["config"]}
+    others: dict[str, Any] = {
+        key: {} if key in in_file else value
+        for key, value in config.items()
+        if key not in in_file or key.startswith(CONFIG_PREFIX)
+    }
+    unwritten = Document({"config": others}, f"stack {pulumi.get_stack()}")
+    return [found.finding for found in misplaced_keys(unwritten, {})]

@@ -24,10 +24,11 @@ KUBERNETES_KEYWORDS: Keywords = MappingProxyType(
     dict(PULUMI_KEYWORDS) | _spellings(y=True, yes=True, on=True, n=False, no=False, off=False)
 )
 
-_OCTAL = re.compile(r"[-+]?0[0-7]+")
-_INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,19}|0x[0-9a-fA-F]{1,16}|0o[0-7]{1,22}|0b[01]{1,64})")
+INT64 = range(-(2**63), 2**63)
+_UINT64 = range(2**64)
+_INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]*|0[xX][0-9a-fA-F]+|0[oO]?[0-7]+|0[bB][01]+)")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
-_MAX_NUMBER_LENGTH = 70
+_MAX_NUMBER_LENGTH = 1000
 
 
 def resolve_plain(text: str, keywords: Keywords) -> Scalar:
@@ -35,11 +36,13 @@ def resolve_plain(text: str, keywords: Keywords) -> Scalar:
         return keywords[text]
     if text[0] not in "0123456789+-." or len(text) > _MAX_NUMBER_LENGTH:
         return text
-    digits = text.replace("_", "")
+    # After a leading point, an underscore counts only between two digits.
+    digits = re.sub(r"(?<=\d)_(?=\d)", "", text) if text[0] == "." else text.replace("_", "")
     if _INTEGER.fullmatch(digits):
-        return int(digits, 0)
-    if _OCTAL.fullmatch(digits):
-        return int(digits, 8)
+        is_octal = digits.lstrip("+-").isdigit() and digits.lstrip("+-")[0] == "0"
+        whole = int(digits, 8 if is_octal else 0)
+        if whole in INT64 or (whole in _UINT64 and digits[0] != "+"):
+            return whole
     if _FLOAT.fullmatch(digits) and abs(number := float(digits)) != float("inf"):
         return number
     return text

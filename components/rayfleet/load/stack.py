@@ -5,13 +5,13 @@ from functools import partial
 from pathlib import Path
 
 from rayfleet.errors import InputError
-from rayfleet.finding import SPEC_RULE, Finding, FindingsError, Severity
-from rayfleet.load.documents import Document, parse_documents
+from rayfleet.finding import Finding, FindingsError, Severity, in_reading_order
+from rayfleet.load.documents import Document
 from rayfleet.load.loaded import CONFIG_PREFIX, LoadedStack, Tenant, sections_of, spec_findings
-from rayfleet.load.scalars import PULUMI_KEYWORDS
+from rayfleet.load.stack_file import read_config
 from rayfleet.load.text import read_file
-from rayfleet.spec.problems import Problem, SpecError, nearest
-from rayfleet.spec.stack import StackSpec, parse_stack
+from rayfleet.spec.problems import Problem, SpecError
+from rayfleet.spec.stack import parse_stack
 from rayfleet.spec.teams.own_stack import Tenancy, on_platform, shared_sections, tenancy_of
 
 PLATFORM_OUTPUT = "platform"
@@ -27,48 +27,31 @@ def load_stack(path: Path) -> LoadedStack:
 
 
 def stack_document(text: str, file: str) -> Document:
-    documents = parse_documents(text, file, PULUMI_KEYWORDS)
-    if len(documents) > 1:
-        raise InputError(
-            f"{file}:{documents[1].line}: a stack file holds one YAML document, and Pulumi would "
-            "ignore this one. Move its keys under the first `config:`."
-        )
-    if not documents or not is_stack_document(documents[0]):
+    if (document := read_config(text, file)) is None:
         raise InputError(
             f"{file}: not a stack file. It needs a `config:` map with keys such as "
             f"`{CONFIG_PREFIX}clusters`."
         )
-    return documents[0]
-
-
-def is_stack_document(document: Document) -> bool:
-    data = document.data
-    return isinstance(data, dict) and "kind" not in data and isinstance(data.get("config"), dict)
+    return document
 
 
 def stack_from(document: Document, platforms: Platforms | None = None) -> LoadedStack:
     """Without `platforms`, a team's own stack looks for its platform's file beside its own."""
-    findings = []
-    for key in document.data["config"]:
-        if not key.startswith(CONFIG_PREFIX) and (meant := _misspelt_section(key)):
-            findings.append(
-                Finding(
-                    SPEC_RULE,
-                    Severity.ERROR,
-                    key,
-                    "",
-                    "rayfleet would ignore this key.",
-                    f"Did you mean '{meant}'?",
-                    document.locate(("config", key)),
-                )
-            )
-    try:
-        stack = _parsed(document, platforms or partial(platform_in, Path(document.file).parent))
-    except SpecError as error:
-        findings += spec_findings(document, error)
-    if findings:
-        raise FindingsError(sorted(findings, key=lambda f: (f.location and f.location.line) or 0))
+    errors = file_errors(document)
+    if not document.is_incomplete:
+        try:
+            stack = _parsed(document, platforms or partial(platform_in, Path(document.file).parent))
+        except SpecError as error:
+            reported = {(one.object, one.path) for one in errors}
+            found = spec_findings(document, error)
+            errors += (one for one in found if (one.object, one.path) not in reported)
+    if errors:
+        raise FindingsError(in_reading_order(errors))
     return stack
+
+
+def file_errors(document: Document) -> list[Finding]:
+    return [finding for finding in document.findings if finding.severity is Severity.ERROR]
 
 
 def saved_platform(folder: Path, stack: str) -> Document | None:
@@ -107,6 +90,8 @@ def _parsed(document: Document, platforms: Platforms) -> LoadedStack:
 
 def _platform_of(tenancy: Tenancy, own: Document, found: Document | None) -> LoadedStack:
     name = tenancy.stack
+    if found and (errors := file_errors(found)):
+        raise FindingsError(errors)
     # A team's project may have a stack of the same name as the platform's.
     if found is None or "teams" not in sections_of(found):
         raise InputError(
@@ -118,9 +103,3 @@ def _platform_of(tenancy: Tenancy, own: Document, found: Document | None) -> Loa
         return LoadedStack(parse_stack(sections_of(found)), found)
     except SpecError as error:
         raise FindingsError(spec_findings(found, error)) from None
-
-
-def _misspelt_section(key: str) -> str | None:
-    namespace, _, name = key.rpartition(":")
-    meant_for_us = not namespace or nearest(namespace, ["rayfleet"], cutoff=0.85)
-    return CONFIG_PREFIX + name if meant_for_us and name in StackSpec.written_keys() else None

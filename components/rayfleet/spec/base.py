@@ -1,6 +1,6 @@
 """The base class of all specs: frozen, strict, and reporting every problem in one pass."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from typing import Any, Self
 
@@ -16,7 +16,15 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from rayfleet.spec.descriptions import field_descriptions
-from rayfleet.spec.problems import Problem, choices, nearest, problems_in, validation_error
+from rayfleet.spec.problems import (
+    UNKNOWN_KEY,
+    Problem,
+    choices,
+    nearest,
+    problems_in,
+    shown,
+    validation_error,
+)
 
 
 class Spec(BaseModel):
@@ -48,6 +56,14 @@ class Spec(BaseModel):
         return tuple(field.alias or name for name, field in cls.model_fields.items())
 
     @classmethod
+    def corrected_keys(cls, data: dict[Any, Any], known: Collection[str] = ()) -> dict[str, Any]:
+        """The values of misspelt keys, under the keys that were meant."""
+        keys = cls.written_keys()
+        unknown = [key for key in data if key not in (known or keys)]
+        meant = {nearest(str(key), keys): data[key] for key in unknown}
+        return {key: value for key, value in meant.items() if key and key not in data}
+
+    @classmethod
     def __get_pydantic_json_schema__(
         cls, core_schema: Any, handler: GetJsonSchemaHandler, /
     ) -> dict[str, Any]:
@@ -72,14 +88,14 @@ class Spec(BaseModel):
         known = {*cls.written_keys(), *(() if from_stack_file else cls.model_fields)}
         unknown = [str(key) for key in data if key not in known]
         problems = [
-            Problem((key,), f"Unknown key '{key}'.", choices(key, cls.written_keys()))
+            Problem((key,), f"{UNKNOWN_KEY} {shown(key)}.", choices(key, cls.written_keys()))
             for key in unknown
         ]
-        # A misspelt key is one mistake: do not also report what its absence causes.
-        meant = {(nearest(key, cls.written_keys()),) for key in unknown}
-        meant -= {(key,) for key in data}
+        # A misspelt key is one mistake, so the rest is validated as if it were spelt right.
+        corrected = cls.corrected_keys(data, known) if unknown else {}
+        meant = {(key,) for key in corrected}
         try:
-            model = handler({key: value for key, value in data.items() if key in known})
+            model = handler({key: value for key, value in data.items() if key in known} | corrected)
             found = list(model.problems())
         except ValidationError as error:
             found = problems_in(error)

@@ -6,12 +6,13 @@ names are taken on trust.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, ValidationInfo
+from pydantic import BeforeValidator, ValidationInfo
 
-from rayfleet.spec.problems import choices, invalid
+from rayfleet.fieldpath import FieldPath
+from rayfleet.spec.problems import choices, invalid, shown
 from rayfleet.spec.values import Name, ObjectName
 
 BUILT_IN_QUEUES = ("default",)
@@ -24,6 +25,8 @@ class Declared:
 
     sections: dict[str, Any]
     cluster: str | None = None
+    dangling: dict[tuple[str, str], FieldPath] = field(default_factory=dict)
+    """Where each missing name should have been declared, by its error's message and fix."""
 
     def at(self, *path: str) -> Any:
         value: Any = self.sections
@@ -39,15 +42,18 @@ class Declared:
 def refers_to(noun: str, home: Callable[[Declared], tuple[str, list[str]] | None]) -> Any:
     """A validator. `home` gives where such things are declared and their names, if known."""
 
-    def check(name: str, info: ValidationInfo) -> str:
-        found = home(info.context) if info.context else None
-        if found is None or name in found[1]:
+    def check(name: Any, info: ValidationInfo) -> Any:
+        found = info.context and isinstance(name, str) and home(info.context)
+        if not (info.context and found) or name in found[1]:
             return name
         where, names = found
         fix = f"{choices(name, names)} Or declare" if names else "Declare"
-        raise invalid(f"There is no {noun} '{name}'.", f"{fix} it under {where}.")
+        error = (f"There is no {noun} {shown(name)}.", f"{fix} it under {where}.")
+        path = where.removeprefix("rayfleet:").partition(",")[0].split(".")
+        info.context.dangling[error] = (*path, name)
+        raise invalid(*error)
 
-    return AfterValidator(check)
+    return BeforeValidator(check)  # Before the name's syntax, so that `GPU` gets the hint 'gpu'.
 
 
 def _clusters(stack: Declared) -> tuple[str, list[str]]:

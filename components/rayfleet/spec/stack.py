@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError, WithJsonSchema
 from rayfleet.fieldpath import FieldPath
 from rayfleet.spec.aws.bootstrap import BootstrapSpec, bootstrap_stack_problems
 from rayfleet.spec.base import Spec
+from rayfleet.spec.cascades import without_effects
 from rayfleet.spec.cluster import ClusterSpec
 from rayfleet.spec.freeform import leaves
 from rayfleet.spec.karmada.section import CONTROL_PLANE, KarmadaSpec
@@ -153,6 +154,13 @@ class StackSpec(Spec):
 def parse_stack(sections: dict[str, Any]) -> StackSpec:
     """`sections` is the config without its `rayfleet:` prefixes. Raises SpecError."""
     problems = list(_secret_problems(sections))
+    # Pulumi passes a section with no value as empty text, not as a missing section.
+    empty = [
+        n for n in StackSpec.written_keys() if n != SECRETS_SECTION and sections.get(n, 0) is None
+    ]
+    fix = "Write {} for an empty one, or remove the key."
+    problems += (Problem((name,), "This section has no value.", fix) for name in empty)
+    sections = sections | {name: {} for name in empty}
     refused = {problem.path for problem in problems}
     sections = with_team_defaults(sections, problems)
     declared = Declared(sections)
@@ -164,10 +172,10 @@ def parse_stack(sections: dict[str, Any]) -> StackSpec:
         problems += (
             problem
             for problem in problems_in(error)
-            if problem.path not in refused and problem.path[:-1] not in refused
+            if not refused & {problem.path, problem.path[:-1], problem.path[:1]}
         )
     if problems:
-        raise SpecError(problems)
+        raise SpecError(without_effects(problems, declared))
     return spec
 
 
@@ -182,7 +190,8 @@ def _secret_problems(sections: dict[str, Any]) -> Iterator[Problem]:
                 yield Problem(
                     (SECRETS_SECTION, name), "This is not encrypted.", f"Set it with {command}."
                 )
-    for path, leaf in leaves({k: v for k, v in sections.items() if k != SECRETS_SECTION}):
+    others = set(StackSpec.written_keys()) - {SECRETS_SECTION}
+    for path, leaf in leaves({k: v for k, v in sections.items() if k in others}):
         if path[-1] == CIPHERTEXT_KEY and isinstance(leaf, str):
             yield Problem(
                 path[:-1],

@@ -87,6 +87,8 @@ def _amount(value: Any, examples: str) -> Fraction:
                 return amount
     except ValueError:
         pass
+    if isinstance(value, dict | list | None):
+        raise invalid(f"Expected an amount, got {shown(value)}.", f"Write it like {examples}.")
     raise invalid(f"{shown(value)} is not an amount.", f"Write it like {examples}.")
 
 

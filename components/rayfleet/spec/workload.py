@@ -91,11 +91,12 @@ class WorkloadSpec(SchedulingSpec):
         if not isinstance(stack, Declared) or not isinstance(data, dict):
             return handler(data)
         clusters = stack.names("clusters")
-        if "placement" in data:
+        written = data | cls.corrected_keys(data)
+        if "placement" in written:
             # Rendering looks its pools up, in each member that it can reach.
             stack.cluster = None
             return handler(data)
-        stack.cluster = data.get("cluster") or (clusters[0] if len(clusters) == 1 else None)
+        stack.cluster = written.get("cluster") or (clusters[0] if len(clusters) == 1 else None)
         if stack.cluster is not None or not clusters:
             return handler(data)
         problems = [

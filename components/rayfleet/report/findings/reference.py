@@ -13,9 +13,10 @@ from rayfleet.finding import SPEC_RULE
 
 # Findings that come from no rule of the catalogue.
 _BUILT_IN = {
-    SPEC_RULE: "A stack file says something possible.\n\n"
+    SPEC_RULE: "A stack file is valid, and Pulumi reads it as it was meant.\n\n"
     "An unknown key, a wrong type or a contradiction leaves nothing to render, so it cannot be\n"
-    "waived.",
+    "waived. Nor can a key that Pulumi would not pass on to rayfleet. A warning marks what Pulumi\n"
+    "reads differently from how it looks, such as a key with no value.",
     INVALID_WAIVER: "A waiver names a rule that exists, and gives a reason.\n\n"
     "Otherwise it waives nothing.",
     UNUSED_WAIVER: "A waiver covers at least one finding.\n\n"

@@ -55,7 +55,8 @@ def tenancy_of(sections: Raw) -> Tenancy | None:
         problems += _platform_only_keys(clusters[name], at[:2], at[2:])
         problems += _platform_only_keys(connection, at, _CONNECTION_KEYS)
         try:
-            known = {key: connection[key] for key in _CONNECTION_KEYS if key in connection}
+            meant = connection | ExistingClusterSpec.corrected_keys(connection)
+            known = {key: meant[key] for key in _CONNECTION_KEYS if key in meant}
             connections[name] = ExistingClusterSpec.model_validate(known)
         except ValidationError as error:
             problems += (problem.under(*at) for problem in problems_in(error))
@@ -169,7 +170,7 @@ def _workload_problems(
         fix = choices(str(workload["cluster"]), list(tenancy.connections))
         yield Problem(("cluster",), "This stack has no such cluster.", fix)
     for path, name in leaves(workload):
-        if path[-1] == _FROM_CONFIG and str(name) not in secrets:
+        if path[-1] == _FROM_CONFIG and isinstance(name, str) and name not in secrets:
             fix = "Set it with `pulumi config set --secret --path rayfleet:secrets.NAME`."
             yield Problem(path, f"This stack has no secret '{name}'.", fix)
 
