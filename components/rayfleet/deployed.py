@@ -11,10 +11,14 @@ from typing import Any
 
 import pulumi
 from pulumi import dynamic
+from pydantic import TypeAdapter
 
+from rayfleet.checks.deletions import deletion_problems
 from rayfleet.checks.upgrades import carried_over, step_problems
 from rayfleet.graph.facts import ClusterFacts, Facts
+from rayfleet.graph.inventory import Inventory
 
+_INVENTORY = TypeAdapter(Inventory)
 _OVERRIDE = "If that is not what is deployed, add --replace '**rayfleet:Deployed**' once."
 
 
@@ -26,8 +30,14 @@ class DeployedProvider(dynamic.ResourceProvider):
     def check(self, _olds: dict[str, Any], _news: dict[str, Any]) -> dynamic.CheckResult:
         old, new = _decoded(_olds.get("facts", "{}")), _decoded(_news["facts"])
         problems = list(step_problems(old, new, old_is_applied=_news["applied"]))
-        failures = [dynamic.CheckFailure("", "\n".join([*problems, _OVERRIDE]))] if problems else []
-        return dynamic.CheckResult(_news | {"facts": _encoded(carried_over(old, new))}, failures)
+        problems += [_OVERRIDE] if problems else ()
+        kept = _news | {"facts": _encoded(carried_over(old, new))}
+        if "inventory" in _news:
+            was, now = (_INVENTORY.validate_json(p.get("inventory", "{}")) for p in (_olds, _news))
+            problems += deletion_problems(old, new, was, now)
+            kept["inventory"] = _INVENTORY.dump_json(now, exclude={"declared", "allowed"}).decode()
+        failures = [dynamic.CheckFailure("", "\n".join(problems))] if problems else []
+        return dynamic.CheckResult(kept, failures)
 
     def create(self, props: dict[str, Any]) -> dynamic.CreateResult:
         return dynamic.CreateResult("deployed", {})
@@ -37,15 +47,23 @@ class DeployedProvider(dynamic.ResourceProvider):
 
 
 class Deployed(dynamic.Resource, module="rayfleet", name="Deployed"):
-    """Records the deployed versions in state, and refuses an unsafe upgrade.
+    """Records what is deployed in state, and refuses an unsafe upgrade or an unasked deletion.
 
     Guarded resources depend on it, so it runs first. With `after`, it runs once those resources
     are deployed instead. Its record is then known to be true, so it can refuse a downgrade, but it
     stops nothing under `--skip-preview`.
     """
 
-    def __init__(self, name: str, facts: Facts, after: Sequence[pulumi.Resource] = ()) -> None:
+    def __init__(
+        self,
+        name: str,
+        facts: Facts,
+        after: Sequence[pulumi.Resource] = (),
+        inventory: Inventory | None = None,
+    ) -> None:
         props = {"facts": _encoded(facts), "applied": bool(after)}
+        if inventory:
+            props["inventory"] = _INVENTORY.dump_json(inventory).decode()
         options = pulumi.ResourceOptions(depends_on=list(after))
         super().__init__(DeployedProvider(), name, props, options)
 

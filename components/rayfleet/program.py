@@ -6,7 +6,8 @@ from rayfleet.checks.review import Review
 from rayfleet.checks.stack import check_stack
 from rayfleet.errors import RayfleetError
 from rayfleet.finding import Finding, FindingsError, Severity, in_reading_order
-from rayfleet.graph.loaded import graph_of
+from rayfleet.graph.inventory import inventory_of
+from rayfleet.graph.loaded import graph_of, render_loaded
 from rayfleet.load.loaded import CONFIG_PREFIX, LoadedStack
 from rayfleet.load.pulumi_config import config_secrets, load_current_stack
 from rayfleet.load.stack import PLATFORM_OUTPUT
@@ -19,8 +20,10 @@ def deploy() -> None:
     try:
         stack = load_current_stack()
         graph = graph_of(stack)
-        _enforce(in_reading_order(check_stack(stack, Review(), graph=graph)))
-        outputs = register_graph(graph, config_secrets(_secret_names(stack)))
+        bundle = render_loaded(stack, graph)
+        _enforce(in_reading_order(check_stack(stack, Review(), bundle=bundle)))
+        secrets = config_secrets(_secret_names(stack))
+        outputs = register_graph(graph, secrets, inventory_of(stack.spec, bundle))
     except RayfleetError as error:
         raise pulumi.RunError(str(error)) from None
     if stack.spec.teams and not stack.tenant:

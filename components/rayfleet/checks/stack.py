@@ -14,9 +14,9 @@ from rayfleet.checks.waivers import Waiver
 from rayfleet.errors import InputError
 from rayfleet.finding import Finding
 from rayfleet.graph.loaded import render_loaded, render_with_platform
-from rayfleet.graph.node import Graph
 from rayfleet.load.loaded import LoadedStack
 from rayfleet.load.origins import field_locator
+from rayfleet.render.bundle import StackBundle
 from rayfleet.spec.karmada.section import CONTROL_PLANE
 from rayfleet.spec.problems import choices
 from rayfleet.spec.teams.section import clusters_of
@@ -26,11 +26,14 @@ _JUDGED_ON_MEMBERS = (*kinds.RAY_KINDS, kinds.VOLCANO_JOB, kinds.QUEUE)
 
 
 def check_stack(
-    stack: LoadedStack, review: Review, waivers: Sequence[Waiver] = (), graph: Graph | None = None
+    stack: LoadedStack,
+    review: Review,
+    waivers: Sequence[Waiver] = (),
+    bundle: StackBundle | None = None,
 ) -> list[Finding]:
-    """`graph` is the stack's, from a caller that will register it. Raises FindingsError on the
+    """`bundle` is the stack's, from a caller that has rendered it. Raises FindingsError on the
     spec errors that only rendering shows."""
-    bundle, locator = render_loaded(stack, graph), partial(field_locator, stack)
+    bundle, locator = bundle or render_loaded(stack), partial(field_locator, stack)
     own = stack_waivers(stack)
     scopes = {f"cluster {name}": cluster_scope(c, locator) for name, c in bundle.clusters.items()}
     platform = _platform_scopes(stack)

@@ -10,7 +10,7 @@ from rayfleet.graph import primitives
 from rayfleet.graph.addons import addon_nodes, eks_daemon_sets
 from rayfleet.graph.cluster_view import ClusterView
 from rayfleet.graph.infrastructure import Infrastructure
-from rayfleet.graph.namespaces import namespace_manifests
+from rayfleet.graph.namespaces import external_namespaces, namespace_manifests
 from rayfleet.graph.node import Dependency, Node, Renderer, present
 from rayfleet.graph.operators import Operator, operators_on
 from rayfleet.graph.storage import claiming_namespaces, reading_namespaces, workload_pods
@@ -50,9 +50,12 @@ class ClusterNodes:
 
     def platform_nodes(self) -> list[Node]:
         """All but workloads, monitoring, the ingress and the fleet's part."""
+        base = self.infrastructure
+        external = external_namespaces(self.view)
         return [
+            *(primitives.bare_object(manifest, base.provider, base.ready) for manifest in external),
             *present(*map(self._namespace, self._namespace_manifests)),
-            *present(eks_daemon_sets(self.view, self.infrastructure)),
+            *present(eks_daemon_sets(self.view, base)),
             *self.addons,
             *(node for nodes in self._stores.values() for node in nodes),
             *self._teams.values(),

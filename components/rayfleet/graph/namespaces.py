@@ -3,6 +3,7 @@
 from rayfleet.fieldpath import FieldPath
 from rayfleet.graph.cluster_view import ClusterView
 from rayfleet.graph.operators import operators_on
+from rayfleet.graph.workloads import workloads_in
 from rayfleet.render.bundle import Manifest
 from rayfleet.render.objects import MANAGED_BY, kubernetes_object
 from rayfleet.render.patch import merged, patched_object
@@ -11,23 +12,53 @@ from rayfleet.spec.cluster import NamespaceSpec
 from rayfleet.spec.freeform import DELETE
 
 
-def namespace_manifests(view: ClusterView) -> list[Manifest]:
-    operators = [operator.settings for operator in operators_on(view)]
-    teams = {team.namespace_of(name): name for name, team in view.teams.items()}
-    used = {workload.namespace for workload in view.workloads()} | set(teams)
-    used |= {operator.namespace for operator in operators if operator.install}
+def namespace_users(view: ClusterView) -> dict[str, list[FieldPath]]:
+    """Each namespace that the stack needs on the cluster, with the parts that need it."""
+    uses: list[tuple[str, FieldPath]] = [
+        *(
+            (one.settings.namespace, (one.section, "operator"))
+            for one in operators_on(view)
+            if one.settings.install
+        ),
+        *((name, (*view.origin, "namespaces", name)) for name in view.spec.namespaces),
+        *(
+            (team.namespace_of(name), ("teams", name, "clusters", view.name))
+            for name, team in view.teams.items()
+        ),
+    ]
     if ingress := view.spec.ingress:
-        used.add(ingress.namespace)
-    external = {operator.namespace for operator in operators if not operator.install}
-    if monitoring := view.monitoring:
-        (used if monitoring.namespace_is_own else external).add(monitoring.operator.namespace)
+        uses.append((ingress.namespace, (*view.origin, "ingress")))
+    if view.monitoring and view.monitoring.namespace_is_own:
+        uses.append((view.monitoring.operator.namespace, ("monitoring",)))
+    users: dict[str, list[FieldPath]] = {workload.namespace: [] for workload in view.workloads()}
+    # A placed workload comes and goes with its placement, and so may its namespace on a member.
+    workloads = (one for one in workloads_in(view.ray, view.volcano) if not one.spec.placement)
+    for name, user in (*uses, *((one.spec.namespace, one.origin) for one in workloads)):
+        users.setdefault(name, []).append(user)
+    return users
+
+
+def external_namespaces(view: ClusterView) -> list[Manifest]:
+    """Those with `create: false`."""
+    return [
+        Manifest(kubernetes_object("v1", "Namespace", name), external=True)
+        for name, spec in sorted(view.spec.namespaces.items())
+        if not spec.create and not _is_built_in(name)
+    ]
+
+
+def namespace_manifests(view: ClusterView) -> list[Manifest]:
+    teams = {team.namespace_of(name): name for name, team in view.teams.items()}
+    external = {one.settings.namespace for one in operators_on(view) if not one.settings.install}
+    if view.monitoring and not view.monitoring.namespace_is_own:
+        external.add(view.monitoring.operator.namespace)
     manifests = []
-    for name in sorted(used - external | set(view.spec.namespaces)):
+    for name in sorted(namespace_users(view).keys() - external | set(view.spec.namespaces)):
         spec = view.spec.namespaces.get(name) or NamespaceSpec()
         origin = ("clusters", view.name, "namespaces", name)
         if name in teams:
             manifests.append(_team_namespace(teams[name], view, spec, origin))
-        elif spec.create and name != "default" and not name.startswith("kube-"):
+        elif spec.create and not _is_built_in(name):
             body = kubernetes_object("v1", "Namespace", name, labels=dict(spec.labels))
             manifests.append(Manifest(patched_object(body, spec.patch, origin), origin))
     return manifests
@@ -41,3 +72,7 @@ def _team_namespace(
     body = merged(team_namespace(team, view.teams[team]), {"metadata": {"labels": labels}})
     body = patched_object(body, spec.patch, origin)
     return Manifest(body, ("teams", team), patch_only=not spec.create)
+
+
+def _is_built_in(name: str) -> bool:
+    return name == "default" or name.startswith("kube-")

@@ -21,6 +21,8 @@ EXTERNAL = "External"
 
 SECRETS = Node("Secrets", "secrets")
 """The values of `rayfleet:secrets`."""
+INVENTORY = Node("Inventory", "inventory")
+"""The stack's `Inventory`, which is taken from the rendered graph."""
 
 
 @cache
@@ -52,6 +54,10 @@ def bare_object(manifest: Manifest, provider: Node, depends_on: Sequence[Depende
 
 def deployed(name: str, facts: Facts, after: Sequence[Dependency] = ()) -> Node:
     return Node(DEPLOYED, name, {"facts": facts}, depends_on=after)
+
+
+def stack_guard(facts: Facts) -> Node:
+    return Node(DEPLOYED, "stack", {"facts": facts, "inventory": INVENTORY})
 
 
 def access_output(access: OutputOf) -> Node:

@@ -57,9 +57,11 @@ def _output(rendered: RenderedComponent, output: OutputOf) -> Any:
 
 
 def _filled(bundle: ClusterBundle, parts: list[Rendered]) -> ClusterBundle:
+    manifests = [manifest for part in parts for manifest in part.manifests]
     return replace(
         bundle,
-        manifests=tuple(manifest for part in parts for manifest in part.manifests),
+        manifests=tuple(manifest for manifest in manifests if not manifest.external),
+        external=tuple(manifest for manifest in manifests if manifest.external),
         charts=tuple(chart for part in parts for chart in part.charts),
         implied=tuple(manifest for part in parts for manifest in part.implied),
         propagated=tuple(manifest for part in parts for manifest in part.propagated),

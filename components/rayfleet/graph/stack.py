@@ -31,7 +31,7 @@ def stack_graph(stack: StackSpec) -> Graph:
     if stack.bootstrap:
         return _bootstrap_graph(stack.bootstrap)
     views = _checked_views(stack)
-    guard = primitives.deployed("stack", stack_facts(stack, views))
+    guard = primitives.stack_guard(stack_facts(stack, views))
     clusters = {view.name: ClusterNodes(view, Infrastructure(view, guard)) for view in views}
     karmada = fleet_view(stack, views)
     fleet = FleetNodes(karmada, clusters) if karmada else None

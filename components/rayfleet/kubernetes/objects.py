@@ -51,13 +51,17 @@ def register_object(
 ) -> pulumi.CustomResource:
     """One untyped class serves every kind: the SDK's CustomResource takes only `spec`, and its
     typed classes are slow to import."""
+    name = f"{instance}.{manifest.name}"
+    if manifest.external:
+        identity = "/".join(filter(None, (manifest.namespace, manifest.name)))
+        read = opts.merge(pulumi.ResourceOptions(id=identity, version=_plugin_version()))
+        return pulumi.CustomResource(type_token(manifest), name, {"metadata": None}, read)
     own = pulumi.ResourceOptions(
         version=_plugin_version(),
         replace_on_changes=list(manifest.replace_on),
         delete_before_replace=bool(manifest.replace_on) or None,
         additional_secret_outputs=["data", "stringData"] if manifest.kind == "Secret" else None,
     )
-    name = f"{instance}.{manifest.name}"
     body = resolve(manifest.body, sources or {})
     annotations = body["metadata"].get("annotations", {})
     if revision := annotations.get(REVISION_ANNOTATION):

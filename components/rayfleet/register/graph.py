@@ -7,18 +7,22 @@ from typing import Any
 import pulumi
 
 import rayfleet
+from rayfleet.graph.inventory import Inventory
 from rayfleet.graph.node import Evaluation, Graph, Node, OutputOf
-from rayfleet.graph.primitives import SECRETS
+from rayfleet.graph.primitives import INVENTORY, SECRETS
 from rayfleet.kubernetes.objects import Secrets
 from rayfleet.register.primitives import PRIMITIVES
 
 
-def register_graph(graph: Graph, secrets: Secrets | None = None) -> dict[str, Any]:
+def register_graph(
+    graph: Graph, secrets: Secrets | None = None, inventory: Inventory | None = None
+) -> dict[str, Any]:
     """Returns the stack's outputs."""
+    given = {SECRETS: secrets or {}, INVENTORY: inventory}
 
     def registered(node: Node, evaluation: Evaluation) -> Any:
-        if node is SECRETS:
-            return secrets or {}
+        if node in given:
+            return given[node]
         options = pulumi.ResourceOptions(
             providers=[evaluation.made(node.provider)] if node.provider else None,
             depends_on=list(_resources(evaluation.value(list(node.depends_on)))),

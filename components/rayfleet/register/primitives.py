@@ -11,6 +11,7 @@ from rayfleet.deployed import Deployed
 from rayfleet.graph import primitives
 from rayfleet.graph.facts import Facts
 from rayfleet.graph.infrastructure import CLUSTERS_OUTPUT
+from rayfleet.graph.inventory import Inventory
 from rayfleet.kubernetes.objects import register_object
 from rayfleet.kubernetes.provider import cluster_provider
 from rayfleet.kubernetes.storage import StoreVolumes
@@ -30,8 +31,10 @@ def _store_claim(
     return volumes.claim_in(namespace, goes_with)
 
 
-def _deployed(name: str, facts: Facts, opts: pulumi.ResourceOptions) -> pulumi.Resource:
-    return Deployed(name, facts, cast(Sequence[pulumi.Resource], opts.depends_on))
+def _deployed(
+    name: str, facts: Facts, opts: pulumi.ResourceOptions, inventory: Inventory | None = None
+) -> pulumi.Resource:
+    return Deployed(name, facts, cast(Sequence[pulumi.Resource], opts.depends_on), inventory)
 
 
 def _access_output(

@@ -25,6 +25,9 @@ class Manifest:
     """Fields whose edit the operator would ignore or refuse, so the object is made anew."""
     patch_only: bool = False
     """Someone else owns the object: only these fields are set, and it is never deleted."""
+    external: bool = False
+    """Someone else owns the object, and it is only read. If the stack created it earlier, the
+    read hands it over: Pulumi stops managing it, and does not delete it."""
 
     @property
     def kind(self) -> str:
@@ -121,6 +124,8 @@ class ClusterBundle(Rendered):
     """Everything for one API server."""
 
     name: str
+    external: tuple[Manifest, ...] = ()
+    """The objects that are only read. They are not among `manifests`."""
     nodes: tuple[NodeShape, ...] = ()
     kubernetes_version: str | None = None
 

@@ -85,8 +85,9 @@ class ExistingClusterSpec(Spec):
 
 class NamespaceSpec(Spec):
     create: bool = True
-    """False for a namespace that someone else owns. One that rayfleet creates is deleted, with
-    all that is in it, once the stack no longer names it."""
+    """False for a namespace that someone else owns, which must exist. Changing it to false hands
+    the namespace over, and keeps it. One that rayfleet creates is deleted, with all that is in it,
+    once the stack no longer names it."""
     labels: Labels = Field(default_factory=dict)
     """Labels for the namespace."""
     patch: Freeform = Field(default_factory=dict)

@@ -20,7 +20,7 @@ from rayfleet.spec.storage import StoreKey, StoreSpec
 from rayfleet.spec.teams.defaults import with_team_defaults
 from rayfleet.spec.teams.section import team_problems
 from rayfleet.spec.teams.team import TeamName, TeamSpec
-from rayfleet.spec.values import Name
+from rayfleet.spec.values import Name, Text
 from rayfleet.spec.volcano.section import VolcanoSpec
 from rayfleet.spec.waiver import WaiverSpec
 from rayfleet.spec.workload import WorkloadSpec
@@ -48,6 +48,9 @@ class StackSpec(Spec):
     """Teams by name, each with a namespace, a role, and limits that the cluster enforces."""
     waivers: dict[Name, WaiverSpec] = Field(default_factory=dict)
     """Findings that are accepted, by a name of your choice."""
+    allow_deletion: list[Text] = Field(default_factory=list)
+    """Objects that this deploy may delete or replace, with their data, though the stack file does
+    not remove what they belong to. The refusal of such a deploy gives the names to list."""
     secrets: Annotated[list[str], WithJsonSchema({"type": "object"})] = Field(default_factory=list)
     """Secrets by name, for `fromConfig`. Set each with
     `pulumi config set --secret --path rayfleet:secrets.NAME`. The spec holds only the names."""

@@ -23,6 +23,7 @@ from rayfleet.spec.teams.team import STORES_ACCOUNT
 
 _OWN_SECTIONS = ("clusters", *WORKLOAD_KEYS, SECRETS_SECTION, "waivers")
 _CONNECTION_KEYS = ("stack", "team", "context", "kubeconfig")
+_NOT_SHARED = ("waivers", "allowDeletion")
 _FROM_CONFIG = "fromConfig"
 
 
@@ -77,7 +78,7 @@ def tenancy_of(sections: Raw) -> Tenancy | None:
 
 def shared_sections(sections: Raw) -> Raw:
     """A platform's sections as teams see them: no workloads, waivers or values of secrets."""
-    shared = {name: section for name, section in sections.items() if name != "waivers"}
+    shared = {name: section for name, section in sections.items() if name not in _NOT_SHARED}
     for name in WORKLOAD_KEYS.keys() & shared.keys():
         shared[name] = {k: v for k, v in shared[name].items() if k not in WORKLOAD_KEYS[name]}
     # An ingress names workloads.

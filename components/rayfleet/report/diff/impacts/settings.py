@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from rayfleet.checks.deletions import refused_deletions
 from rayfleet.checks.upgrades import refused_steps
 from rayfleet.report.diff.impact import Effect, Impact, Level, impact
 from rayfleet.report.diff.impacts.context import DiffContext
@@ -18,7 +19,8 @@ def changed_settings(context: DiffContext) -> Iterator[Impact]:
     old, new = context.old.spec, context.new.spec
     if not (old and new) or context.new.is_team_stack:
         return
-    for step in refused_steps(old, new):
+    deletions = refused_deletions(old, context.old.bundle, new, context.new.bundle)
+    for step in (*refused_steps(old, new), *deletions):
         yield impact(Effect.REFUSED, "this deploy", "", step)
     for name in old.clusters.keys() & new.clusters.keys():
         before, after = old.clusters[name].existing, new.clusters[name].existing
