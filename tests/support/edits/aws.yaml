@@ -86,11 +86,13 @@ edits:
   service-range:
     eks: {serviceCidr: 172.21.0.0/16}
     says:
+      - disruptive refused this deploy
       - data-loss deletes-data cluster main
       - disruptive replaces-cluster cluster main
   cluster-name:
     eks: {name: other} # The VPC's range follows from it.
     says:
+      - disruptive refused this deploy
       - data-loss deletes-data store fast
       - data-loss deletes-data cluster main
       - data-loss deletes-data log group /aws/eks/main/cluster
@@ -109,7 +111,7 @@ edits:
     says: [disruptive strands-data store kept]
   renamed-bucket:
     storage: {scratchpad: {s3: {bucket: example-other}}}
-    says: [data-loss deletes-data store scratchpad]
+    says: [disruptive refused this deploy, data-loss deletes-data store scratchpad]
   removed-kept-bucket:
     storage: {kept: $delete}
     says: [caution keeps-data store kept]
@@ -124,10 +126,10 @@ edits:
     says: [caution in-place store fast]
   smaller-lustre:
     storage: {fast: {lustre: {size: 1200Gi}}}
-    says: [data-loss deletes-data store fast]
+    says: [disruptive refused this deploy, data-loss deletes-data store fast]
   lustre-zone:
     storage: {fast: {lustre: {zone: use1-az4}}}
-    says: [data-loss deletes-data store fast]
+    says: [disruptive refused this deploy, data-loss deletes-data store fast]
   efs-owner:
     storage: {shared: {efs: {uid: 2000}}}
     says: [caution replaces storage.shared]

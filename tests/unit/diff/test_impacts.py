@@ -108,7 +108,7 @@ EDITS = [
     (
         "base",
         "ray: {operator: {install: false}}",
-        "disruptive deletes chart kuberay-operator; "
+        "disruptive deletes chart kuberay-operator; disruptive refused this deploy; "
         "caution deletes clusters.main.namespaces.kuberay-system",
     ),
     ("base", "clusters: {main: {existing: {context: other}}}", "caution no-effect cluster main"),
