@@ -54,7 +54,7 @@ def test_a_rename_and_a_move_are_refused_and_a_handed_over_namespace_stays(sandb
     assert uids(sandbox) == before
 
     project.set_config(edit("namespace-create-false", "new"))
-    assert "delete" not in project.changes().values()
+    assert project.changes()[f"Namespace local.{NAMESPACE}"] == "read"
     project.up()
     assert uids(sandbox) == before
     project.run("preview", "--expect-no-changes")
