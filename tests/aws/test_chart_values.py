@@ -10,8 +10,6 @@ from rayfleet.sandbox.programs.locate import program_path
 from tests.support.aws.stacks import load_config, stack_config
 from tests.support.charts import real_chart
 
-PLACEMENT = ("affinity", "nodeSelector", "tolerations")
-
 
 def cluster_of(stack):
     (cluster,) = render_loaded(load_config(stack_config(stack))).clusters.values()
@@ -35,11 +33,6 @@ def pod_of(body):
     return body["spec"]["template"]["spec"]
 
 
-def implied_pod(stack, name):
-    (manifest,) = (m for m in cluster_of(stack).implied if m.name == name)
-    return pod_of(manifest.body)
-
-
 def variables(container):
     return {variable["name"]: variable.get("value") for variable in container["env"]}
 
@@ -53,13 +46,8 @@ def variables(container):
         ("staging", "nvidia-device-plugin-shared", "none"),
     ],
 )
-def test_nvidias_daemon_set_is_the_one_that_rules_count(stack, name, strategy):
-    pod, implied = pod_of(templated(stack, name)["DaemonSet", name]), implied_pod(stack, name)
-    assert [pod.get(key) for key in PLACEMENT] == [implied.get(key) for key in PLACEMENT]
-    plugin = pod["containers"][-1]
-    assert {key: plugin[key] for key in ("image", "resources")}.items() <= implied["containers"][
-        0
-    ].items()
+def test_nvidias_plugin_gets_its_settings(stack, name, strategy):
+    plugin = pod_of(templated(stack, name)["DaemonSet", name])["containers"][-1]
     assert variables(plugin)["MOFED_ENABLED"] == "false"
     assert variables(plugin)["MIG_STRATEGY"] == strategy
 
@@ -77,16 +65,12 @@ def test_time_slicing_reaches_the_plugins_file():
 
 def test_the_efa_plugin_selects_and_tolerates_the_pools_that_have_efa():
     name = "aws-efa-k8s-device-plugin"
-    pod, implied = (
-        pod_of(templated("options", name)["DaemonSet", name]),
-        implied_pod("options", name),
-    )
+    pod = pod_of(templated("options", name)["DaemonSet", name])
     required = pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
     (term,) = required["nodeSelectorTerms"]
     selected = {"key": "rayfleet.io/pool", "operator": "In", "values": ["block", "described"]}
     assert term["matchExpressions"][0] == selected
     assert {toleration["key"] for toleration in pod["tolerations"]} >= {"nvidia.com/gpu", "team"}
-    assert pod["containers"][0]["resources"] == implied["containers"][0]["resources"]
 
 
 def test_the_autoscaler_finds_the_cluster_under_the_account_that_has_its_role():

@@ -22,7 +22,6 @@ from tests.support.sandbox import eventually, get_json, local_plan, running_sand
 from tests.support.stacks import POOLS, data, rendered
 
 WATCHED_CHARTS = ("monitoring", "dcgm-exporter", "kuberay-operator", "volcano", "karmada")
-PLACEMENT = ("affinity", "nodeSelector", "tolerations")
 
 
 @pytest.fixture(scope="module")
@@ -106,19 +105,6 @@ def test_the_names_that_others_rely_on_are_the_charts(fleet):
     assert settings["NAMESPACE"] == "monitoring"
     assert "allow_embedding = true" in str(one(objects, "ConfigMap", names.GRAFANA_SERVICE)["data"])
     assert "monitoring-admission" not in str(objects)
-
-
-def test_the_daemon_sets_are_those_that_rules_count(fleet):
-    bundle, objects = fleet["east"]
-    for name in ("dcgm-exporter", "monitoring-prometheus-node-exporter"):
-        real = one(objects, "DaemonSet", name)["spec"]["template"]["spec"]
-        implied = one([m.body for m in bundle.implied], "DaemonSet", name)["spec"]["template"][
-            "spec"
-        ]
-
-        assert all(real[key] == implied[key] for key in PLACEMENT if key in implied)
-        for mine, theirs in zip(implied["containers"], real["containers"], strict=True):
-            assert mine["resources"]["requests"] == theirs["resources"]["requests"]
 
 
 def test_a_real_prometheus_names_a_gpus_pool_by_its_nodes_labels(tmp_path):

@@ -7,7 +7,9 @@ from rayfleet.checks.field import Field
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.checks.subjects import Locate, object_subject
 from rayfleet.fieldpath import FieldPath
-from rayfleet.render.bundle import AwsBundle, ChartRelease, ClusterBundle
+from rayfleet.render.aws.types import ADDON
+from rayfleet.render.bundle import Addon, AwsBundle, ChartRelease, ClusterBundle
+from rayfleet.render.late import Json
 
 Locator = Callable[[FieldPath, Any], Locate]
 """From the origin and the body of something rendered, a way to locate its fields."""
@@ -24,9 +26,13 @@ def cluster_scope(bundle: ClusterBundle, locator: Locator) -> Scope:
             object_subject(m.body, locator(m.origin, m.body), partial=m.patch_only)
             for m in bundle.manifests
         ),
-        *(object_subject(m.body, locator(m.origin, m.body)) for m in bundle.propagated),
+        *(
+            object_subject(m.body, locator(m.origin, m.body), propagated=True)
+            for m in bundle.propagated
+        ),
         *(object_subject(m.body, locator(m.origin, m.body), implied=True) for m in bundle.implied),
         *(_release_subject(release, bundle, locator) for release in bundle.charts),
+        *(_addon_subject(addon, locator) for addon in bundle.addons),
     ]
     return Scope(subjects, bundle.nodes)
 
@@ -38,6 +44,11 @@ def _release_subject(release: ChartRelease, bundle: ClusterBundle, locator: Loca
         body["kubernetesVersion"] = bundle.kubernetes_version
     locate = locator(release.origin, body)
     return Subject(HELM_RELEASE, release.name, release.namespace, Field(body), locate)
+
+
+def _addon_subject(addon: Addon, locator: Locator) -> Subject:
+    body = {"addonName": addon.name, "configurationValues": Json(addon.configuration)}
+    return Subject(ADDON, addon.name, None, Field(body), locator(addon.origin, body), implied=True)
 
 
 def aws_scope(bundle: AwsBundle, locator: Locator) -> Scope:

@@ -60,6 +60,10 @@ class Field:
     def path(self) -> FieldPath:
         return () if self._parent is None else (*self._parent.path, self._key)
 
+    def with_raw(self, raw: Any) -> "Field":
+        """Another value at the same path."""
+        return Field(raw, self._parent, self._key)
+
     def entries(self) -> Iterator[tuple[str, "Field"]]:
         if self.raw is None:
             return _NOTHING

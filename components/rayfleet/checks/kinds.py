@@ -13,6 +13,7 @@ QUEUE = "scheduling.volcano.sh/Queue"
 POD_GROUP = "scheduling.volcano.sh/PodGroup"
 
 DEPLOYMENT = "apps/Deployment"
+STATEFUL_SET = "apps/StatefulSet"
 DAEMON_SET = "apps/DaemonSet"
 PRIORITY_CLASS = "scheduling.k8s.io/PriorityClass"
 

@@ -39,6 +39,8 @@ class Subject:
     """Pulumi's `protect`, where there is such a thing."""
     partial: bool = False
     """A patch: the fields that it lacks are set elsewhere."""
+    propagated: bool = False
+    """Karmada may put it on this cluster, or on another."""
 
     @property
     def is_object(self) -> bool:

@@ -50,11 +50,11 @@ def addon_nodes(view: ClusterView, base: Infrastructure) -> Iterator[Node]:
         )
 
 
-def eks_daemon_sets(view: ClusterView, base: Infrastructure) -> Node | None:
-    """EKS's add-ons take room on every node, also where another stack created the cluster."""
+def eks_addons(view: ClusterView, base: Infrastructure) -> Node | None:
+    """EKS's add-ons take room on the nodes, also where another stack created the cluster."""
     if not view.spec.has_own_nodes:
         return None
     stores = view.stores_in_reach()
     return primitives.external(
-        render.eks_daemon_sets, base.provider, (), spec=view.spec.eks, stores=stores
+        render.eks_addons, base.provider, view.origin, spec=view.spec.eks, stores=stores
     )

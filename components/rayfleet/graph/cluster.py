@@ -7,7 +7,7 @@ from typing import Any
 
 from rayfleet.fieldpath import FieldPath
 from rayfleet.graph import primitives
-from rayfleet.graph.addons import addon_nodes, eks_daemon_sets
+from rayfleet.graph.addons import addon_nodes, eks_addons
 from rayfleet.graph.cluster_view import ClusterView
 from rayfleet.graph.infrastructure import Infrastructure
 from rayfleet.graph.namespaces import external_namespaces, namespace_manifests
@@ -55,7 +55,7 @@ class ClusterNodes:
         return [
             *(primitives.bare_object(manifest, base.provider, base.ready) for manifest in external),
             *present(*map(self._namespace, self._namespace_manifests)),
-            *present(eks_daemon_sets(self.view, base)),
+            *present(eks_addons(self.view, base)),
             *self.addons,
             *(node for nodes in self._stores.values() for node in nodes),
             *self._teams.values(),

@@ -65,4 +65,5 @@ def _filled(bundle: ClusterBundle, parts: list[Rendered]) -> ClusterBundle:
         charts=tuple(chart for part in parts for chart in part.charts),
         implied=tuple(manifest for part in parts for manifest in part.implied),
         propagated=tuple(manifest for part in parts for manifest in part.propagated),
+        addons=tuple(addon for part in parts for addon in part.addons),
     )

@@ -15,7 +15,7 @@ from rayfleet.checks.model.karmada.policies import PROPAGATION, claimed_by, dest
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.load.documents import Document
 from rayfleet.policy.props import known_identifiers, linked, plain
-from rayfleet.render.aws.types import CLUSTER, NODE_GROUP
+from rayfleet.render.aws.types import ADDON, CLUSTER, NODE_GROUP
 from rayfleet.render.late import Late
 
 _KUBERNETES_PROVIDER = "pulumi:providers:kubernetes"
@@ -101,7 +101,10 @@ def _sent_by_karmada(groups: Iterable[Iterable[Subject]]) -> dict[str, list[Subj
     for scope in (Scope(list(subjects)) for subjects in groups):
         for policy in scope.of_kind(*PROPAGATION):
             with suppress(UnknownValueError):
-                copies = [replace(found, implied=True) for found, _ in claimed_by(policy, scope)]
+                copies = [
+                    replace(found, implied=True, propagated=True)
+                    for found, _ in claimed_by(policy, scope)
+                ]
                 for member in destinations(policy, scope) or ():
                     sent[member] += copies
     return sent
@@ -131,9 +134,10 @@ def _infrastructure_of(
     if len(clusters) != 1:
         return []
     return [
-        subject
+        replace(subject, implied=True)
         for subject, resource in aws.items()
-        if subject.kind not in (CLUSTER, NODE_GROUP) or _clusters_behind(resource) == clusters
+        if subject.kind not in (CLUSTER, NODE_GROUP, ADDON)
+        or _clusters_behind(resource) == clusters
     ]
 
 

@@ -75,6 +75,15 @@ class ChartRelease:
 
 
 @dataclass(frozen=True)
+class Addon:
+    """One of EKS's add-ons, as the cluster that runs its pods sees it."""
+
+    name: str
+    configuration: Data
+    origin: FieldPath = ()
+
+
+@dataclass(frozen=True)
 class Taint:
     key: str
     value: str
@@ -113,10 +122,12 @@ class Rendered:
     manifests: tuple[Manifest, ...] = ()
     charts: tuple[ChartRelease, ...] = ()
     implied: tuple[Manifest, ...] = ()
-    """What charts and add-ons will create and rules must count, such as DaemonSets and the
-    scheduler's ConfigMap. Never registered."""
+    """What a chart will create and rules must read, such as the scheduler's ConfigMap. Never
+    registered."""
     propagated: tuple[Manifest, ...] = ()
     """What Karmada may put there. Rules judge it in full, and it is never registered."""
+    addons: tuple[Addon, ...] = ()
+    """For the fit rules. The resources that install them are among those of the region."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,8 +1,7 @@
 """Which charts a cluster gets, and which nodes they land on."""
 
-from rayfleet.checks.field import Field
-from rayfleet.checks.model.selectors import meets
 from tests.support.aws.stacks import SYSTEM, aws_resources, eks_clusters
+from tests.support.installed import platform_pods
 from tests.support.stacks import POOLS, bundle_of, spec_errors, stack_text
 
 GPU_POOLS = """
@@ -16,19 +15,7 @@ def charts(clusters):
 
 
 def lands(bundle, name):
-    (manifest,) = (m for m in bundle.implied if m.name == name)
-    pod = Field(manifest.body)["spec"]["template"]["spec"]
-    required = pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
-    tolerated = {toleration["key"].text() for toleration in pod["tolerations"]}
-    return [
-        shape.pool
-        for shape in bundle.nodes
-        if {taint.key for taint in shape.taints} <= tolerated
-        and any(
-            all(meets(e, shape.labels) for e in t["matchExpressions"])
-            for t in required["nodeSelectorTerms"]
-        )
-    ]
+    return platform_pods(bundle)[name].pools
 
 
 def test_a_new_cluster_gets_only_what_its_pools_need():

@@ -8,7 +8,6 @@ the pessimistic one is a warning.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from rayfleet.checks import kinds
 from rayfleet.checks.fit.exclusions import (
     HostPort,
     conflicts_in,
@@ -20,9 +19,10 @@ from rayfleet.checks.fit.packing import MANY, Bin, Item, Packing
 from rayfleet.checks.fit.requests import pod_requests
 from rayfleet.checks.fit.workload import PodSet, Workload
 from rayfleet.checks.model.amounts import ONE, Amounts, from_exact, plus
+from rayfleet.checks.model.installed.pods import daemon_sets
 from rayfleet.checks.model.node_matching import Obstacle, obstacles
 from rayfleet.checks.model.nodes import Pool, known_pools
-from rayfleet.checks.scope import Scope
+from rayfleet.checks.scope import Scope, Subject
 from rayfleet.conventions.labels import HOSTNAME_LABEL
 
 # Every node has these, so one that is not stated is unknown. The last two appear at run time.
@@ -41,6 +41,8 @@ class Room:
     daemons: Amounts = field(default_factory=dict)
     daemon_names: list[str] = field(default_factory=list)
     daemon_ports: dict[HostPort, str] = field(default_factory=dict)
+    left_out: list[Subject] = field(default_factory=list)
+    """The DaemonSets that select the node, and are too large for it."""
 
     def offers(self, resource: str) -> int:
         """A node's allocatable amount of a resource, or MANY where that is not known."""
@@ -130,7 +132,7 @@ class Nodes:
     def _room(self, pool: Pool, scope: Scope) -> Room:
         bounds = pool.allocatable_at_most if self.optimistic else {}
         room = Room(pool, from_exact({**pool.allocatable, **bounds}))
-        for daemon in scope.of_kind(kinds.DAEMON_SET):
+        for daemon in scope.derived(daemon_sets):
             spec = daemon.body["spec"]["template"]["spec"]
             in_the_way = obstacles(spec, pool)
             if in_the_way and (self.optimistic or any(o.certain for o in in_the_way)):
@@ -140,6 +142,8 @@ class Nodes:
                 room.daemons = plus(room.daemons, requests)
                 room.daemon_names += [daemon.name] * (len(requests) > 1)
                 room.daemon_ports |= dict.fromkeys(host_ports(spec), daemon.name)
+            else:
+                room.left_out.append(daemon)
         return room
 
 

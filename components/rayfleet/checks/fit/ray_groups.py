@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from rayfleet.checks.fit.cluster import optimistic_nodes
 from rayfleet.checks.fit.demands import ACCELERATOR_TYPE, UNIT
 from rayfleet.checks.fit.packing import MANY
+from rayfleet.checks.fit.platform import optimistic_platform
 from rayfleet.checks.fit.queues import queues
 from rayfleet.checks.fit.ray_nodes import ray_resources
-from rayfleet.checks.fit.search import most_that_fit
 from rayfleet.checks.fit.workload import PodSet, Workload
 from rayfleet.checks.fit.workloads import workload_of
 from rayfleet.checks.model.nodes import Pool
@@ -66,13 +65,14 @@ class RayGroup:
 
 def ray_pods(subject: Subject, scope: Scope) -> list[RayGroup]:
     workload = workload_of(subject, scope)
-    layout = scope.derived(optimistic_nodes).layout(workload)
+    platform = scope.derived(optimistic_platform)
+    layout = platform.nodes.layout(workload)
     groups = []
     for index, (template, pods) in enumerate(zip(ray_groups(subject), workload.sets, strict=False)):
         pools = [layout.rooms[b].pool for b in layout.packing.items[index].bins]
         group = replace(_group(template, pods), gpu_models=_gpu_models(pools))
         if pods.most > pods.least:
-            on_nodes = most_that_fit(layout.packing, index, pods.most) if pools else 0
+            on_nodes = platform.most_beside(workload, index, pods.most) if pools else 0
             for most, why in (
                 (on_nodes, "the nodes"),
                 (_in_queue(workload, pods, scope), "its queue"),

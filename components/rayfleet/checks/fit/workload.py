@@ -89,6 +89,10 @@ class Workload:
     def needs(self, counts: Sequence[int]) -> Amounts:
         return total(zip((pods.requests for pods in self.sets), counts, strict=True))
 
+    def with_count(self, index: int, count: int) -> list[int]:
+        """The counts with one set at `count`, and the others at their least."""
+        return [count if i == index else pods.least for i, pods in enumerate(self.sets)]
+
     def least_counts(self, resource: str) -> list[int]:
         """The counts with which it starts on the least of one resource."""
         counts = [pods.least for pods in self.sets]

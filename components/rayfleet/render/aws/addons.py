@@ -1,6 +1,6 @@
-"""EKS add-ons, and the DaemonSets that they bring."""
+"""EKS add-ons, with their configuration and their IAM roles."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,8 +9,7 @@ from rayfleet.render.aws import types
 from rayfleet.render.aws.handles import ClusterHandle
 from rayfleet.render.aws.iam import POD_SERVICE, add_role, allow
 from rayfleet.render.aws.resources import Resources
-from rayfleet.render.bundle import AwsResource, Data, Manifest
-from rayfleet.render.daemon_sets import daemon_set
+from rayfleet.render.bundle import Addon, AwsResource, Data
 from rayfleet.render.late import Json
 from rayfleet.render.patch import merged
 from rayfleet.spec.aws.eks import AddonSpec, EksSpec
@@ -25,8 +24,6 @@ _AFTER_NODES = (EBS_DRIVER, "coredns", "eks-node-monitoring-agent", "metrics-ser
 
 @dataclass(frozen=True)
 class _Addon:
-    daemon_set: str | None = None
-    requests: Data = field(default_factory=dict)
     configuration: Data = field(default_factory=dict)
     service_account: str | None = None
     managed_policies: tuple[str, ...] = ()
@@ -35,22 +32,12 @@ class _Addon:
 
 _KNOWN = {
     # Without the setting, the CNI accepts network policies and enforces none.
-    "vpc-cni": _Addon("aws-node", {"cpu": "50m"}, {"enableNetworkPolicy": "true"}),
-    "kube-proxy": _Addon("kube-proxy", {"cpu": "100m"}),
-    "eks-pod-identity-agent": _Addon("eks-pod-identity-agent"),
-    "eks-node-monitoring-agent": _Addon(
-        "eks-node-monitoring-agent", {"cpu": "10m", "memory": "30Mi"}
-    ),
+    "vpc-cni": _Addon({"enableNetworkPolicy": "true"}),
     EBS_DRIVER: _Addon(
-        "ebs-csi-node",
-        {"cpu": "30m", "memory": "120Mi"},
         service_account="ebs-csi-controller-sa",
         managed_policies=("service-role/AmazonEBSCSIDriverPolicy",),
     ),
-    _EFS_DRIVER: _Addon("efs-csi-node"),
     _LUSTRE_DRIVER: _Addon(
-        "fsx-csi-node",
-        {"cpu": "30m", "memory": "104Mi"},
         service_account="fsx-csi-controller-sa",
         statements=(allow(["fsx:DescribeFileSystems"], ["*"]),),
     ),
@@ -89,7 +76,7 @@ def add_addon(
     settings, known = _settings(spec, name), _KNOWN.get(name, _Addon())
     if not settings.install:
         return []
-    configuration = merged(known.configuration, settings.configuration)
+    configuration = _configuration(name, settings)
     inputs: Data = {
         "clusterName": cluster.name_input,
         "addonName": name,
@@ -125,24 +112,23 @@ def add_addon(
     ]
 
 
-def addon_daemon_sets(spec: EksSpec | None, stores: Collection[StoreSpec]) -> list[Manifest]:
-    """The add-ons' DaemonSets, for the fit checks. Without `spec`, those of the default add-ons."""
-    names: Iterable[str] = (*BEFORE_NODES, *_AFTER_NODES)
-    if spec:
-        names = [
-            *(n for n in BEFORE_NODES if _settings(spec, n).install),
-            *later_addons(spec, stores),
-        ]
-    return [
-        daemon_set(
-            addon.daemon_set,
-            "kube-system",
-            addon.requests,
-            {"tolerations": [{"operator": "Exists"}]},
-        )
-        for name in names
-        if (addon := _KNOWN.get(name)) and addon.daemon_set
-    ]
+def installed_addons(
+    spec: EksSpec | None, stores: Collection[StoreSpec], cluster: FieldPath
+) -> tuple[Addon, ...]:
+    """Without `spec`, as for a cluster of another stack, the default add-ons."""
+    if spec is None:
+        names = (*BEFORE_NODES, *_AFTER_NODES)
+        return tuple(Addon(name, _configuration(name, AddonSpec()), cluster) for name in names)
+    early = (name for name in BEFORE_NODES if _settings(spec, name).install)
+    return tuple(
+        Addon(name, _configuration(name, _settings(spec, name)), (*cluster, "eks", "addons", name))
+        for name in (*early, *later_addons(spec, stores))
+    )
+
+
+def _configuration(name: str, settings: AddonSpec) -> Data:
+    configuration: Data = merged(_KNOWN.get(name, _Addon()).configuration, settings.configuration)
+    return configuration
 
 
 def _settings(spec: EksSpec, name: str) -> AddonSpec:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from rayfleet.fieldpath import FieldPath
-from rayfleet.render.aws.addons import addon_daemon_sets
+from rayfleet.render.aws.addons import installed_addons
 from rayfleet.render.aws.controllers import autoscaler_release, load_balancer_release
 from rayfleet.render.aws.handles import ClusterHandle
 from rayfleet.render.aws.stores import StoreIds
@@ -42,10 +42,10 @@ def bare_object(name: str, manifest: Manifest, **_: object) -> RenderedComponent
     return RenderedComponent.of([manifest])
 
 
-def eks_daemon_sets(
-    name: str, spec: EksSpec | None, stores: Collection[StoreSpec], **_: object
+def eks_addons(
+    name: str, spec: EksSpec | None, stores: Collection[StoreSpec], origin: FieldPath
 ) -> RenderedComponent:
-    return RenderedComponent(Rendered(implied=tuple(addon_daemon_sets(spec, stores))))
+    return RenderedComponent(Rendered(addons=installed_addons(spec, stores, origin)))
 
 
 def nvidia_plugin(

@@ -6,9 +6,8 @@ from rayfleet.conventions.labels import INSTANCE_TYPE_LABEL
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.allocatable import EFA
 from rayfleet.render.bundle import ChartRelease, Data, NodeShape, Rendered
-from rayfleet.render.daemon_sets import daemon_set
 from rayfleet.render.patch import merged
-from rayfleet.render.placement import required_nodes, tolerations_for
+from rayfleet.render.placement import tolerations_for
 from rayfleet.spec.operator import ChartSpec
 from rayfleet.spec.problems import Problem, SpecError
 from rayfleet.versions import EFA_DEVICE_PLUGIN_CHART as CHART
@@ -21,7 +20,6 @@ def render_efa_plugin(
     if not pools:
         return Rendered()
     key = _common_label(pools, origin)
-    requests = {"cpu": "10m", "memory": "20Mi"}
     values: Data = {
         # The chart's own list has every type that could have EFA, and lacks the newest.
         "supportedInstanceLabels": {
@@ -30,12 +28,9 @@ def render_efa_plugin(
         },
         "tolerations": tolerations_for(taint for pool in pools for taint in pool.taints),
     }
-    selected = {"key": key, "operator": "In", "values": values["supportedInstanceLabels"]["values"]}
     values = merged(values, spec.values)
     release = ChartRelease(CHART.name, "kube-system", CHART, spec.chart, values, origin=origin)
-    placement = values | {"affinity": required_nodes([[selected]])}
-    implied = daemon_set(CHART.name, release.namespace, requests, placement, origin=origin)
-    return Rendered(charts=(release,), implied=(implied,))
+    return Rendered(charts=(release,))
 
 
 def _common_label(pools: Sequence[NodeShape], origin: FieldPath) -> str:

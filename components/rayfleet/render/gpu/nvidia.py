@@ -8,8 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.aws.resources import shortened
-from rayfleet.render.bundle import ChartRelease, Data, Manifest, NodeShape, Rendered
-from rayfleet.render.daemon_sets import daemon_set
+from rayfleet.render.bundle import ChartRelease, Data, NodeShape, Rendered
 from rayfleet.render.nodes import GPU_TAINT
 from rayfleet.render.patch import merged
 from rayfleet.render.placement import has_gpus, on_any_of, tolerations_for
@@ -39,7 +38,7 @@ def render_nvidia_plugin(
         if values := sharing[shape.pool]:
             name = shortened(f"{CHART.name}-{shape.pool}", _MAX_NAME_LENGTH)
             releases.append(_release(name, spec, [shape], values, origin))
-    return Rendered(charts=tuple(releases), implied=tuple(map(_daemon_set, releases)))
+    return Rendered(charts=tuple(releases))
 
 
 def _sharing(pool: NodePoolSpec) -> Data:
@@ -89,12 +88,3 @@ def _release(
     }
     values = merged(values, spec.values)
     return ChartRelease(name, "kube-system", CHART, spec.chart, values, origin=origin)
-
-
-def _daemon_set(release: ChartRelease) -> Manifest:
-    resources = release.values.get("resources")
-    requests = resources.get("requests") if isinstance(resources, dict) else None
-    image = f"nvcr.io/nvidia/k8s-device-plugin:v{release.source.version or CHART.version}"
-    return daemon_set(
-        release.name, release.namespace, requests, release.values, image, release.origin
-    )

@@ -18,7 +18,7 @@ from rayfleet.render.monitoring import names
 from rayfleet.render.monitoring.addresses import grafana_url
 from rayfleet.render.monitoring.alertmanager import alertmanager_config
 from rayfleet.render.monitoring.monitors import set_label
-from rayfleet.render.monitoring.pods import daemon_set_of, pod_placement, resources
+from rayfleet.render.monitoring.pods import pod_placement, resources
 from rayfleet.render.monitoring.remote_write import remote_writes
 from rayfleet.render.monitoring.secrets import SecretKeys
 from rayfleet.render.monitoring.watched import Watched
@@ -98,20 +98,13 @@ def render_chart(spec: MonitoringSpec, watched: Watched) -> Rendered:
         origin=_ORIGIN,
     )
     secrets = [*_grafana_secret(spec), *receiving.manifests(), *writing.manifests()]
-    return Rendered(tuple(secrets), (release,), _node_exporter(release))
+    return Rendered(tuple(secrets), (release,))
 
 
 def _node_labels(watched: Watched) -> list[str]:
     return sorted(
         {*_NODE_LABELS, *(key for pool in watched.pools.values() for key in pool.selector)}
     )
-
-
-def _node_exporter(release: ChartRelease) -> tuple[Manifest, ...]:
-    switch, values = map(release.values.get, ("nodeExporter", "prometheus-node-exporter"))
-    if isinstance(switch, dict) and switch.get("enabled") is False:
-        return ()
-    return (daemon_set_of(f"{names.RELEASE}-prometheus-node-exporter", release, values),)
 
 
 def _claim(volume: VolumeSpec, size: str) -> Data | None:

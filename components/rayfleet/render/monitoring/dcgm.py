@@ -5,7 +5,6 @@ EKS's node monitoring agent on port 5555, which reads no profiling counters.
 """
 
 from rayfleet.render.bundle import ChartRelease, Data, Rendered
-from rayfleet.render.monitoring.pods import daemon_set_of
 from rayfleet.render.monitoring.watched import Watched
 from rayfleet.render.nodes import GPU_TAINT
 from rayfleet.render.objects import present
@@ -15,8 +14,6 @@ from rayfleet.render.volcano.colocation import EVICTING_TAINT
 from rayfleet.spec.monitoring.section import ClusterMonitoringSpec
 from rayfleet.spec.quantity import GPU
 from rayfleet.versions import DCGM_EXPORTER_CHART as CHART
-
-_PORT = {"name": "metrics", "containerPort": 9400}
 
 
 def render_dcgm_exporter(spec: ClusterMonitoringSpec, watched: Watched) -> Rendered:
@@ -40,9 +37,7 @@ def render_dcgm_exporter(spec: ClusterMonitoringSpec, watched: Watched) -> Rende
     release = ChartRelease(
         CHART.name, spec.operator.namespace, CHART, own.chart, values, origin=origin
     )
-    stub = daemon_set_of(CHART.name, release, values)
-    stub.body["spec"]["template"]["spec"]["containers"][0]["ports"] = [dict(_PORT)]
-    return Rendered(charts=(release,), implied=(stub,))
+    return Rendered(charts=(release,))
 
 
 def _shared_gpus() -> list[Data]:

@@ -38,7 +38,6 @@ class Installation:
         return Rendered(
             (*self.stack.manifests, *self.monitors_and_rules, *self.dashboards, *service),
             self.stack.charts + self.exporter.charts,
-            self.stack.implied + self.exporter.implied,
         )
 
 

@@ -1,9 +1,6 @@
 """Resources and node placement of monitoring's own pods."""
 
-from typing import Any
-
-from rayfleet.render.bundle import ChartRelease, Data, Manifest
-from rayfleet.render.daemon_sets import daemon_set
+from rayfleet.render.bundle import Data
 from rayfleet.render.monitoring.watched import Watched
 from rayfleet.render.objects import present
 from rayfleet.render.placement import placement
@@ -26,11 +23,3 @@ def pod_placement(spec: ClusterMonitoringSpec, watched: Watched) -> Data:
     if not spec.pool and len(watched.gpu_pools) == len(pools):
         return {}
     return present(**placement(PodSpec(), pools.get(spec.pool or ""), pools.values()))
-
-
-def daemon_set_of(name: str, release: ChartRelease, values: Any) -> Manifest:
-    """A stub of a chart's DaemonSet. `values` include the user's, so they can have any shape."""
-    values = values if isinstance(values, dict) else {}
-    size = values.get("resources")
-    requests = size.get("requests") if isinstance(size, dict) else None
-    return daemon_set(name, release.namespace, requests, values, origin=release.origin)

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator, Sequence
 
 from rayfleet.render.bundle import Data, Manifest
-from rayfleet.render.daemon_sets import daemon_set
 from rayfleet.render.objects import (
     FORCE_APPLY,
     NO_WAIT,
@@ -20,6 +19,7 @@ from rayfleet.spec.volcano.colocation import EKS_NODE_OS, ColocationSpec
 
 AGENT = "volcano-agent"
 AGENT_CONFIG_MAP = "volcano-agent-configuration"
+AGENT_ENVIRONMENT = f"{AGENT}-environment"
 AGENT_CONFIG_KEY = "colocation-config"
 FEATURES = {
     "overSubscriptionConfig": "OverSubscription",
@@ -103,7 +103,7 @@ def agent_config_map(pools: Sequence[ColocatedShape], namespace: str, *, own: bo
 def agent_environment(pools: Sequence[ColocatedShape], namespace: str) -> Manifest:
     """A ConfigMap with CGROUP_DRIVER. For an unknown value, the agent detects the driver."""
     data = {"CGROUP_DRIVER": pools[0].colocation.cgroup_driver}
-    body = kubernetes_object("v1", "ConfigMap", f"{AGENT}-environment", namespace, data=data)
+    body = kubernetes_object("v1", "ConfigMap", AGENT_ENVIRONMENT, namespace, data=data)
     return Manifest(body, _ORIGIN)
 
 
@@ -126,21 +126,6 @@ def environment_patch(environment: Manifest) -> Manifest:
     }
     # A preview would try it on a DaemonSet that the release has yet to create.
     return Manifest(with_revision(body), _ORIGIN, patch_only=True)
-
-
-def implied_agent(custom: Data, namespace: str, environment: Manifest) -> Manifest:
-    """A stub of the agent's DaemonSet. `custom` includes the user's values."""
-    resources = custom.get("agent_resources")
-    placement = {
-        "affinity": custom.get("agent_affinity"),
-        "nodeSelector": custom.get("agent_ns") or custom.get("default_ns"),
-        "tolerations": custom.get("agent_tolerations"),
-    }
-    requests = resources.get("requests") if isinstance(resources, dict) else None
-    stub = daemon_set(AGENT, namespace, requests, placement, origin=_ORIGIN)
-    (container,) = stub.body["spec"]["template"]["spec"]["containers"]
-    container["env"] = [{"name": k, "value": v} for k, v in environment.body["data"].items()]
-    return stub
 
 
 def _blocks(spec: ColocationSpec) -> dict[str, Data]:

@@ -85,7 +85,7 @@ def _installed(
         before=(agent.agent_config_map(pools, spec.namespace, own=True), environment),
         charts=(release,),
         patches=(agent.environment_patch(environment),),
-        implied=(*implied, agent.implied_agent(custom, spec.namespace, environment)),
+        implied=implied,
     )
 
 

@@ -7,6 +7,7 @@ from rayfleet.report.plan import list_prices
 from rayfleet.report.plan.capacity import Capacity, combined
 from rayfleet.report.plan.cost import Cost, CostLine
 from rayfleet.report.plan.plan import Plan
+from rayfleet.report.plan.platform import PlatformUse
 from rayfleet.report.plan.shares import Share
 from rayfleet.report.plan.span import Span
 from rayfleet.report.plan.workloads import WorkloadFit
@@ -44,6 +45,7 @@ def _cluster(plan: Plan, name: str) -> Data:
             | _capacity(pool)
             for pool in pools
         },
+        "platform": next(_platform(use) for use in plan.platform if use.cluster == name),
         "queues": [_share(share) for share in plan.shares if share.cluster == name],
         "workloads": [_workload(fit) for fit in plan.workloads if fit.cluster == name],
         "costs": [_cost_line(line) for line in lines],
@@ -69,6 +71,38 @@ def _capacity(capacity: Capacity) -> Data:
             resource: {"min": _units(span.min), "max": _units(span.max)}
             for resource, span in capacity.allocatable.items()
         },
+    }
+
+
+def _amounts(amounts: dict[str, int]) -> Data:
+    return {resource: _units(amount) for resource, amount in sorted(amounts.items()) if amount}
+
+
+def _platform(use: PlatformUse) -> Data:
+    return {
+        "pods": [
+            {
+                "object": str(pods.subject),
+                "partOf": pods.owner and pods.owner.name,
+                "replicas": pods.replicas,
+                "requests": _amounts(pods.requests),
+                "pools": pods.pools,
+            }
+            for pods in use.pods
+        ],
+        "pools": {
+            pool.pool: {
+                "nodes": _span(pool.nodes),
+                "daemonSetsPerNode": _amounts(pool.per_node),
+                "taken": _amounts(pool.taken),
+                "left": {
+                    resource: {"min": _units(span.min), "max": _units(span.max)}
+                    for resource, span in pool.left.items()
+                },
+            }
+            for pool in use.pools
+        },
+        "reasons": use.reasons,
     }
 
 

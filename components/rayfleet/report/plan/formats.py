@@ -6,7 +6,8 @@ from collections.abc import Callable
 from rayfleet.report import markdown
 from rayfleet.report.plan.data import plan_data
 from rayfleet.report.plan.plan import Plan
-from rayfleet.report.plan.tables import Table, plan_tables
+from rayfleet.report.plan.table import Table
+from rayfleet.report.plan.tables import plan_tables
 
 _NOTHING = "The stack has no clusters."
 

@@ -6,6 +6,7 @@ from rayfleet.checks.bundles import cluster_scope, nowhere
 from rayfleet.render.bundle import StackBundle
 from rayfleet.report.plan.capacity import PoolCapacity, stack_capacity
 from rayfleet.report.plan.cost import Cost, stack_cost
+from rayfleet.report.plan.platform import PlatformUse, platform_use
 from rayfleet.report.plan.quotas import Quota, vcpu_quotas
 from rayfleet.report.plan.shares import Share, queue_shares
 from rayfleet.report.plan.workloads import WorkloadFit, workload_fits
@@ -17,6 +18,7 @@ class Plan:
     regions: dict[str, str | None]
     """The region of each cluster, by name."""
     pools: list[PoolCapacity]
+    platform: list[PlatformUse]
     shares: list[Share]
     workloads: list[WorkloadFit]
     quotas: list[Quota]
@@ -31,6 +33,7 @@ def plan_stack(stack: StackSpec, bundle: StackBundle) -> Plan:
     return Plan(
         {name: aws.region if (aws := stack.clusters[name].aws) else None for name in scopes},
         stack_capacity(stack, bundle),
+        [platform_use(name, scope) for name, scope in scopes.items()],
         [share for name, scope in scopes.items() for share in queue_shares(name, scope)],
         [fit for name, scope in scopes.items() for fit in workload_fits(name, scope)],
         vcpu_quotas(stack, bundle),

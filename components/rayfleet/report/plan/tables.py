@@ -1,7 +1,6 @@
 """A plan as tables of plain text, which the terminal and Markdown formats lay out."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
 
 from rayfleet.checks.model.amounts import figure
@@ -9,13 +8,13 @@ from rayfleet.report.plan import list_prices
 from rayfleet.report.plan.capacity import Capacity, combined
 from rayfleet.report.plan.cost import Cost, CostLine
 from rayfleet.report.plan.plan import Plan
+from rayfleet.report.plan.platform_tables import platform_tables
 from rayfleet.report.plan.shares import Share
 from rayfleet.report.plan.span import Span
+from rayfleet.report.plan.table import Row, Table
 from rayfleet.report.plan.wording import UNKNOWN, between, dollars, total_dollars
 from rayfleet.report.plan.workloads import GroupFit
 from rayfleet.spec.quantity import GPU
-
-Row = Sequence[str]
 
 _NONE = Span(0, 0)
 _NOT_COUNTED = (
@@ -24,21 +23,12 @@ _NOT_COUNTED = (
 )
 
 
-@dataclass(frozen=True)
-class Table:
-    title: str
-    headers: Row
-    rows: Sequence[Row]
-    right: Sequence[int] = ()
-    """The columns of figures."""
-    notes: Sequence[str] = ()
-
-
 def plan_tables(plan: Plan) -> list[Table]:
     """The plan's tables, without the empty ones."""
     tables = [
         _capacity(plan),
         _other_resources(plan),
+        *platform_tables(plan.platform),
         _queues(plan),
         _workloads(plan),
         _quotas(plan),
@@ -68,7 +58,7 @@ def _capacity(plan: Plan) -> Table:
     if len(plan.regions) > 1 and all(map(plan.pools_of, plan.regions)):
         rows.append(["(all)", "", "", *figures(combined(plan.pools))])
     headers = ("Cluster", "Pool", "Type", "Nodes", "GPUs", "CPU", "Memory")
-    note = "From minimum to maximum. CPU and memory are allocatable, before DaemonSets."
+    note = "From minimum to maximum. CPU and memory are allocatable, before the platform's pods."
     return Table("Capacity", headers, rows, range(3, 7), [note])
 
 
@@ -113,7 +103,7 @@ def _queue_row(share: Share) -> Row:
 
 
 def _workloads(plan: Plan) -> Table:
-    rows, notes = [], ["Each is judged alone, with every pool at its maximum."]
+    rows, notes = [], ["Each is judged beside the platform alone, with every pool at its maximum."]
     for fit in plan.workloads:
         first = [fit.cluster, fit.workload, fit.verdict]
         groups = [_group_cells(group) for group in fit.groups] or [[UNKNOWN, "", "", ""]]

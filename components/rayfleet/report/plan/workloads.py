@@ -1,4 +1,4 @@
-"""The fit of each workload, taken alone on its cluster, by the arithmetic of the fit rules."""
+"""The fit of each workload beside the platform, by the arithmetic of the fit rules."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,8 +6,9 @@ from typing import Literal
 from rayfleet.checks.faults.fit.queues import exceeded_limits
 from rayfleet.checks.faults.fit.workload import DIAGNOSES
 from rayfleet.checks.field import UnknownValueError
-from rayfleet.checks.fit.cluster import Layout, optimistic_nodes, pessimistic_nodes
-from rayfleet.checks.fit.search import first_true, most_that_fit
+from rayfleet.checks.fit.cluster import Layout
+from rayfleet.checks.fit.platform import PlatformLoad, optimistic_platform, pessimistic_platform
+from rayfleet.checks.fit.search import first_true
 from rayfleet.checks.fit.workload import UNBOUNDED, Workload
 from rayfleet.checks.fit.workloads import FIT_KINDS, workload_of
 from rayfleet.checks.rule import Fault
@@ -71,14 +72,13 @@ def _verdict(faults: list[Fault], *, is_known: bool) -> Verdict:
 
 
 def _groups(workload: Workload, scope: Scope) -> list[GroupFit]:
-    layouts = [
-        scope.derived(view).layout(workload) for view in (pessimistic_nodes, optimistic_nodes)
-    ]
+    loads = [scope.derived(view) for view in (pessimistic_platform, optimistic_platform)]
+    layouts = [load.nodes.layout(workload) for load in loads]
     groups = []
     for index, pods in enumerate(workload.sets):
         pessimistic, optimistic = (_per_node(layout, index) for layout in layouts)
         per_node = {pool: Span(pessimistic.get(pool, 0), most) for pool, most in optimistic.items()}
-        room = Span(*(_room(workload, layout, index, scope) for layout in layouts))
+        room = Span(*(_room(workload, load, index, scope) for load in loads))
         most = pods.most if pods.most < UNBOUNDED else None
         groups.append(
             GroupFit(pods.name, pods.least, most, per_node, room if scope.pools else None)
@@ -92,12 +92,10 @@ def _per_node(layout: Layout, index: int) -> dict[str, int]:
     return {pool: min(copies[pool], UNBOUNDED) for pool in sorted(copies)}
 
 
-def _room(workload: Workload, layout: Layout, index: int, scope: Scope) -> int:
-    pods, packing = workload.sets[index], layout.packing
-
+def _room(workload: Workload, load: PlatformLoad, index: int, scope: Scope) -> int:
     def above_its_queue(count: int) -> bool:
-        counts = [count if other is pods else other.least for other in workload.sets]
+        counts = workload.with_count(index, count)
         return any(exceeded_limits(workload.queue, workload.needs(counts), scope))
 
-    most = most_that_fit(packing, index, pods.most)
+    most = load.most_beside(workload, index, workload.sets[index].most)
     return first_true(1, most + 1, above_its_queue) - 1

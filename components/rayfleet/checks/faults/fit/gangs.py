@@ -98,7 +98,7 @@ def _beyond_reach(workload: Workload, layout: Layout) -> Iterator[TaggedFault]:
         if wanted <= pods.least or not item.bins:
             continue
         if (most := most_that_fit(packing, index, wanted)) < wanted:
-            counts = [wanted if other is pods else other.least for other in workload.sets]
+            counts = workload.with_count(index, wanted)
             grown = replace(layout, packing=packing.with_counts(counts))
             crowded = most < packing.slots(item)
             yield (

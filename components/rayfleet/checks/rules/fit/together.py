@@ -5,18 +5,21 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from rayfleet.checks import kinds
+from rayfleet.checks.faults.fit.beside_platform import beside_platform_faults
 from rayfleet.checks.faults.fit.diagnosis import Diagnosis, TaggedFault
 from rayfleet.checks.faults.fit.gangs import gang_faults
 from rayfleet.checks.faults.fit.pods import pod_faults
 from rayfleet.checks.faults.fit.queues import exceeded_limits, queue_faults, queue_fix
 from rayfleet.checks.faults.fit.wording import nodes_in
-from rayfleet.checks.fit.cluster import optimistic_nodes
 from rayfleet.checks.fit.packing import MANY
-from rayfleet.checks.fit.workload import Workload
+from rayfleet.checks.fit.platform import optimistic_platform
+from rayfleet.checks.fit.workload import PodSet, Workload
 from rayfleet.checks.fit.workloads import workload_of
 from rayfleet.checks.model.amounts import figure, show, total
+from rayfleet.checks.model.installed.pods import is_platform_server
 from rayfleet.checks.rule import Fault, rule, warning
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.finding import Severity
 from rayfleet.wording import listed
 
 _KINDS = (kinds.RAY_CLUSTER, kinds.RAY_SERVICE, "apps/Deployment", "apps/StatefulSet")
@@ -27,11 +30,12 @@ class _Load:
     needs: Counter[str] = field(default_factory=Counter)
     users: dict[str, list[Subject]] = field(default_factory=lambda: defaultdict(list))
 
-    def add(self, subject: Subject, needs: dict[str, int]) -> None:
+    def add(self, subject: Subject | None, needs: dict[str, int]) -> None:
+        """No subject stands for the platform."""
         for resource, amount in needs.items():
             if amount:
                 self.needs[resource] += amount
-                self.users[resource].append(subject)
+                self.users[resource] += filter(None, [subject])
 
 
 @Diagnosis
@@ -62,14 +66,18 @@ def _overloads(scope: Scope) -> dict[Subject, Fault]:
 
 
 def _on_nodes(workloads: list[Workload], scope: Scope) -> Iterator[tuple[Subject, Fault]]:
-    nodes = scope.derived(optimistic_nodes)
+    platform = scope.derived(optimistic_platform)
+    nodes = platform.nodes
+    if not nodes.rooms or platform.is_short:
+        return
+    wanted: list[tuple[Subject | None, PodSet]] = [(None, pods) for pods in platform.sets]
+    for workload in workloads:
+        if not is_platform_server(workload.subject) and _fits_alone(workload.subject, scope):
+            wanted += ((workload.subject, pods) for pods in workload.sets)
     by_reach: dict[frozenset[int], _Load] = defaultdict(_Load)
-    for workload in workloads if nodes.rooms else ():
-        if any(name == "gang" for name, _ in gang_faults.found(workload.subject, scope) or ()):
-            continue
-        for pods in workload.sets:
-            reach = frozenset(b for b, way in enumerate(nodes.obstacles(pods)) if not way)
-            by_reach[reach].add(workload.subject, total([(pods.requests, pods.start)]))
+    for subject, pods in wanted:
+        reach = frozenset(b for b, way in enumerate(nodes.obstacles(pods)) if not way)
+        by_reach[reach].add(subject, total([(pods.requests, pods.start)]))
     for reach in dict.fromkeys((*by_reach, frozenset[int]().union(*by_reach))):
         confined = [load for inner, load in by_reach.items() if inner <= reach]
         rooms = [nodes.rooms[b] for b in sorted(reach)]
@@ -78,10 +86,19 @@ def _on_nodes(workloads: list[Workload], scope: Scope) -> Iterator[tuple[Subject
             if free < need < MANY:
                 users = [user for load in confined for user in load.users[resource]]
                 where = nodes_in((room for room in rooms if room.free(resource)), resource)
+                counting = " with the platform's pods" * bool(platform.sets)
                 why = (
-                    f"{show(resource, need)}; there is at most {figure(resource, free)} on {where}"
+                    f"{show(resource, need)}{counting}; there is at most {figure(resource, free)} "
+                    f"on {where}"
                 )
                 yield from _fault(users, why, "Add nodes, or use fewer replicas.")
+
+
+def _fits_alone(subject: Subject, scope: Scope) -> bool:
+    beside = beside_platform_faults.found(subject, scope) or ()
+    return all(name != "gang" for name, _ in gang_faults.found(subject, scope) or ()) and all(
+        fault.severity is not Severity.ERROR for _, fault in beside
+    )
 
 
 def _in_queues(workloads: list[Workload], scope: Scope) -> Iterator[tuple[Subject, Fault]]:

@@ -12,6 +12,7 @@ from rayfleet.checks.rule import Fault, rule, warning
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.conventions.labels import COLOCATION_LABEL, EVICTING_TAINT_KEY, OVERSUBSCRIPTION_LABEL
 from rayfleet.render.bundle import Taint
+from rayfleet.render.volcano.agent import AGENT_ENVIRONMENT
 
 _LABELS = (COLOCATION_LABEL, OVERSUBSCRIPTION_LABEL)
 
@@ -74,6 +75,9 @@ def agent_cgroup_driver(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """
     container = agent_container(subject)
     if _agent_pod(subject) is None or _driver_in([container]):
+        return
+    environment = scope.find("ConfigMap", AGENT_ENVIRONMENT, subject.namespace)
+    if not container and environment and environment.body["data"]["CGROUP_DRIVER"]:
         return
     for daemon in scope.of_kind(kinds.DAEMON_SET) if not container else ():
         containers = daemon.body["spec"]["template"]["spec"]["containers"]
