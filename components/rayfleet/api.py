@@ -34,6 +34,7 @@ from rayfleet.render.nodes import node_shapes
 from rayfleet.render.platform import Platform
 from rayfleet.spec.aws.bootstrap import BootstrapSpec
 from rayfleet.spec.aws.eks import EksSpec
+from rayfleet.spec.image_mirror import ImageMirrorSpec
 from rayfleet.spec.ingress import IngressSpec
 from rayfleet.spec.karmada.backup import BackupSpec
 from rayfleet.spec.karmada.placement import PlacementSpec
@@ -75,6 +76,7 @@ __all__ = [
     "FleetTeam",
     "HyperNodes",
     "Identity",
+    "ImageMirrorSpec",
     "IngressSpec",
     "KarmadaBackup",
     "KarmadaControlPlane",

@@ -83,7 +83,14 @@ KARMADA_MODULE_VERSION = "1.18.2"
 # The chart's init containers need bash with kubectl or curl, and default to `latest`.
 KARMADA_KUBECTL_IMAGE = ("alpine/k8s", "1.34.1")
 KARMADA_CFSSL_IMAGE = ("cfssl/cfssl", "v1.6.5")
+KARMADA_AGENT_IMAGE = f"docker.io/karmada/karmada-agent:{KARMADA_CHART.version}"
 VOLCANO_GLOBAL = "v0.3.0"
+VOLCANO_GLOBAL_CONTROLLER_IMAGE = (
+    f"docker.io/volcanosh/volcano-global-controller-manager:{VOLCANO_GLOBAL}"
+)
+VOLCANO_GLOBAL_WEBHOOK_IMAGE = (
+    f"docker.io/volcanosh/volcano-global-webhook-manager:{VOLCANO_GLOBAL}"
+)
 # That of the pinned chart. Its tools make and restore the snapshots.
 KARMADA_ETCD_IMAGE = "registry.k8s.io/etcd:3.6.6-0"
 AWS_CLI = ToolVersion("2.36.47", (2, 13), (3,))
@@ -105,3 +112,6 @@ DCGM_EXPORTER_CHART = PinnedChart(
 )
 RCLONE = ToolVersion("1.73.3", (1, 68), (2,))
 RCLONE_IMAGE = f"rclone/rclone:{RCLONE.pinned}"
+
+# The newest edition of the pod defaults: see render/pod_defaults/editions.py.
+LATEST_POD_DEFAULTS = 1

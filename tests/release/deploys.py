@@ -38,8 +38,8 @@ class Deploy:
 class _Answers(EchoMocks):
     """Each late value spells out where it came from."""
 
-    def __init__(self, other_stack):
-        self.other_stack = other_stack
+    def __init__(self, other_stack, pod_defaults):
+        self.other_stack, self.pod_defaults = other_stack, pod_defaults
 
     def new_resource(self, args):
         def symbol(path):
@@ -54,6 +54,9 @@ class _Answers(EchoMocks):
                 "vpcConfig": {"clusterSecurityGroupId": symbol("clusterSecurityGroupId")},
             }
         identity, outputs = super().new_resource(args)
+        if args.typ.endswith(":PodDefaults"):
+            # As for a workload that the release deployed. tests/e2e has the real resource.
+            outputs["edition"] = self.pod_defaults
         if args.typ.endswith(":Password"):
             outputs["value"] = symbol("value")
         if args.typ.endswith("v1:Secret"):
@@ -70,7 +73,7 @@ def _stand_in_chart(chart):
     return folder
 
 
-def run_program(program, other_stack=None):
+def run_program(program, other_stack=None, pod_defaults=0):
     """`other_stack` is the outputs of whichever stack the program refers to."""
 
     def with_outputs():
@@ -82,7 +85,7 @@ def run_program(program, other_stack=None):
         contextlib.chdir(folder),
         mock.patch("rayfleet.sources.charts.chart_archive", _stand_in_chart),
     ):
-        resources = registered_by(with_outputs, _Answers(other_stack or {}))
+        resources = registered_by(with_outputs, _Answers(other_stack or {}, pod_defaults))
     (urn,) = (urn for urn, resource in resources.items() if resource.type == _OUTPUTS)
     outputs = resources.pop(urn).inputs
     return Deploy(resources, outputs)

@@ -15,6 +15,7 @@ from rayfleet.load.stack import load_stack
 from rayfleet.register.graph import register_graph
 from rayfleet.register.primitives import PRIMITIVES
 from rayfleet.render.late import Late
+from rayfleet.versions import LATEST_POD_DEFAULTS
 from tests.release.deploys import STACKS, run_program
 from tests.support.fleet import PROD_FLEET, fleet_config
 from tests.support.monitoring import revealed
@@ -49,7 +50,9 @@ def registered(name, graph):
     secrets = dict.fromkeys(loaded(name).spec.secrets, "0123456789abcdef")
     pools = {"nodePools": {}, "kubeconfig": "theirs"}
     other_stack = {"clusters": dict.fromkeys(loaded(name).spec.clusters, pools)}
-    return run_program(lambda: register_graph(graph, secrets), other_stack).resources
+    return run_program(
+        lambda: register_graph(graph, secrets), other_stack, LATEST_POD_DEFAULTS
+    ).resources
 
 
 @cache

@@ -8,7 +8,7 @@ from ipaddress import ip_address, ip_network
 
 import pytest
 
-from tests.support.stacks import bundle_of, data
+from tests.support.stacks import POOLS, bundle_of, data, rendered
 
 
 @dataclass
@@ -16,6 +16,21 @@ class Endpoint:
     namespace: str | None = None
     labels: dict = field(default_factory=dict)
     address: str = "127.0.0.9"
+
+
+@dataclass
+class Service:
+    """What a pod dials. Calico judges the endpoint behind it, and the VPC CNI the Service."""
+
+    address: str
+    endpoint: Endpoint
+    selector: dict = field(default_factory=dict)
+
+    def as_judged_by(self, plugin):
+        if plugin == "calico":
+            return self.endpoint
+        # Its controller adds a ClusterIP for a peer that matches the Service's selector.
+        return Endpoint(self.endpoint.namespace, self.selector, self.address)
 
 
 def matches(peer, other):
@@ -40,11 +55,13 @@ def allows(policy, direction, other, port, protocol="TCP"):
     )
 
 
-def render(key, text=""):
+def render(key, text="", **sections):
     base = {"jobs": {"entrypoint": "x"}, "services": data("applications: {a: {importPath: 'a:a'}}")}
     workload = {"version": "2.58.0", "namespace": "ml", "workers": {"w": {"max": 2, "min": 0}}}
     ray = {key: {"a": workload | base.get(key, {}) | data(f"{{{text}}}")}}
-    *_, policy, ray_object = bundle_of(ray=ray).manifests
+    manifests = bundle_of(ray=ray, **sections).manifests
+    (ray_object,) = (m for m in manifests if m.kind.startswith("Ray"))
+    (policy,) = (m for m in manifests if m.kind == "NetworkPolicy")
     return policy.body["spec"], [Endpoint("ml", labels) for labels in pod_labels(ray_object.body)]
 
 
@@ -128,3 +145,69 @@ def test_limited_egress_keeps_dns_own_pods_the_api_server_redis_and_storage():
     assert allows(policy, "Egress", Endpoint(address="203.0.113.5"), 443)
     assert not allows(policy, "Egress", Endpoint("redis"), 22)
     assert not allows(policy, "Egress", Endpoint(address="192.0.2.1"), 443)
+
+
+PLUGINS = pytest.mark.parametrize("plugin", ["calico", "vpc-cni"])
+EGRESS = "network: {egress: {apiServer: [10.0.0.0/16]}}"
+EKS = {"region": "us-east-1", "version": "1.35"}
+NEW_EKS = EKS | {"adminRoles": ["arn:aws:iam::111122223333:role/admin"]}
+OLD_EKS = {"context": "a", "eks": EKS | {"name": "a"}}
+
+
+def on(cluster):
+    return {"main": cluster | {"nodePools": POOLS}}
+
+
+@PLUGINS
+@pytest.mark.parametrize(
+    ("cluster", "addresses"),
+    [
+        ({"eks": NEW_EKS}, ["172.20.0.1"]),
+        ({"eks": NEW_EKS | {"serviceCidr": "192.168.4.0/22"}}, ["192.168.4.1"]),
+        ({"existing": OLD_EKS}, ["172.20.0.1", "10.100.0.1"]),
+        ({"existing": {"stack": "infra"}}, ["172.20.0.1", "10.100.0.1"]),
+        ({"existing": {"context": "a", "serviceCidr": "10.96.0.0/12"}}, ["10.96.0.1"]),
+    ],
+)
+def test_the_autoscaler_reaches_the_api_server_by_its_service(plugin, cluster, addresses):
+    policy, _ = render("clusters", EGRESS, clusters=on(cluster))
+
+    for address in addresses:
+        service = Service(address, Endpoint(address="10.0.3.7"))
+        assert allows(policy, "Egress", service.as_judged_by(plugin), 443)
+    assert not allows(policy, "Egress", Endpoint(address="172.20.0.2"), 443)
+
+
+@PLUGINS
+def test_a_workloads_pods_reach_its_own_services(plugin):
+    policy, own = render("services", EGRESS)
+    serve = Service("172.20.0.9", own[1], {"ray.io/cluster": "a-x7k2p", "ray.io/serve": "true"})
+    assert allows(policy, "Egress", serve.as_judged_by(plugin), 8000)
+
+    workload = data(f"{{version: 2.58.0, namespace: ml, upgrade: sideBySide, {EGRESS}}}")
+    ray = {"clusters": {"a": workload}}
+    (head,) = pod_labels(rendered("RayCluster", ray=ray))
+    selector = rendered("Service", ray=ray)["spec"]["selector"]
+    active = Service("172.20.0.9", Endpoint("ml", head), selector)
+    policy = rendered("NetworkPolicy", ray=ray)["spec"]
+    assert allows(policy, "Egress", active.as_judged_by(plugin), 8265)
+    assert {key for key, _ in selector.items() - head.items()} == {
+        "ray.io/cluster",
+        "ray.io/node-type",
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "monitoring", "has_role"),
+    [("stores: [data],", {}, True), ("", {"logs": {"store": "data"}}, True), ("", {}, False)],
+)
+def test_pods_with_a_role_reach_the_pod_identity_agent(text, monitoring, has_role):
+    policy, _ = render(
+        "clusters",
+        text + EGRESS,
+        clusters=on({"existing": OLD_EKS}),
+        storage={"data": {"s3": {"bucket": "data"}}},
+        monitoring=monitoring,
+    )
+
+    assert allows(policy, "Egress", Endpoint(address="169.254.170.23"), 80) == has_role

@@ -152,7 +152,7 @@ def test_a_patch_merges_named_items_and_deletes():
     assert "authOptions" not in spec
     assert len(pod(first)["containers"]) == 1
     assert (worker["tty"], worker["image"]) == (True, "rayproject/ray:2.58.0-py312")
-    assert side == {"name": "side", "image": "s"}
+    assert (side["name"], side["image"], "tty" in side) == ("side", "s", False)
 
 
 @pytest.mark.parametrize(

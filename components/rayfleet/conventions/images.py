@@ -28,11 +28,12 @@ class ImageRef(NamedTuple):
     @property
     def full_name(self) -> str:
         """With the defaults of a container runtime: `redis` is `docker.io/library/redis`."""
-        first, slash, _ = self.name.partition("/")
+        name = re.sub(r"^(index\.)?docker\.io/", "", self.name)
+        first, slash, _ = name.partition("/")
         if not slash:
-            return f"{_DOCKER_HUB}/library/{self.name}"
+            return f"{_DOCKER_HUB}/library/{name}"
         is_registry = "." in first or ":" in first or first == "localhost"
-        return self.name if is_registry else f"{_DOCKER_HUB}/{self.name}"
+        return self.name if is_registry else f"{_DOCKER_HUB}/{name}"
 
     @property
     def registry(self) -> str:

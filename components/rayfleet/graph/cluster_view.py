@@ -3,8 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from rayfleet import versions
 from rayfleet.fieldpath import FieldPath
+from rayfleet.graph.platform import api_service_addresses, restricted_namespaces
 from rayfleet.render.karmada.reach import on_member, reaches
+from rayfleet.render.mirror import specs as mirror
 from rayfleet.render.monitoring import settings
 from rayfleet.render.nodes import node_shapes
 from rayfleet.render.patch import overridden
@@ -49,28 +52,40 @@ class ClusterView:
     def autoscaler(self) -> ChartSpec | None:
         """None where it is not installed, as with the three charts below."""
         grows = any(pool.min < pool.max for pool in self.spec.node_pools.values())
-        return self._installed(self.spec.autoscaler, by_default=grows)
+        return self._installed(self.spec.autoscaler, versions.AUTOSCALER_CHART, by_default=grows)
 
     @property
     def nvidia_device_plugin(self) -> ChartSpec | None:
         has_gpus = any(pool.physical_gpus for pool in self.spec.node_pools.values())
-        return self._installed(self.spec.nvidia_device_plugin, by_default=has_gpus)
+        return self._installed(
+            self.spec.nvidia_device_plugin, versions.NVIDIA_DEVICE_PLUGIN_CHART, by_default=has_gpus
+        )
 
     @property
     def efa_device_plugin(self) -> ChartSpec | None:
         has_efa = any(pool.efa for pool in self.spec.node_pools.values())
-        return self._installed(self.spec.efa_device_plugin, by_default=has_efa)
+        return self._installed(
+            self.spec.efa_device_plugin, versions.EFA_DEVICE_PLUGIN_CHART, by_default=has_efa
+        )
 
     @property
     def load_balancer_controller(self) -> ChartSpec | None:
         needed = self.needs_load_balancer or bool(
             self.spec.ingress and self.spec.ingress.certificate_arn
         )
-        return self._installed(self.spec.load_balancer_controller, by_default=needed)
+        return self._installed(
+            self.spec.load_balancer_controller,
+            versions.LOAD_BALANCER_CONTROLLER_CHART,
+            by_default=needed,
+        )
 
-    def _installed(self, chart: ChartSpec | None, *, by_default: bool) -> ChartSpec | None:
+    def _installed(
+        self, chart: ChartSpec | None, pinned: versions.PinnedChart, *, by_default: bool
+    ) -> ChartSpec | None:
         chart = chart or ChartSpec(install=by_default and self.spec.eks is not None)
-        return chart if chart.install else None
+        return (
+            mirror.mirrored_chart(chart, pinned, self.spec.image_mirror) if chart.install else None
+        )
 
     def stores_in_reach(self) -> list[StoreSpec]:
         """Those that a workload here could attach, in this stack or in one that builds on it."""
@@ -124,13 +139,16 @@ def _view(stack: StackSpec, name: str, landing: Mapping[FieldPath, WorkloadSpec]
         operator = overridden(section.operator, section.operator_overrides.get(name))
         return {**workloads, "operator": operator, "operator_overrides": {}}
 
-    cluster = stack.clusters[name]
+    cluster = mirror.mirrored_cluster(stack.clusters[name])
     zones = cluster.eks.zone_ids if cluster.eks else ()
     stores = {key: _located(store, stack) for key, store in sorted(stack.storage.items())}
     platform = Platform(
         node_shapes(cluster.node_pools, name, own=cluster.has_own_nodes, zones=zones),
         stores=stores,
         region=cluster.aws.region if cluster.aws else None,
+        image_mirror=cluster.image_mirror,
+        restricted_namespaces=restricted_namespaces(stack, name),
+        api_service_addresses=api_service_addresses(name, cluster),
     )
     new_stores = {
         k: v
@@ -138,6 +156,7 @@ def _view(stack: StackSpec, name: str, landing: Mapping[FieldPath, WorkloadSpec]
         if v.is_created and stack.cluster_of(v) == name
     }
     monitoring = settings.monitoring_on(stack, name)
+    monitoring = monitoring and mirror.mirrored_monitoring(monitoring, cluster.image_mirror)
     platform = settings.monitored(platform, monitoring)
     ray, volcano, fleet = stack.ray, stack.volcano, stack.karmada
     member = fleet.members.get(name) if fleet else None
@@ -146,10 +165,12 @@ def _view(stack: StackSpec, name: str, landing: Mapping[FieldPath, WorkloadSpec]
         ray, volcano = None, None
     if ray:
         ray = ray.model_copy(update=narrowed(ray, "clusters", "jobs", "services"))
+        ray = mirror.mirrored_ray(ray, cluster.image_mirror)
         prometheus = ray.prometheus or platform.prometheus
         platform = replace(platform, kuberay=ray.operator, prometheus=prometheus)
     if volcano:
         volcano = volcano.model_copy(update=narrowed(volcano, "jobs"))
+        volcano = mirror.mirrored_volcano(volcano, cluster.image_mirror)
         volcano = settings.with_load_from(volcano, monitoring)
     queues_from_karmada = bool(member and not member.own_queues)
     balanced = bool(fleet and fleet.host == name and not fleet.control_plane.endpoint.address)

@@ -13,6 +13,7 @@ from rayfleet.render.bundle import Manifest
 from rayfleet.render.karmada.backup import EtcdBackup
 from rayfleet.render.karmada.policies import taint_policy
 from rayfleet.render.karmada.reach import reachable_members
+from rayfleet.render.mirror.specs import mirrored_fleet
 from rayfleet.render.objects import kubernetes_object
 from rayfleet.render.teams.fleet import fleet_teams
 from rayfleet.spec.karmada.section import KarmadaSpec
@@ -130,5 +131,5 @@ class FleetView:
 
 
 def fleet_view(stack: StackSpec, views: Sequence[ClusterView]) -> FleetView | None:
-    spec = stack.karmada
+    spec = stack.karmada and mirrored_fleet(stack.karmada, stack.clusters)
     return FleetView(stack, spec, {view.name: view for view in views}) if spec else None

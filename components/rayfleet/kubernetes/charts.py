@@ -1,6 +1,7 @@
 """Installs a chart as a real Helm release, so that its hooks run."""
 
 from pathlib import Path
+from typing import Any
 
 import pulumi
 import pulumi_kubernetes as k8s
@@ -33,6 +34,13 @@ def register_chart(
         opts = pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(depends_on=[first]))
     values = resolve(release.values, sources or {})
     return _release(instance, release.name, release.namespace, rest, values, opts)
+
+
+def revision_of_release(release: pulumi.CustomResource) -> pulumi.Output[str]:
+    """Changes with each Helm upgrade, and with a new install."""
+    status: pulumi.Output[Any] = vars(release)["status"]
+    known = pulumi.Output.all(release.id, status)
+    return known.apply(lambda both: f"{both[0]}/{(both[1] or {}).get('revision')}")
 
 
 def _release(

@@ -64,7 +64,7 @@ def register_object(
     )
     body = resolve(manifest.body, sources or {})
     annotations = body["metadata"].get("annotations", {})
-    if revision := annotations.get(REVISION_ANNOTATION):
+    if (revision := annotations.get(REVISION_ANNOTATION)) is not None:
         guard = Revision(f"{name}.{manifest.kind.lower()}", revision, opts.parent)
         annotations[REVISION_ANNOTATION] = guard.value
     return pulumi.CustomResource(

@@ -7,6 +7,7 @@ import pulumi
 from rayfleet.errors import RayfleetError
 from rayfleet.kubernetes.charts import register_chart
 from rayfleet.kubernetes.connection import connection_of
+from rayfleet.kubernetes.editions import in_kept_edition, platform_editions
 from rayfleet.kubernetes.objects import KubernetesComponent, Secrets, checked_name, register_object
 from rayfleet.kubernetes.password import Password
 from rayfleet.kubernetes.readiness.resource import Readiness
@@ -80,12 +81,14 @@ class RayWorkload(KubernetesComponent):
                 f"{type(spec).__name__}. Build one with {self._spec_type.__name__}(**settings)."
             )
         ray_name = checked_name(object_name or name, self._name_type)
-        objects = render_ray_workload(ray_name, spec, platform or Platform())
+        platforms = platform_editions(spec, platform or Platform())
+        editions = [render_ray_workload(ray_name, spec, one) for one in platforms]
         super().__init__(name, opts)
+        connection = connection_of(self)
+        objects = in_kept_edition(name, editions, connection, self._child_options())
         sources = {CONFIG_SECRETS: secrets or {}, **gcs_sources(name, spec, self)}
         self.resource = self._register_workload(objects, sources)
 
-        connection = connection_of(self)
         last: pulumi.Resource = self.resource
         if isinstance(spec, LongRunningSpec) and spec.wait:
             last = Readiness(

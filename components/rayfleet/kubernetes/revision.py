@@ -32,7 +32,7 @@ class RevisionProvider(dynamic.ResourceProvider):
 class Revision(dynamic.Resource, module="rayfleet", name="Revision"):
     value: pulumi.Output[str]
 
-    def __init__(self, name: str, value: str, parent: pulumi.Resource | None) -> None:
+    def __init__(self, name: str, value: pulumi.Input[str], parent: pulumi.Resource | None) -> None:
         options = pulumi.ResourceOptions(parent=parent)
         # A preview echoes inputs as outputs, so the output has another name.
         super().__init__(RevisionProvider(), name, {"wanted": value, "value": None}, options)

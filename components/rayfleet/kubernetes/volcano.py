@@ -2,8 +2,11 @@
 
 import pulumi
 
-from rayfleet.kubernetes.charts import register_chart
+from rayfleet.kubernetes.charts import register_chart, revision_of_release
+from rayfleet.kubernetes.connection import connection_of
+from rayfleet.kubernetes.editions import in_kept_edition, platform_editions
 from rayfleet.kubernetes.objects import KubernetesComponent, Secrets, checked_name, register_object
+from rayfleet.kubernetes.webhook import WebhookReady
 from rayfleet.render.late import CONFIG_SECRETS
 from rayfleet.render.platform import Platform
 from rayfleet.render.volcano.job import render_volcano_job
@@ -11,6 +14,7 @@ from rayfleet.render.volcano.load import render_load_aware
 from rayfleet.render.volcano.operator import render_installation
 from rayfleet.render.volcano.queues import render_priority_class, render_queue
 from rayfleet.render.volcano.topology import render_hyper_nodes
+from rayfleet.render.volcano.webhook import volcano_probe
 from rayfleet.spec.values import Name
 from rayfleet.spec.volcano.job import VolcanoJobSpec
 from rayfleet.spec.volcano.load import LoadAwareSpec
@@ -41,6 +45,9 @@ class Volcano(KubernetesComponent):
         # Taking a patch back would leave somebody else's scheduler with no configuration at all.
         kept = self._child_options(charts).merge(pulumi.ResourceOptions(retain_on_delete=True))
         operator = [*charts, *(register_object(name, patch, kept) for patch in rendered.patches)]
+        if charts and (probe := volcano_probe(spec)):
+            revision, options = revision_of_release(charts[-1]), self._child_options(charts)
+            operator.append(WebhookReady(name, probe, revision, connection_of(self), options))
         if spec.topology:
             HyperNodes(name, spec.topology, platform=platform, opts=self._child_options(operator))
         if spec.load_aware:
@@ -114,7 +121,9 @@ class VolcanoJob(KubernetesComponent):
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         job_name = checked_name(object_name or name, VolcanoJobName)
-        objects = render_volcano_job(job_name, spec, platform or Platform())
+        platforms = platform_editions(spec, platform or Platform())
+        editions = [render_volcano_job(job_name, spec, one) for one in platforms]
         super().__init__(name, opts)
+        objects = in_kept_edition(name, editions, connection_of(self), self._child_options())
         self.resource = self._register_workload(objects, {CONFIG_SECRETS: secrets or {}})
         self.register_outputs({})

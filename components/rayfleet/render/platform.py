@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from rayfleet.conventions.labels import APP_NAME_LABEL
 from rayfleet.render.bundle import NodeShape
 from rayfleet.render.monitoring.metrics_view import MetricsView
+from rayfleet.spec.image_mirror import ImageMirrorSpec
 from rayfleet.spec.monitoring.section import LogsSpec
 from rayfleet.spec.ray.network import PeerSpec
 from rayfleet.spec.ray.section import KubeRayOperatorSpec
 from rayfleet.spec.storage import StoreSpec
+from rayfleet.versions import LATEST_POD_DEFAULTS
 
 
 def _prometheus() -> PeerSpec:
@@ -29,3 +31,10 @@ class Platform:
     metrics_view: MetricsView | None = None
     logs: LogsSpec | None = None
     """The store that Ray's log files are copied to."""
+    image_mirror: ImageMirrorSpec | None = None
+    restricted_namespaces: tuple[str, ...] = ()
+    """Those that enforce Pod Security's `restricted` level."""
+    api_service_addresses: tuple[str, ...] = ()
+    """The ClusterIP of the Service `kubernetes`, or each one that it may have."""
+    pod_defaults: int = LATEST_POD_DEFAULTS
+    """The edition of the pod defaults, for workloads that name none. Components set it."""

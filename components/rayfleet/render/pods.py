@@ -54,6 +54,12 @@ class WorkloadPods:
     def qualified_name(self) -> str:
         return f"{self.name}-{self.kind.lower()}"
 
+    @property
+    def defaults(self) -> int:
+        """The edition of the pod defaults: see `pod_defaults/editions.py`."""
+        chosen = self.spec.pod_defaults
+        return self.platform.pod_defaults if chosen is None else chosen
+
     @cached_property
     def attached(self) -> list[Attachment]:
         """The workload's stores, and the log store, which only the log shipper mounts."""

@@ -8,9 +8,10 @@ from pydantic.alias_generators import to_camel
 
 from rayfleet.spec.aws.eks import EksSpec, ExistingEksSpec
 from rayfleet.spec.aws.node_group import node_group_problems
-from rayfleet.spec.aws.values import KubernetesVersion
+from rayfleet.spec.aws.values import Ipv4Cidr, KubernetesVersion
 from rayfleet.spec.base import Spec
 from rayfleet.spec.freeform import Freeform
+from rayfleet.spec.image_mirror import EKS_REGISTRY, NVIDIA_REGISTRY, ImageMirrorSpec
 from rayfleet.spec.ingress import IngressSpec
 from rayfleet.spec.node_pool import NodePoolSpec
 from rayfleet.spec.operator import ChartSpec
@@ -50,6 +51,9 @@ class ExistingClusterSpec(Spec):
     pools, queues, stores and limits from there."""
     version: KubernetesVersion | None = None
     """Its Kubernetes version, which the charts are checked against. Left out, that of `eks`."""
+    service_cidr: Ipv4Cidr | None = None
+    """The range of its Services, whose first address limited egress opens for the API server. Left
+    out on EKS, both of EKS's defaults."""
     eks: ExistingEksSpec | None = None
     """Says that it is an EKS cluster with the Pod Identity agent, so that rayfleet can give AWS
     roles to workloads and to the autoscaler."""
@@ -115,6 +119,9 @@ class ClusterSpec(Spec):
     ingress or for Karmada."""
     ingress: IngressSpec | None = None
     """Ray's dashboards and Grafana behind an internal ingress and a login."""
+    image_mirror: ImageMirrorSpec | None = None
+    """A registry, such as ECR's pull-through cache, that all public images are pulled through. A
+    change restarts every pod."""
     prices: PricesSpec = Field(default_factory=PricesSpec)
     """What you pay, in US dollars, where it is not the list price in us-east-1."""
 
@@ -139,6 +146,11 @@ class ClusterSpec(Spec):
             yield Problem(("prices", "pools", name), f"The cluster has no pool '{name}'.", fix)
         if self.ingress and self.aws:
             yield from self.ingress.region_problems(self.aws.region)
+        if self.image_mirror:
+            pools = self.node_pools.values()
+            in_use = [NVIDIA_REGISTRY for pool in pools if pool.physical_gpus]
+            in_use += [EKS_REGISTRY for pool in pools if pool.efa]
+            yield from (p.under("imageMirror") for p in self.image_mirror.uncached_problems(in_use))
         if self.eks and self.existing:
             yield Problem(("existing",), "The cluster has both eks and existing.", "Keep one.")
         elif self.eks:

@@ -1,7 +1,7 @@
 """The fields that Ray workloads and Volcano Jobs have in common."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     Field,
@@ -28,6 +28,7 @@ from rayfleet.spec.resources import Resources, short_name
 from rayfleet.spec.scheduling import SchedulingSpec
 from rayfleet.spec.secret import Env
 from rayfleet.spec.values import Bytes, Count, Cpu, Labels, Name, ObjectName
+from rayfleet.versions import LATEST_POD_DEFAULTS
 
 
 class PodSpec(Spec):
@@ -79,6 +80,9 @@ class WorkloadSpec(SchedulingSpec):
     """Stores that its pods can only read."""
     labels: Labels = Field(default_factory=dict)
     """Kubernetes labels for the object and its pods."""
+    pod_defaults: Annotated[int, Field(ge=0, le=LATEST_POD_DEFAULTS)] | None = None
+    """The edition of rayfleet's defaults for its pods. Another than it runs with restarts it. Left
+    out, it gets the latest whenever an edit restarts it anyway."""
     patch: Freeform = Field(default_factory=dict)
     """Merged over the rendered object."""
 

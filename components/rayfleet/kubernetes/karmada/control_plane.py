@@ -8,10 +8,12 @@ from typing import Any
 import pulumi
 
 from rayfleet.kubernetes.charts import register_chart
+from rayfleet.kubernetes.connection import connection_of
 from rayfleet.kubernetes.karmada.answering import Answering
 from rayfleet.kubernetes.karmada.certificates import Certificates
 from rayfleet.kubernetes.karmada.spanning import SpanningComponent, with_output
 from rayfleet.kubernetes.objects import KubernetesComponent, register_object
+from rayfleet.kubernetes.webhook import WebhookReady
 from rayfleet.load.project import project_root
 from rayfleet.render.bundle import ChartRelease
 from rayfleet.render.karmada.control_plane import (
@@ -23,6 +25,8 @@ from rayfleet.render.karmada.control_plane import (
 )
 from rayfleet.render.karmada.names import API_PORT
 from rayfleet.render.karmada.volcano_global import render_volcano_global
+from rayfleet.render.objects import revision_of
+from rayfleet.render.volcano.webhook import volcano_global_probe
 from rayfleet.resolve import resolve
 from rayfleet.sources.charts import read_chart
 from rayfleet.sources.karmada import with_fleet_settings
@@ -114,5 +118,10 @@ class VolcanoGlobal(SpanningComponent):
         objects = render_volcano_global(spec)
         super().__init__(name, opts)
         hooks = self._register_in_order(objects.on_control_plane)
-        self._register_on(host, f"{name}.host", objects.on_host, plane.sources, hooks)
+        on_host = self._register_on(host, f"{name}.host", objects.on_host, plane.sources, hooks)
+        # Its pods restart when they are edited, and when the certificates are renewed.
+        edits = revision_of([manifest.body for manifest in objects.on_host])
+        revision = pulumi.Output.concat(edits, "/", plane.sources[CERTIFICATES]["revision"])
+        options = self._child_options(on_host)
+        WebhookReady(name, volcano_global_probe(), revision, connection_of(self), options)
         self.register_outputs({})

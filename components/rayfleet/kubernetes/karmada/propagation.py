@@ -6,6 +6,8 @@ from typing import Any
 import pulumi
 
 from rayfleet.errors import RayfleetError
+from rayfleet.kubernetes.connection import connection_of
+from rayfleet.kubernetes.editions import placed_in_kept_edition, platform_editions
 from rayfleet.kubernetes.karmada.spanning import CopyOnMember, SpanningComponent
 from rayfleet.kubernetes.objects import KubernetesComponent, Secrets, checked_name, register_object
 from rayfleet.kubernetes.ray import gcs_sources
@@ -96,10 +98,14 @@ class PlacedWorkload(SpanningComponent):
                 f"{name} needs a placement in its spec, and at least one entry in `members`: "
                 "those of the placement's weights, if it has any."
             )
-        platforms = {member: there.platform for member, there in members.items()}
+        platforms = [platform_editions(spec, there.platform) for there in members.values()]
         own_name = checked_name(object_name or name, _NAME_TYPES.get(type(spec), RayOwnerName))
-        placed = render_placed(own_name, spec, platforms)
+        editions = [
+            render_placed(own_name, spec, dict(zip(members, edition, strict=True)))
+            for edition in zip(*platforms, strict=True)
+        ]
         super().__init__(name, opts)
+        placed = placed_in_kept_edition(name, editions, connection_of(self), self._child_options())
         needs: list[pulumi.Resource] = []
         for member, there in sorted(members.items()):
             objects, instance = placed.companions[member], f"{name}.{member}"

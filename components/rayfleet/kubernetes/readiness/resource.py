@@ -89,7 +89,7 @@ class Readiness(dynamic.Resource, module="rayfleet", name="Readiness"):
             "namespace": manifest.namespace,
             "uid": metadata.apply(lambda known: known.get("uid")),
             "applied": metadata.apply(_last_applied),
-            "revision": revision_of(manifest.body.get("spec")),
+            "revision": pulumi.Output.from_input(manifest.body.get("spec")).apply(revision_of),
             "timeoutSeconds": timeout_seconds,
             "kubeconfig": pulumi.Output.secret(connection.kubeconfig),
             "context": connection.context,

@@ -217,7 +217,7 @@ _CLUSTER_RUNTIME_ACTIONS = (
     *actions("elasticloadbalancing", "ConfigureHealthCheck Modify* Set*"),
     *actions("acm", "DescribeCertificate ListCertificates"),
     *actions("ecr", "BatchGetImage BatchImportUpstreamImage GetAuthorizationToken"),
-    *("ecr:GetDownloadUrlForLayer", "signin:CreateBearerToken"),
+    *("ecr:CreateRepository", "ecr:GetDownloadUrlForLayer", "signin:CreateBearerToken"),
     *("eks:Describe*", "eks-auth:AssumeRoleForPodIdentity", "fsx:DescribeFileSystems"),
     *("aps:RemoteWrite", "iam:CreateServiceLinkedRole"),
 )

@@ -21,6 +21,8 @@ _NODE_POLICIES = (
     "AmazonEKSWorkerNodePolicy",
     "AmazonEKS_CNI_Policy",
 )
+# The first pull of an image through a cache creates its repository.
+_PULL_THROUGH_ACTIONS = ("ecr:BatchImportUpstreamImage", "ecr:CreateRepository")
 _KEY_ACTIONS = ("kms:Encrypt", "kms:Decrypt", "kms:ListGrants", "kms:DescribeKey")
 
 
@@ -45,6 +47,7 @@ def render_cluster(
         security_group_id=security_group,
         ready=[cluster.whole],
     )
+    cached = spec.pull_through_repositories
     node_role = add_role(
         resources,
         "node-role",
@@ -52,6 +55,7 @@ def render_cluster(
         partition,
         boundary=spec.permissions_boundary,
         managed=_NODE_POLICIES,
+        statements=[allow(_PULL_THROUGH_ACTIONS, cached)] if cached else [],
     )
     ready = [cluster, *node_role, *_access(resources, spec, cluster)]
     for cidr in sorted(set(spec.endpoint.private_from)):

@@ -13,7 +13,9 @@ from rayfleet.spec.aws.values import overlap
 
 RESERVED_IN_EACH_SUBNET = 5
 
-_SERVICE_RANGES = ("172.20.0.0/16", "10.100.0.0/16", "192.168.0.0/16")
+EKS_SERVICE_RANGES = ("172.20.0.0/16", "10.100.0.0/16")
+"""EKS picks one of these for a cluster that names none."""
+_SERVICE_RANGES = (*EKS_SERVICE_RANGES, "192.168.0.0/16")
 # Clear of the low numbers that people choose, and of the usual service ranges in 10.96.0.0/12.
 _DEFAULT_SECOND_OCTETS = range(112, 240)
 

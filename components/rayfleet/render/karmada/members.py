@@ -24,7 +24,7 @@ from rayfleet.render.objects import NO_WAIT, REVISION_ANNOTATION, kubernetes_obj
 from rayfleet.render.patch import patched_object
 from rayfleet.spec.karmada.section import MemberSpec
 from rayfleet.spec.quantity import format_quantity
-from rayfleet.versions import KARMADA_CHART
+from rayfleet.versions import KARMADA_AGENT_IMAGE
 
 JOIN = "join"
 """The `Ref` source name of values read while joining.
@@ -161,7 +161,7 @@ def _pull(name: str, spec: MemberSpec) -> tuple[list[Data], Data, list[Data]]:
         "--report-secrets=None",
         "--leader-elect=false",
     ]
-    image = spec.agent_image or f"docker.io/karmada/karmada-agent:{KARMADA_CHART.version}"
+    image = spec.agent_image or KARMADA_AGENT_IMAGE
     on_member = [
         *access.account(AGENT, AGENT_NAMESPACE, access.EVERYTHING),
         kubernetes_object(

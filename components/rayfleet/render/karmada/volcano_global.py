@@ -17,7 +17,7 @@ from rayfleet.render.karmada.pods import SECRETS_FOLDER, deployment
 from rayfleet.render.late import Ref
 from rayfleet.render.objects import NO_WAIT, kubernetes_object
 from rayfleet.spec.karmada.section import VolcanoGlobalSpec
-from rayfleet.versions import VOLCANO_GLOBAL
+from rayfleet.versions import VOLCANO_GLOBAL_CONTROLLER_IMAGE, VOLCANO_GLOBAL_WEBHOOK_IMAGE
 
 NAMESPACE = "volcano-global"
 WEBHOOK_HOST = f"volcano-global-webhook.{NAMESPACE}.svc"
@@ -69,7 +69,8 @@ def render_volcano_global(spec: VolcanoGlobalSpec) -> VolcanoGlobalObjects:
 
 def _controller_manager(spec: VolcanoGlobalSpec) -> Data:
     flags = ["--leader-elect=false", "--dispatch-period=1s", "--controllers=dispatcher"]
-    return _deployment("controller-manager", spec.controller_image, flags, [], "HTTP")
+    image = spec.controller_image or VOLCANO_GLOBAL_CONTROLLER_IMAGE
+    return _deployment("controller-manager", image, flags, [], "HTTP")
 
 
 def _webhook_manager(spec: VolcanoGlobalSpec) -> Data:
@@ -83,16 +84,15 @@ def _webhook_manager(spec: VolcanoGlobalSpec) -> Data:
         f"--webhook-namespace={NAMESPACE}",
         f"--port={_WEBHOOK_PORT}",
     ]
-    return _deployment("webhook-manager", spec.webhook_image, flags, [_CERTIFICATE], "HTTPS")
+    image = spec.webhook_image or VOLCANO_GLOBAL_WEBHOOK_IMAGE
+    return _deployment("webhook-manager", image, flags, [_CERTIFICATE], "HTTPS")
 
 
-def _deployment(
-    role: str, image: str | None, flags: list[str], secrets: list[str], scheme: str
-) -> Data:
+def _deployment(role: str, image: str, flags: list[str], secrets: list[str], scheme: str) -> Data:
     name = f"volcano-global-{role}"
     probe = {"httpGet": {"path": "/healthz", "port": _HEALTH_PORT, "scheme": scheme}}
     container = {
-        "image": image or f"docker.io/volcanosh/{name}:{VOLCANO_GLOBAL}",
+        "image": image,
         "args": [
             f"--kubeconfig={SECRETS_FOLDER}/{_KUBECONFIG}/{KUBECONFIG_KEY}",
             "--enable-healthz=true",

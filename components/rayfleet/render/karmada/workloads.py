@@ -16,6 +16,7 @@ from rayfleet.render.karmada.reach import divisible_pods, largest_share, on_memb
 from rayfleet.render.objects import REVISION_ANNOTATION, revision_of
 from rayfleet.render.patch import merged
 from rayfleet.render.platform import Platform
+from rayfleet.render.pod_defaults.editions import restart_key
 from rayfleet.render.ray.workloads import render_ray_workload
 from rayfleet.render.volcano.job import render_volcano_job
 from rayfleet.spec.problems import Problem, SpecError
@@ -47,6 +48,8 @@ class Placed:
     any pod, and no secret is stored on the control plane."""
     copies: Mapping[str, Manifest]
     """The Ray object or Job that each member may get from Karmada, at its largest share."""
+    restart_keys: Mapping[str, str]
+    """By member, the `restart_key` of its copy."""
 
 
 def render_placed(
@@ -54,6 +57,10 @@ def render_placed(
 ) -> Placed:
     placement = spec.placement
     assert placement
+    # The same on every member, so that no edition of the pod defaults needs an OverridePolicy that
+    # another does not.
+    restricted = tuple({n for there in members.values() for n in there.restricted_namespaces})
+    members = {m: replace(there, restricted_namespaces=restricted) for m, there in members.items()}
     specs = {member: on_member(spec, member, origin) for member in sorted(members)}
     if placement.is_divided:
         _require_same_pods(spec, specs, origin)
@@ -71,6 +78,7 @@ def render_placed(
             m: _render(name, largest_share(s, m), members[m], origin).workload
             for m, s in specs.items()
         },
+        {member: restart_key(copy.body) for member, copy in whole.items()},
     )
 
 

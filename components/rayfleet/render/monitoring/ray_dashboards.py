@@ -61,7 +61,8 @@ def _script() -> str:
 
 def _job(version: str, spec: ClusterMonitoringSpec, watched: Watched) -> Data:
     image, place = spec.grafana.ray_image, pod_placement(spec, watched)
-    if image == GrafanaSpec().ray_image:
+    # Also in a mirror, where the name has a prefix.
+    if f"/{image}".endswith(f"/{GrafanaSpec().ray_image}"):
         # Ray publishes a tag for each architecture.
         architecture = _architecture(spec, watched)
         image += "-aarch64" * (architecture == "arm64")

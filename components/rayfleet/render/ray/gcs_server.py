@@ -5,6 +5,7 @@ from typing import TypeVar
 from rayfleet.conventions.labels import APP_NAME_LABEL, RAY_NODE_TYPE_LABEL, SAFE_TO_EVICT
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.late import Concat, Ref
+from rayfleet.render.mirror.images import mirror_containers
 from rayfleet.render.objects import NO_WAIT, kubernetes_object, present
 from rayfleet.render.patch import patched_object
 from rayfleet.render.placement import placement
@@ -69,6 +70,8 @@ def render_gcs_server(server: GcsServerSpec, pods: WorkloadPods) -> list[Manifes
         kubernetes_object("v1", "Service", name, namespace, annotations=NO_WAIT, spec=service),
         patched_object(_stateful_set(server, pods), server.patch, origin),
     ]
+    for body in bodies:
+        mirror_containers(body, pods.platform.image_mirror)
     return [Manifest(body, origin) for body in bodies]
 
 

@@ -5,7 +5,7 @@ KubeRay's own is alpha, and admits neither the operator nor Prometheus.
 
 from collections.abc import Iterable
 
-from rayfleet.conventions.labels import NAMESPACE_NAME_LABEL
+from rayfleet.conventions.labels import NAMESPACE_NAME_LABEL, RAY_SERVE_LABEL
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.objects import kubernetes_object, present
 from rayfleet.render.patch import patched_object
@@ -15,6 +15,7 @@ from rayfleet.spec.ray.cluster import RayWorkloadSpec
 from rayfleet.spec.ray.network import EgressSpec, PeerSpec
 from rayfleet.spec.ray.service import RayServiceSpec
 
+_POD_IDENTITY_AGENT = "169.254.170.23/32"
 _DNS_PORTS = [{"protocol": "UDP", "port": 53}, {"protocol": "TCP", "port": 53}]
 
 
@@ -33,7 +34,11 @@ def network_policy(spec: RayWorkloadSpec, pods: WorkloadPods) -> list[Manifest]:
             policyTypes=["Ingress", "Egress"] if network.egress else ["Ingress"],
             ingress=[{"from": [network_peer(own_pods)]}, *_ingress(spec, pods)],
             egress=network.egress
-            and [{"to": [network_peer(own_pods)]}, *_egress(network.egress), *_to_metrics(pods)],
+            and [
+                {"to": [network_peer(own_pods)]},
+                *_egress(network.egress, pods),
+                *_to_metrics(pods),
+            ],
         ),
     )
     origin = (*pods.origin, "network")
@@ -62,15 +67,28 @@ def _to_metrics(pods: WorkloadPods) -> list[Data]:
     return [{"to": [network_peer(peer)], "ports": tcp_ports([port])} for peer, port in peers]
 
 
-def _egress(egress: EgressSpec) -> list[Data]:
+def _egress(egress: EgressSpec, pods: WorkloadPods) -> list[Data]:
     # DNS has no peer: a node-local cache answers on a link-local address, not from a pod.
     rules: list[Data] = [{"ports": _DNS_PORTS}]
     if egress.api_server:
-        rules.append({"to": [{"ipBlock": {"cidr": cidr}} for cidr in egress.api_server]})
-        rules[-1]["ports"] = tcp_ports([443, 6443])
+        # Calico judges the endpoint that a Service leads to. EKS judges the address dialled.
+        service = (f"{address}/32" for address in pods.platform.api_service_addresses)
+        rules.append(_to_ranges([*egress.api_server, *service], [443, 6443]))
+    if pods.platform.region and pods.service_account:
+        rules.append(_to_ranges([_POD_IDENTITY_AGENT], [80]))
+    if pods.kind == "RayService":
+        # EKS opens `<name>-serve-svc` only to a peer whose labels are all in its selector. Other
+        # services' pods have this label too, and their own policies keep these pods out.
+        serving = network_peer(PeerSpec(pod_labels={RAY_SERVE_LABEL: "true"}))
+        rules.append({"to": [serving], "ports": tcp_ports([HEAD_PORTS["serve"]])})
     for _, destination in sorted(egress.allow.items()):
         rules.append(present(to=[network_peer(destination)], ports=tcp_ports(destination.ports)))
     return rules
+
+
+def _to_ranges(cidrs: Iterable[str], ports: Iterable[int]) -> Data:
+    peers = [{"ipBlock": {"cidr": cidr}} for cidr in dict.fromkeys(cidrs)]
+    return {"to": peers, "ports": tcp_ports(ports)}
 
 
 def network_peer(peer: PeerSpec) -> Data:

@@ -8,6 +8,7 @@ from rayfleet.conventions.labels import RAY_CLUSTER_LABEL, RAY_NODE_TYPE_LABEL
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.objects import NO_WAIT, kubernetes_object
 from rayfleet.render.patch import merged
+from rayfleet.render.pods import WorkloadPods
 from rayfleet.render.ray.ports import HEAD_PORTS
 from rayfleet.spec.ray.cluster import RayClusterSpec, RayWorkloadSpec
 
@@ -41,17 +42,21 @@ def named_by_revision(cluster: Data, name: str, revision: str) -> Data:
     return named
 
 
-def active_service(cluster: Manifest, name: str, spec: RayWorkloadSpec) -> Manifest:
+def active_service(cluster: Manifest, spec: RayWorkloadSpec, pods: WorkloadPods) -> Manifest:
+    selector = {RAY_CLUSTER_LABEL: cluster.name, RAY_NODE_TYPE_LABEL: "head"}
+    if spec.network.egress:
+        # EKS opens a ClusterIP only to a policy's peer whose labels are all in the selector.
+        selector |= pods.selector
     body = kubernetes_object(
         "v1",
         "Service",
-        head_service_name(name, spec),
+        head_service_name(pods.name, spec),
         spec.namespace,
         # It is written only after the cluster has become ready.
         annotations=NO_WAIT,
         spec={
             "type": "ClusterIP",
-            "selector": {RAY_CLUSTER_LABEL: cluster.name, RAY_NODE_TYPE_LABEL: "head"},
+            "selector": selector,
             "ports": [{"name": port, "port": HEAD_PORTS[port]} for port in _CLIENT_PORTS],
         },
     )

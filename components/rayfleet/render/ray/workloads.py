@@ -1,6 +1,7 @@
 """RayCluster, RayJob, RayCronJob and RayService, each after the objects that it needs."""
 
 import json
+from dataclasses import replace
 
 from rayfleet.conventions.labels import (
     DEMANDS_ANNOTATION,
@@ -20,8 +21,8 @@ from rayfleet.render.objects import (
     revision_of,
     run_anew_on_edit,
 )
-from rayfleet.render.patch import patched_object
 from rayfleet.render.platform import Platform
+from rayfleet.render.pod_defaults.editions import GANG_LABELS, finished_workload
 from rayfleet.render.pods import WorkloadPods
 from rayfleet.render.ray.cluster_spec import image_for, ray_cluster_spec
 from rayfleet.render.ray.gcs_server import own_server, render_gcs_server, with_own_server_address
@@ -41,10 +42,7 @@ from rayfleet.spec.ray.service import RayServiceSpec
 from rayfleet.spec.workload import PodSpec
 
 # KubeRay copies these to the gang's PodGroup only when it creates it.
-_GANG_FIELDS = tuple(
-    metadata_field("labels", label)
-    for label in (QUEUE_LABEL, RAY_PRIORITY_LABEL, TOPOLOGY_MODE_LABEL, TOPOLOGY_TIER_LABEL)
-)
+_GANG_FIELDS = tuple(metadata_field("labels", label) for label in GANG_LABELS)
 _DELETION_POLICY = "pulumi.com/deletionPropagationPolicy"
 # Turned off in place, fault tolerance leaves a finalizer that KubeRay never removes.
 _TOLERANCE_FIELD = metadata_field("annotations", _DELETION_POLICY)
@@ -73,7 +71,7 @@ def render_ray_workload(
         *network_policy(spec, pods),
         *(render_gcs_server(server, pods) if server else ()),
     ]
-    service = active_service(workload, name, spec) if is_side_by_side_cluster(spec) else None
+    service = active_service(workload, spec, pods) if is_side_by_side_cluster(spec) else None
     return WorkloadObjects(prerequisites, workload, service)
 
 
@@ -93,14 +91,25 @@ def _require_room_for_a_suffix(name: str, origin: FieldPath) -> None:
 
 
 def _cluster(spec: RayWorkloadSpec, pods: WorkloadPods) -> Manifest:
-    # Without Recreate, an edit reaches only future pods, and Ray versions mix.
-    cluster = {"upgradeStrategy": {"type": "Recreate"}, **ray_cluster_spec(spec, pods)}
-    body = _ray_object(spec, pods, cluster)
+    body = _cluster_body(spec, pods)
     marked = body | {"spec": marked_cluster(body.get("spec"))}
     if is_side_by_side_cluster(spec):
-        revision = revision_of([cluster_revision(body.get("spec")), _gang_labels(pods)])
-        marked = named_by_revision(marked, pods.name, revision)
+        marked = named_by_revision(marked, pods.name, _name_revision(spec, pods))
     return Manifest(marked, pods.origin, (*_GANG_FIELDS, _TOLERANCE_FIELD))
+
+
+def _cluster_body(spec: RayWorkloadSpec, pods: WorkloadPods) -> Data:
+    # Without Recreate, an edit reaches only future pods, and Ray versions mix.
+    cluster = {"upgradeStrategy": {"type": "Recreate"}, **ray_cluster_spec(spec, pods)}
+    return _ray_object(spec, pods, cluster)
+
+
+def _name_revision(spec: RayWorkloadSpec, pods: WorkloadPods) -> str:
+    """The name is in the URN, so it cannot wait for the edition of the pod defaults to be known."""
+    first = replace(pods, platform=replace(pods.platform, pod_defaults=0))
+    chosen = [] if spec.pod_defaults is None else [spec.pod_defaults]
+    pods_revision = cluster_revision(_cluster_body(spec, first).get("spec"))
+    return revision_of([pods_revision, _gang_labels(pods), *chosen])
 
 
 def _service(spec: RayServiceSpec, pods: WorkloadPods) -> Manifest:
@@ -185,4 +194,4 @@ def _ray_object(spec: RayWorkloadSpec, pods: WorkloadPods, content: Data) -> Dat
         annotations=_annotations(spec),
         spec=content,
     )
-    return patched_object(body, spec.patch, pods.origin)
+    return finished_workload(body, pods)

@@ -3,8 +3,8 @@
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import Data, WorkloadObjects
 from rayfleet.render.objects import kubernetes_object, present, run_anew_on_edit
-from rayfleet.render.patch import patched_object
 from rayfleet.render.platform import Platform
+from rayfleet.render.pod_defaults.editions import finished_workload
 from rayfleet.render.pods import WorkloadPods, literal
 from rayfleet.spec.volcano.job import PolicySpec, TaskSpec, VolcanoJobSpec
 
@@ -33,7 +33,7 @@ def render_volcano_job(
         ),
     )
     # The webhook refuses nearly every edit, and a job that has ended would ignore the rest.
-    job = run_anew_on_edit(patched_object(body, spec.patch, origin), origin)
+    job = run_anew_on_edit(finished_workload(body, pods), origin)
     return WorkloadObjects(pods.prerequisites(), job)
 
 

@@ -169,7 +169,7 @@ def _deployment(spec: DeschedulerSpec, namespace: str, policy: str) -> Data:
         containers=[container],
         volumes=[{"name": "policy", "configMap": {"name": _NAME}}],
     )
-    # It reads its policy only at start.
+    # An edit takes effect at once. The kubelet refreshes a mounted ConfigMap only after a while.
     metadata = {"labels": labels, "annotations": {REVISION_ANNOTATION: revision_of(policy)}}
     return kubernetes_object(
         "apps/v1",

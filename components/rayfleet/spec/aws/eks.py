@@ -31,6 +31,14 @@ from rayfleet.spec.problems import Problem
 from rayfleet.spec.values import Text, matching
 
 LogType = Literal["api", "audit", "authenticator", "controllerManager", "scheduler"]
+RepositoryArn = Annotated[
+    str,
+    matching(
+        r"arn:[\w-]+:ecr:[\w-]+:\d{12}:repository/[\w./*-]+",
+        "repository ARN",
+        "Write it like arn:aws:ecr:us-east-1:111122223333:repository/docker.io/*.",
+    ),
+]
 AddonName = Annotated[str, matching(r"[a-z0-9][\w-]{0,99}", "add-on name", "Use EKS's name.")]
 
 _USUAL_LOGS: list[LogType] = ["api", "audit", "authenticator"]
@@ -113,6 +121,9 @@ class EksSpec(Spec):
     """Who can reach the Kubernetes API."""
     kms_key_arn: KeyArn | None = None
     """Your own key for the cluster's data. Left out, rayfleet creates one."""
+    pull_through_repositories: list[RepositoryArn] = Field(default_factory=list)
+    """ECR repositories that the nodes may create and fill through a pull-through cache, as ARN
+    patterns. Those of the cluster's `imageMirror` are added."""
     logs: list[LogType] = Field(default=_USUAL_LOGS)
     """The control plane logs that go to CloudWatch."""
     log_retention_days: int = 90

@@ -172,7 +172,8 @@ class RayWorkloadSpec(WorkloadSpec):
             yield Problem(
                 ("network", "egress", "apiServer"),
                 "The autoscaler could not reach the API server.",
-                "List the ranges of `kubectl get endpointslice kubernetes -n default`.",
+                "List the ranges of `kubectl get endpointslice kubernetes -n default`. Off EKS, "
+                "add the address of `kubectl get service kubernetes -n default`.",
             )
         if self.fault_tolerance and self.fault_tolerance.redis_address:
             port = int(self.fault_tolerance.redis_address.rpartition(":")[2])

@@ -1,0 +1,62 @@
+"""Waits until an admission webhook answers, by dry runs of a write that it judges."""
+
+import json
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from http import HTTPStatus
+
+import urllib3
+from kubernetes import client
+
+from rayfleet.errors import RayfleetError
+from rayfleet.live.kubeconfig import api_client
+from rayfleet.render.bundle import Data
+
+_POLL_SECONDS = 1
+# After an upgrade, the webhook's old pod can answer for a moment before the new one listens.
+_ANSWERS_IN_A_ROW = 3
+_REQUEST = {"_preload_content": False, "_request_timeout": 20}
+_NO_VERDICT = (HTTPStatus.UNAUTHORIZED, HTTPStatus.NOT_FOUND, HTTPStatus.TOO_MANY_REQUESTS)
+
+
+def dry_run(kubeconfig: str | None, context: str | None, body: Data) -> Callable[[], str | None]:
+    """A function that gives why `body` got no verdict, or None. A denial is a verdict too."""
+    api = client.CustomObjectsApi(api_client(kubeconfig, context))
+    group, version = body["apiVersion"].split("/")
+    within = [namespace] if (namespace := body["metadata"].get("namespace")) else []
+    create = api.create_namespaced_custom_object if within else api.create_cluster_custom_object
+    plural = f"{body['kind'].lower()}s"
+
+    def attempt() -> str | None:
+        try:
+            create(group, version, *within, plural, body, dry_run="All", **_REQUEST).read()
+        except client.ApiException as error:
+            if error.status in _NO_VERDICT or not 400 <= (error.status or 0) < 500:
+                return _message(error)
+        except urllib3.exceptions.HTTPError as error:
+            return f"the API server does not answer ({type(error).__name__})"
+        return None
+
+    return attempt
+
+
+def wait_for_webhook(obstacle: Callable[[], str | None], webhook: str, timeout: float) -> None:
+    deadline, answers = time.monotonic() + timeout, 0
+    while True:
+        cause = obstacle()
+        answers = 0 if cause else answers + 1
+        if answers == _ANSWERS_IN_A_ROW:
+            return
+        if cause and time.monotonic() >= deadline:
+            raise RayfleetError(
+                f"{webhook} is not ready after {timeout:.0f} s: {cause}\nRead its pod's log, and "
+                "check that the API server can reach that pod. Then run `pulumi up` again."
+            )
+        time.sleep(_POLL_SECONDS)
+
+
+def _message(error: client.ApiException) -> str:
+    with suppress(ValueError, TypeError, KeyError):
+        return str(json.loads(error.body)["message"])
+    return f"the API server answered {error.status} {error.reason}"
