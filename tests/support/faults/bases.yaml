@@ -109,6 +109,7 @@ objects:
     spec: {podSelector: {}, policyTypes: [Ingress, Egress], ingress: [{}], egress: [{}]}
   code: {apiVersion: v1, kind: ConfigMap, metadata: {name: code, namespace: ml}, data: {train.py: pass}}
   intel: {apiVersion: v1, kind: Node, metadata: {name: intel, labels: {kubernetes.io/arch: amd64}}}
+  eks: {apiVersion: v1, kind: Node, metadata: {name: eks, labels: {eks.amazonaws.com/nodegroup: a}}}
   graviton: {apiVersion: v1, kind: Node, metadata: {name: graviton, labels: {kubernetes.io/arch: arm64}}}
   meshed: {apiVersion: v1, kind: Namespace, metadata: {name: ml, labels: {istio-injection: enabled}}}
   strict:

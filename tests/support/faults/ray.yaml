@@ -116,6 +116,7 @@ no-memory-limit:
 head-memory-too-small:
   - {of: cluster, warning: OOMKilled, bad: {headBox.resources.limits.memory: 512Mi}, fix: {headBox.resources.limits.memory: 1G}}
 gpu-count-mismatch:
+  - {of: cluster, warning: no device, bad: {params.num-gpus: "1", workerBox.env: [{name: NVIDIA_VISIBLE_DEVICES, value: void}]}, fix: {workerBox.env.0.value: all}}
   - {of: cluster, warning: no device, bad: {params.num-gpus: "1"}, fix: {workerBox.resources.limits: &gpu {nvidia.com/gpu: 1}}}
   - {of: cluster, warning: stay idle, bad: {params.num-gpus: "0", workerBox.resources.limits: *gpu}}
 mixed-versions:
@@ -316,6 +317,20 @@ policy-splits-cluster:
   - {of: cluster policy, warning: random port, bad: {policy.spec.ingress: [{from: *neighbours, ports: [{port: 6379}]}]}, fix: {policy.spec.ingress.0.ports: null}}
 policy-blocks-autoscaler:
   - {of: cluster policy, warning: API server, bad: {ray: *autoscaled, policy.spec.egress: [{to: *neighbours}]}, fix: {policy.spec.egress.1: {ports: [{port: 443}]}}}
+policy-blocks-api-service:
+  - {of: cluster policy eks, warning: ClusterIP, bad: &endpoints {ray: *autoscaled, policy.spec.egress: [{to: [{ipBlock: {cidr: 10.0.0.0/16}}], ports: [{port: 443}, {port: 6443}]}]}, fix: {policy.spec.egress.0.to.1: {ipBlock: {cidr: 172.20.0.0/16}}}}
+  - {of: cluster policy eks, warning: ClusterIP, bad: *endpoints, fix: {policy.spec.egress.0.to.1: {ipBlock: {cidr: 172.16.0.1/32}}}}
+  - {of: cluster policy eks, warning: ClusterIP, bad: *endpoints, fix: {eks.metadata.labels: null}}
+policy-blocks-bucket:
+  - {of: cluster policy, warning: bucket of DATA, bad: &bucket {<<: *endpoints, workerBox.env: [{name: DATA, value: "s3://data"}]}, fix: {policy.spec.egress.1: {to: [{ipBlock: {cidr: 52.216.0.0/15}}]}}}
+  - {of: cluster policy, warning: bucket of DATA, bad: *bucket, fix: {workerBox.env.1: {name: AWS_ENDPOINT_URL, value: "http://minio:9000"}}}
+image-not-published:
+  - {of: cluster, warning: CUDA 12.2, bad: {workerBox.image: "rayproject/ray:2.58.0-py312-cu122"}, fix: {workerBox.image: "rayproject/ray:2.58.0-py312-cu128-aarch64"}}
+  - {of: job, warning: CUDA 13.3, bad: {workerBox.image: "rayproject/ray:2.58.0-cu133"}, fix: {workerBox.image: "rayproject/ray:2.62.0-cu133"}}
+  - {of: cluster, warning: Python 3.14, bad: {headBox.image: "rayproject/ray:2.52.0-py314"}, fix: {headBox.image: "rayproject/ray:2.58.0-py314"}}
+probe-needs-wget:
+  - {of: cluster, warning: livenessProbe and readinessProbe, bad: {headBox.image: "python:3.12-slim"}, fix: {ray.rayVersion: 2.53.0}}
+  - {of: service, warning: httpGet readinessProbe, bad: {ray.rayVersion: 2.58.0, workerBox.image: "nvidia/cuda:12.8.1-runtime-ubuntu24.04"}, fix: {workerBox.readinessProbe: {httpGet: {path: /-/healthz, port: 8000}}}}
 host-network-without-dns:
   - {of: cluster, warning: cannot resolve, bad: {workerPod.hostNetwork: true}, fix: {workerPod.dnsPolicy: ClusterFirstWithHostNet}}
 nowhere-to-write:

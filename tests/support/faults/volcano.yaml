@@ -189,6 +189,8 @@ invalid-topology-discovery:
 invalid-descheduler-policy:
   - {of: descheduler, error: For cpu, bad: {load.thresholds.cpu: 81}, fix: {load.thresholds.cpu: 80}}
   - {of: descheduler, error: same resources, bad: {load.thresholds.memory: null}}
+descheduler-needs-two-nodes:
+  - {of: descheduler node intel, warning: can have 1, bad: {intel.kind: ConfigMap}}
 descheduler-idle:
   - {of: descheduler, warning: sees no load, bad: {load.metrics.address: null}}
   - {of: descheduler, warning: not enabled, bad: {profile.plugins.balance.enabled: []}}
@@ -204,6 +206,8 @@ service-behind-job-policy:
 no-batch-resources:
   - {of: deployment node, error: oversubscription=true, bad: {box.resources.limits: &spare {kubernetes.io/batch-cpu: 1000}}, fix: {node.metadata.labels: {volcano.sh/oversubscription: "true"}}}
   - {of: deployment node, error: gpu-1, bad: {box.resources.limits: *spare}, fix: {node.status.allocatable: {kubernetes.io/batch-cpu: 8k}}}
+offline-service-unlimited:
+  - {of: service, warning: until they are Ready, bad: {workerBox.resources.limits: {kubernetes.io/batch-cpu: "1000"}}, fix: {workerBox.readinessProbe: {tcpSocket: {port: 52365}}}}
 offline-gang-fragile:
   - {of: vcjob, warning: all 5 of its pods, bad: {spec.tasks.1.template.metadata.annotations: *be}, fix: {spec.minAvailable: 2}}
   - {of: vcjob, warning: triggers RestartJob, bad: {spec.tasks.1.template.metadata.annotations: *be, spec.minAvailable: 2, spec.policies: [{event: PodEvicted, action: RestartJob}]}, fix: {spec.policies.0.event: PodFailed}}

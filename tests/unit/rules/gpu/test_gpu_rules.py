@@ -10,6 +10,7 @@ from tests.support.fault_table import (
     release,
     rows,
     template,
+    volcano_job,
 )
 
 PRESENT = "nvidia.com/gpu.present: 'true'"
@@ -46,6 +47,10 @@ def operator(values=""):
 
 def asks(limits, container=""):
     return ray_cluster(f"resources: {{limits: {{{limits}}}}}, {container}")
+
+
+def with_image(image, container=""):
+    return volcano_job(container).replace("example.com/app:1", image)
 
 
 FAULTS = rows(
@@ -289,6 +294,27 @@ FAULTS = rows(
         "error",
         "no default",
         plugin("config: {map: {a: a, «b|default»: b}}"),
+    ),
+    (
+        "unrequested-gpus",
+        "warning",
+        "sees all",
+        node(labels=PRESENT),
+        with_image("me/train:1-cu128", "env: [{name: «A|NVIDIA_VISIBLE_DEVICES», value: void}]"),
+    ),
+    (
+        "unrequested-gpus",
+        "warning",
+        "sees all",
+        node(labels=PRESENT, taints=f"«|{TAINT}»"),
+        with_image("nvidia/cuda:12.8.1"),
+    ),
+    (
+        "unrequested-gpus",
+        "warning",
+        "sees all",
+        node(labels=PRESENT),
+        with_image("rayproject/ray:2.58.0-gpu", "resources: {limits: {nvidia.com/gpu: «0|1»}}"),
     ),
     ("mofed-clashes-with-efa", "warning", "MOFED", plugin(version="0.19.«2|3»")),
 )

@@ -82,6 +82,17 @@ class IsolatingPolicies:
             for item in self._rules
         )
 
+    def ranges_open_on(self, port: int, *, unless_listed: int | None = None) -> list[str]:
+        """The CIDRs of the rules that open a TCP port, without those that also list another."""
+        ranges: list[str] = []
+        for item in self._rules:
+            listed = [entry["port"].raw for entry in item["ports"]]
+            if _opens(item["ports"], (port,), "TCP") and (unless_listed or 0) not in listed:
+                peers = item[self._peers]
+                blocks = (peer["ipBlock"]["cidr"].text() for peer in peers)
+                ranges += filter(None, blocks) if peers.raw else ["0.0.0.0/0"]
+        return ranges
+
     def _admits(self, peers: Field, party: Peer) -> bool:
         return not peers.raw or any(self._may_match(peer, party) for peer in peers)
 

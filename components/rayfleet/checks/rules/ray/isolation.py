@@ -1,9 +1,14 @@
 """NetworkPolicies that block a connection that a Ray cluster needs."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
+from ipaddress import ip_network
 
 from rayfleet.checks import kinds
+from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import known, name_of
+from rayfleet.checks.model.gpu.agents import is_on_eks
 from rayfleet.checks.model.ray.cluster import JOB_KINDS, Group, RayClusterView, cluster_of
 from rayfleet.checks.model.ray.network_policies import IsolatingPolicies, Peer, policies_in
 from rayfleet.checks.model.ray.operator import operator_for
@@ -12,6 +17,7 @@ from rayfleet.checks.model.ray.ports import listening_port
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.conventions.labels import CREATED_BY_LABEL, JOB_NAME_LABEL
+from rayfleet.render.aws.layout import EKS_SERVICE_RANGES
 
 _DNS = Peer("kube-system", hint="dns")
 _API_SERVER = Peer(is_pod=False)
@@ -141,3 +147,65 @@ def policy_blocks_autoscaler(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 "the autoscaler in the head cannot reach the Kubernetes API server",
                 "Add an egress rule with the API server's ipBlock, for ports 443 and 6443.",
             )
+
+
+@rule("ray/policy-blocks-api-service", *kinds.RAY_KINDS, needs_others=True)
+def policy_blocks_api_service(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """On EKS, a head with the autoscaler may dial the ClusterIP of the Service `kubernetes`.
+
+    The VPC CNI judges the address that a pod dials, not the endpoint behind it. So a rule for the
+    API server's own addresses does not let the autoscaler through.
+    """
+    cluster = cluster_of(subject)
+    if not (cluster.autoscaling and _fenced(cluster, scope) and is_on_eks(scope)):
+        return
+    fence = _fence(subject, cluster.head, "egress", scope)
+    if not fence.sources or fence.blocks(_API_SERVER, 443, 6443, 8443):
+        return
+    if not any(map(_may_hold_api_service, fence.ranges_open_on(443))):
+        yield warning(
+            fence.at,
+            f"Under {', '.join(fence.sources[:3])}, the autoscaler cannot dial the API server's "
+            "ClusterIP, which on EKS is 172.20.0.1 or 10.100.0.1 by default.",
+            "Add the address of `kubectl get service kubernetes -n default` as a /32, on port 443.",
+        )
+
+
+def _may_hold_api_service(cidr: str) -> bool:
+    with suppress(ValueError):
+        block = ip_network(cidr, strict=False)
+        defaults = (ip_network(service_range)[1] for service_range in EKS_SERVICE_RANGES)
+        return block.version == 6 or cidr.endswith(".1/32") or any(a in block for a in defaults)
+    return False
+
+
+@rule("ray/policy-blocks-bucket", *kinds.RAY_KINDS, needs_others=True)
+def policy_blocks_bucket(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """Pods that are given an S3 address, and whose egress is restricted, can reach S3.
+
+    Reads and writes time out otherwise, and a log shipper fails unseen.
+    """
+    cluster = cluster_of(subject)
+    for group in cluster.groups if _fenced(cluster, scope) else ():
+        fence = _fence(subject, group, "egress", scope)
+        # A rule that also lists 6443 is the API server's.
+        if not fence.sources or fence.ranges_open_on(443, unless_listed=6443):
+            continue
+        containers = (*group.pod["containers"], *group.pod["initContainers"])
+        is_open = "0.0.0.0/0" in fence.ranges_open_on(443)
+        if not is_open and (variable := next(filter(None, map(_s3_variable, containers)), None)):
+            yield warning(
+                fence.at,
+                f"Under {', '.join(fence.sources[:3])}, {group} cannot reach the bucket of "
+                f"{variable}: no address range is open for it on port 443.",
+                "Allow egress to the ranges of S3 or of its VPC endpoint, on port 443.",
+            )
+            return
+
+
+def _s3_variable(container: Field) -> str | None:
+    """None where another endpoint or a proxy is set, which may be a pod."""
+    env = {name_of(variable): known(variable["value"]) for variable in container["env"]}
+    if any("ENDPOINT" in name or "PROXY" in name.upper() for name in env):
+        return None
+    return next((name for name, value in env.items() if value.startswith(("s3://", ":s3:"))), None)

@@ -163,10 +163,11 @@ def gpu_count_mismatch(subject: Subject, scope: Scope) -> Iterator[Fault]:
 def _gets_gpus_otherwise(group: Group) -> bool:
     """Whether the pod gets GPUs through a claim, a MIG slice or a scheduler that shares devices."""
     annotations = mapping(group.spec["template"]["metadata"]["annotations"])
+    visible = group.env.get("NVIDIA_VISIBLE_DEVICES")
     names = (*mapping(group.limits), *annotations)
     return (
         bool(group.resources["claims"])
-        or "NVIDIA_VISIBLE_DEVICES" in group.env
+        or (visible is not None and visible["value"].raw not in ("none", "void"))
         or any(("gpu" in name or "/mig-" in name) and not name.endswith("gpu") for name in names)
     )
 

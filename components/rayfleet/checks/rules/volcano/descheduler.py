@@ -7,6 +7,7 @@ from functools import lru_cache
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.embedded import Embedded, embedded_yaml
+from rayfleet.checks.model.nodes import known_pools
 from rayfleet.checks.model.volcano.gangs import GANG_KINDS
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
@@ -90,6 +91,23 @@ def descheduler_idle(subject: Subject, scope: Scope) -> Iterator[Fault]:
         if all(item.raw != _PLUGIN for item in profile["plugins"]["balance"]["enabled"]):
             message = "LoadAware is configured and not enabled."
             yield warning(profile["plugins"], message, "List it under plugins.balance.enabled.")
+
+
+@rule("volcano/descheduler-needs-two-nodes", "ConfigMap", needs_others=True)
+def descheduler_needs_two_nodes(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """A cluster with the descheduler always has two nodes.
+
+    It exits whenever fewer are ready, so its pod restarts in a loop and a deploy may wait for it.
+    """
+    for _, args in _load_aware(subject):
+        pools = known_pools(scope)
+        if pools and (fewest := sum(pool.min_count for pool in pools)) < 2:
+            yield warning(
+                args,
+                f"The descheduler exits below 2 nodes, and the cluster can have {fewest}.",
+                "Keep at least 2 nodes, or remove the descheduler.",
+            )
+            return
 
 
 @rule("volcano/descheduler-evicts-gangs", "ConfigMap", needs_others=True)

@@ -83,6 +83,26 @@ def offline_gang_fragile(subject: Subject, scope: Scope) -> Iterator[Fault]:
             yield warning(at, f"Offline pods are evicted without notice, and {harm[0]}.", harm[1])
 
 
+@rule("volcano/offline-service-unlimited", kinds.RAY_SERVICE)
+def offline_service_unlimited(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """A service's workers do not rely on batch resources for their limits.
+
+    The agent applies batch limits only to a pod that is Ready, and a service's worker is Ready only
+    while a Serve proxy answers on it. Until then nothing limits it beside the online pods.
+    """
+    for pod, container, names in containers_asking(subject):
+        batch = sorted(set(names) & set(BATCH_RESOURCES.values()))
+        probe = pod.spec["containers"][0]["readinessProbe"]
+        if pod.role == "worker" and batch and (not probe or "-/healthz" in str(probe.raw)):
+            yield warning(
+                container["resources"],
+                f"Workers of group '{pod.name}' are not held to their {batch[0]} until they are "
+                "Ready, and one with no Serve replica never is.",
+                "Run the service online, or give them a readinessProbe that does not ask Serve.",
+            )
+            return
+
+
 def _ray_harm(group: PodTemplate) -> tuple[str, str] | None:
     if group.role != "worker":
         return f"the loss of the {group.role} ends the work", "Make only workers offline."
