@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.rules import SHARED
 from tests.support.sandbox import kubectl, local_plan, running_sandbox
+from tests.support.strict_creates import refusing_takeovers
 
 
 @pytest.fixture(scope="session")
@@ -9,6 +10,13 @@ def sandbox(tmp_path_factory):
     """With the operators and the local stack's nodes. Shared: leave it as you found it."""
     with running_sandbox(tmp_path_factory.mktemp("sandbox"), local_plan()) as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def strict_creates(sandbox):
+    """A create of an object that exists fails, as under the provider that users get."""
+    with refusing_takeovers(sandbox):
+        yield
 
 
 @pytest.fixture(scope="module")

@@ -17,7 +17,7 @@ from tests.support.ray_dashboard import add_stand_in_endpoint, stand_in_dashboar
 from tests.support.rules import policy_pack
 from tests.support.sandbox import apply, eventually, get_json, kubectl
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.usefixtures("strict_creates")]
 
 EDITS = ray_edits()
 SERVICES = [edit.name for edit in EDITS if edit.section == "services"]

@@ -12,6 +12,7 @@ from rayfleet.sandbox.plan import plan_for
 from tests.support.fleet import LOCAL_FLEET, Site, fleet_config
 from tests.support.pulumi_cli import PulumiProject
 from tests.support.sandbox import eventually, kubectl, running_sandbox
+from tests.support.strict_creates import refusing_takeovers
 
 SECRET = "correct-horse-battery"
 PATIENCE = 180
@@ -20,7 +21,11 @@ PATIENCE = 180
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory):
     plan = plan_for(load_stack(LOCAL_FLEET).spec)
-    with running_sandbox(tmp_path_factory.mktemp("fleet"), plan) as sandbox:
+    contexts = [f"rayfleet-sandbox-{name}" for name in ("karmada", "east", "west")]
+    with (
+        running_sandbox(tmp_path_factory.mktemp("fleet"), plan) as sandbox,
+        refusing_takeovers(sandbox, contexts),
+    ):
         yield sandbox
 
 

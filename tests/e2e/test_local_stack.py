@@ -12,6 +12,8 @@ from tests.support.pods import uids, workload_pods
 from tests.support.pulumi_cli import PulumiProject
 from tests.support.sandbox import LOCAL_STACK, eventually, get_json, kubectl
 
+pytestmark = pytest.mark.usefixtures("strict_creates")
+
 NAMESPACE = ("--namespace", "research")
 RAY_CLUSTER = "RayCluster local.train.train"
 READINESS = "Readiness local.train.train"

@@ -12,21 +12,13 @@ from rayfleet.render.mirror.charts import DEFAULT_SOURCES
 from rayfleet.render.mirror.images import mirrored_image
 from rayfleet.spec.freeform import leaves
 from rayfleet.spec.image_mirror import ImageMirrorSpec
-from tests.support.charts import real_chart, real_chart_with_dependencies, templated
-from tests.support.karmada_chart import packaged_chart
+from tests.support.charts import templated
+from tests.support.karmada_chart import packaged
 from tests.support.mirror import MIRROR, images_in, stack_with
 from tests.support.stacks import ROOT
 
 CHARTS = [one for one in vars(versions).values() if isinstance(one, versions.PinnedChart)]
 EACH_CHART = pytest.mark.parametrize("chart", CHARTS, ids=lambda chart: chart.name)
-
-
-def packaged(chart, folder):
-    if chart == versions.KARMADA_CHART:
-        return packaged_chart(folder / chart.name)
-    if chart == versions.PROMETHEUS_STACK_CHART:
-        return real_chart_with_dependencies(chart, folder)
-    return real_chart(chart)
 
 
 def default_values(folder):

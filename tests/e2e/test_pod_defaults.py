@@ -12,6 +12,8 @@ from tests.support.pulumi_cli import PulumiProject
 from tests.support.release import released_code
 from tests.support.sandbox import eventually, get_json
 
+pytestmark = pytest.mark.usefixtures("strict_creates")
+
 NAMESPACE = "editions"
 RAY = {"version": "2.58.0", "namespace": NAMESPACE, "head": {"cpu": "100m", "memory": "2Gi"}}
 SMALL = {"cpu": "100m", "memory": "1Gi"}

@@ -12,7 +12,7 @@ from tests.support.pulumi_cli import PulumiProject
 from tests.support.sandbox import apply, eventually, get_json, kubectl
 from tests.support.teams import CASES, PLATFORM, named, on_gpus, ray, volcano
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.usefixtures("strict_creates")]
 
 PATIENCE = 180
 OWN_CLUSTERS = "main: {existing: {stack: teams-platform, team: speech}}"

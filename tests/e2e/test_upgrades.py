@@ -21,7 +21,7 @@ from tests.support.ray_dashboard import add_stand_in_endpoint, stand_in_dashboar
 from tests.support.runbook import command_blocks, follow
 from tests.support.sandbox import apply, eventually, get_json, kubectl
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.usefixtures("strict_creates")]
 
 NAMESPACE = "upgrades"
 OLD, NEW = "2.58.0", "2.59.0"

@@ -18,6 +18,8 @@ from tests.support.ray_dashboard import (
 from tests.support.sandbox import eventually, get_json, kubectl
 from tests.support.stacks import EVERYTHING
 
+pytestmark = pytest.mark.usefixtures("strict_creates")
+
 NAMESPACE = "everything"
 SECRET = "hub-token-4f1c9a"
 

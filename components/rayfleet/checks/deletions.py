@@ -6,6 +6,7 @@ delete a namespace that a workload moves out of, or a cluster whose key is renam
 
 from collections.abc import Iterator
 
+from rayfleet.checks.handovers import handover_problems
 from rayfleet.graph.cluster_view import cluster_views
 from rayfleet.graph.facts import ClusterFacts, Facts, stack_facts
 from rayfleet.graph.inventory import Inventory, inventory_of
@@ -48,6 +49,7 @@ def deletion_problems(
             gone.add(cluster)
             if loss := _cluster_loss(cluster, old_facts, new_facts, old, new):
                 losses[_cluster_id(cluster, was)] = loss
+    yield from handover_problems(old, new, gone | _with_moved_workloads(old_facts, new_facts))
     for name in old.holders:
         if name.partition("/")[0] not in gone and (loss := _holder_loss(name, old, new)):
             losses[name] = loss
@@ -58,6 +60,16 @@ def deletion_problems(
                 f"If that is meant, add `{_CONSENT_KEY}: [{', '.join(refused)}]` for one deploy.",
             ]
         )
+
+
+def _with_moved_workloads(old: Facts, new: Facts) -> set[str]:
+    """The clusters where a workload moves between `cluster` and `placement`."""
+    return {
+        cluster
+        for cluster in old.keys() & new.keys()
+        for name, is_placed in new[cluster].workloads.items()
+        if old[cluster].workloads.get(name, is_placed) != is_placed
+    }
 
 
 def _renames(old: Inventory, new: Inventory) -> Iterator[str]:

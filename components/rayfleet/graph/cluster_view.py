@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from rayfleet import versions
 from rayfleet.fieldpath import FieldPath
 from rayfleet.graph.platform import api_service_addresses, restricted_namespaces
+from rayfleet.render.karmada.namespaces import fleet_namespaces
 from rayfleet.render.karmada.reach import on_member, reaches
 from rayfleet.render.mirror import specs as mirror
 from rayfleet.render.monitoring import settings
@@ -43,6 +44,8 @@ class ClusterView:
     monitoring: MonitoringSpec | None = None
     """With this cluster's overrides."""
     teams: Mapping[str, TeamSpec] = field(default_factory=dict, kw_only=True)
+    fleet_namespaces: frozenset[str] = field(default=frozenset(), kw_only=True)
+    """Those that the fleet's components create or read here."""
 
     @property
     def origin(self) -> FieldPath:
@@ -86,6 +89,9 @@ class ClusterView:
         return (
             mirror.mirrored_chart(chart, pinned, self.spec.image_mirror) if chart.install else None
         )
+
+    def creates_namespace(self, name: str) -> bool:
+        return name not in self.spec.namespaces or self.spec.namespaces[name].create
 
     def stores_in_reach(self) -> list[StoreSpec]:
         """Those that a workload here could attach, in this stack or in one that builds on it."""
@@ -176,5 +182,14 @@ def _view(stack: StackSpec, name: str, landing: Mapping[FieldPath, WorkloadSpec]
     balanced = bool(fleet and fleet.host == name and not fleet.control_plane.endpoint.address)
     balanced = balanced or settings.has_load_balancer(monitoring, name)
     return ClusterView(
-        name, cluster, platform, ray, volcano, new_stores, queues_from_karmada, balanced, monitoring
+        name,
+        cluster,
+        platform,
+        ray,
+        volcano,
+        new_stores,
+        queues_from_karmada,
+        balanced,
+        monitoring,
+        fleet_namespaces=fleet_namespaces(fleet, name),
     )

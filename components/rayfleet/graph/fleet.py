@@ -15,6 +15,7 @@ from rayfleet.graph.fleet_view import FleetView
 from rayfleet.graph.node import Call, Dependency, Node, Renderer, present
 from rayfleet.graph.workloads import StackOutput, Workload
 from rayfleet.render.components import fleet as render
+from rayfleet.render.karmada.names import CREDENTIALS_NAMESPACE, GLOBAL_NAMESPACE, SYSTEM_NAMESPACE
 from rayfleet.render.karmada.peering import PeerSide
 from rayfleet.render.karmada.reach import member_region
 from rayfleet.render.karmada.workloads import Destination
@@ -104,6 +105,7 @@ class FleetNodes:
             "on_aws": bool(aws),
             "private_from": self.view.private_callers(),
             "protect": bool(aws and aws.protect),
+            "create_namespace": host.view.creates_namespace(SYSTEM_NAMESPACE),
         }
         return host.node(
             "KarmadaControlPlane", render.control_plane, args, name=CONTROL_PLANE, after=host.addons
@@ -180,6 +182,7 @@ class FleetNodes:
             "address": self._address_for(name) if spec.mode == "pull" else None,
             "region": member_region(self.view.stack, name),
             "pools": cluster.view.platform.pools.values(),
+            "create_namespace": cluster.view.creates_namespace(CREDENTIALS_NAMESPACE),
         }
         return self._node(
             "KarmadaMember",
@@ -216,6 +219,7 @@ class FleetNodes:
             "spec": spec,
             "plane": self._control_plane,
             "host": self._host.infrastructure.provider,
+            "create_namespace": self._host.view.creates_namespace(GLOBAL_NAMESPACE),
         }
         name = f"{CONTROL_PLANE}.global"
         return self._node("VolcanoGlobal", render.volcano_global, args, self._kinds, name=name)

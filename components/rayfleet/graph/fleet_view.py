@@ -4,26 +4,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from rayfleet.conventions.labels import SKIP_PROPAGATION_LABEL
 from rayfleet.fieldpath import FieldPath
 from rayfleet.graph.cluster_view import ClusterView
+from rayfleet.graph.namespaces import namespace_users
 from rayfleet.graph.workloads import Workload, workloads_in
 from rayfleet.render.aws.layout import vpc_range
 from rayfleet.render.bundle import Manifest
 from rayfleet.render.karmada.backup import EtcdBackup
+from rayfleet.render.karmada.namespaces import control_plane_namespaces
 from rayfleet.render.karmada.policies import taint_policy
 from rayfleet.render.karmada.reach import reachable_members
 from rayfleet.render.mirror.specs import mirrored_fleet
-from rayfleet.render.objects import kubernetes_object
 from rayfleet.render.teams.fleet import fleet_teams
 from rayfleet.spec.karmada.section import KarmadaSpec
 from rayfleet.spec.problems import Problem
 from rayfleet.spec.stack import StackSpec
 from rayfleet.spec.teams.team import TeamSpec
 from rayfleet.spec.workload import WorkloadSpec
-
-# Each member has its own, and a copy would take it along when the member leaves.
-_NOT_COPIED = {SKIP_PROPAGATION_LABEL: "true"}
 
 
 @dataclass(frozen=True)
@@ -80,11 +77,15 @@ class FleetView:
         """The control plane's objects that belong to no component."""
         specs = [workload.spec for workload, _ in self.workloads]
         of_teams = (team.namespace_of(name) for name, team in fleet_teams(self.stack).items())
-        names = sorted({*(spec.namespace for spec in specs), *of_teams} - {"default"})
-        bodies = [kubernetes_object("v1", "Namespace", n, labels=_NOT_COPIED) for n in names]
+        names = {*(spec.namespace for spec in specs), *of_teams, *self.spec.namespaces}
+        namespaces = (
+            manifest
+            for name in sorted(names)
+            for manifest in control_plane_namespaces(name, self.spec.namespaces.get(name))
+        )
         fails_over = any(spec.placement and spec.placement.failover for spec in specs)
         taints = [taint_policy(self.spec.members)] if fails_over else []
-        return [*(Manifest(body, ("karmada",)) for body in bodies), *taints]
+        return [*namespaces, *taints]
 
     def problems(self) -> Iterator[Problem]:
         host = self.views[self.spec.host].spec if self.spec.host else None
@@ -99,6 +100,7 @@ class FleetView:
         if host and not host.eks and not self.spec.control_plane.etcd.model_fields_set:
             message = "etcd needs volumes, and rayfleet knows no storage class of the host."
             yield Problem((*at, "etcd", "storageClass"), message, "Name one.")
+        yield from self._namespace_problems()
         if self.backup:
             yield from self.backup.problems()
             yield from self._backup_store_problems(self.backup.spec.store)
@@ -112,6 +114,18 @@ class FleetView:
                     "address, whose publicFrom does not hold the host's NAT gateways.",
                     "Set mode: pull, or set public: false on the cluster's endpoint.",
                 )
+
+    def _namespace_problems(self) -> Iterator[Problem]:
+        """Nothing else may create a namespace that one of the fleet's components creates."""
+        for view in self.views.values():
+            users = namespace_users(view)
+            for name in sorted(view.fleet_namespaces & users.keys()):
+                if view.creates_namespace(name):
+                    yield Problem(
+                        next(iter(users[name]), view.origin),
+                        f"The fleet creates the namespace {name} on {view.name} for itself.",
+                        f"Use another. If it exists, set namespaces.{name}.create to false.",
+                    )
 
     def _backup_store_problems(self, store: str) -> Iterator[Problem]:
         teams = ((("teams", name), team) for name, team in sorted(self.stack.teams.items()))

@@ -13,9 +13,11 @@ from rayfleet.graph.namespaces import namespace_users
 from rayfleet.graph.operators import operators_on
 from rayfleet.render.aws import types
 from rayfleet.render.aws.replacement import REPLACING_INPUTS
-from rayfleet.render.bundle import AwsResource, ClusterBundle, Manifest, StackBundle
+from rayfleet.render.bundle import SOMEONE_ELSE, AwsResource, ClusterBundle, Manifest, StackBundle
 from rayfleet.render.karmada.reach import placed_workloads
 from rayfleet.render.objects import revision_of
+from rayfleet.render.pod_specs import map_at
+from rayfleet.render.volcano.agent import AGENT_CONFIG_MAP
 from rayfleet.spec.cluster import ClusterSpec
 from rayfleet.spec.karmada.section import CONTROL_PLANE
 from rayfleet.spec.stack import StackSpec
@@ -47,6 +49,8 @@ class Inventory:
     declared: list[str] = field(default_factory=list)
     """The parts that the stack file has. State keeps neither these nor `allowed`."""
     allowed: list[str] = field(default_factory=list)
+    creators: dict[str, str] = field(default_factory=dict)
+    """For `checks.handovers`: the component that creates each Kubernetes object."""
 
 
 def inventory_of(stack: StackSpec, bundle: StackBundle) -> Inventory:
@@ -73,7 +77,16 @@ def inventory_of(stack: StackSpec, bundle: StackBundle) -> Inventory:
             size = resource.inputs.get("storageCapacity", 0)
             holders[_store_id(resource)] = holder("", owners, size)
     connections = {name: _connection(name, spec) for name, spec in stack.clusters.items()}
-    return Inventory(connections, holders, sorted(declared), stack.allow_deletion)
+    creators = dict.fromkeys(_made_by_agents(bundle), SOMEONE_ELSE) | dict(bundle.creators)
+    return Inventory(connections, holders, sorted(declared), stack.allow_deletion, creators)
+
+
+def _made_by_agents(bundle: StackBundle) -> Iterator[str]:
+    """Volcano's agent creates its own configuration, if a user's values turn it on."""
+    for server in bundle.api_servers():
+        for release in server.charts:
+            if map_at(release.values, "custom").get("colocation_enable"):
+                yield f"{server.name}/ConfigMap/{release.namespace}/{AGENT_CONFIG_MAP}"
 
 
 def _on_api_server(
@@ -99,6 +112,8 @@ def _placed_users(stack: StackSpec) -> dict[str, list[FieldPath]]:
     users: dict[str, list[FieldPath]] = {}
     for origin, workload in placed_workloads(stack):
         users.setdefault(workload.namespace, []).append(origin)
+    for name in stack.karmada.namespaces if stack.karmada else ():
+        users.setdefault(name, []).append(("karmada", "namespaces", name))
     for name, team in stack.teams.items():
         users.setdefault(team.namespace_of(name), []).append(("teams", name))
     return users

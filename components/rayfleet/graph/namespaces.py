@@ -43,7 +43,7 @@ def external_namespaces(view: ClusterView) -> list[Manifest]:
     return [
         Manifest(kubernetes_object("v1", "Namespace", name), external=True)
         for name, spec in sorted(view.spec.namespaces.items())
-        if not spec.create and not _is_built_in(name)
+        if not spec.create and not _is_built_in(name) and name not in view.fleet_namespaces
     ]
 
 

@@ -6,8 +6,9 @@ from functools import reduce
 from typing import Any
 
 from rayfleet.graph.node import Evaluation, Graph, Node, OutputOf
-from rayfleet.graph.primitives import AWS_PROVIDER
+from rayfleet.graph.primitives import AWS_PROVIDER, OBJECT
 from rayfleet.render.bundle import (
+    SOMEONE_ELSE,
     AwsBundle,
     AwsResource,
     ClusterBundle,
@@ -24,20 +25,31 @@ def render_graph(graph: Graph) -> StackBundle:
     evaluation = Evaluation(_rendered, _output)
     regions: dict[str, list[AwsResource]] = defaultdict(list)
     parts: dict[str, list[Rendered]] = defaultdict(list)
+    creators: dict[str, str] = {}
     for node in graph.nodes:
         rendered: RenderedComponent = evaluation.made(node)
         if node.provider and node.provider.type == AWS_PROVIDER:
             regions[node.provider.name] += rendered.aws
         elif node.provider:
             parts[node.provider.name].append(rendered.objects)
+            creators |= _creators(node, node.provider.name, rendered.objects)
         for api_server, objects in rendered.elsewhere.items():
             parts[api_server].append(objects)
+            creators |= _creators(node, api_server, objects)
     clusters = {empty.name: _filled(empty, parts[empty.name]) for empty in graph.clusters}
     aws = {region: AwsBundle(region, tuple(regions[region])) for region in sorted(regions)}
     plane = parts.get(CONTROL_PLANE) if CONTROL_PLANE not in clusters else None
-    return StackBundle(
-        clusters, aws, _filled(ClusterBundle(name=CONTROL_PLANE), plane) if plane else None
-    )
+    control_plane = _filled(ClusterBundle(name=CONTROL_PLANE), plane) if plane else None
+    return StackBundle(clusters, aws, control_plane, creators)
+
+
+def _creators(node: Node, api_server: str, objects: Rendered) -> dict[str, str]:
+    """A node's type and name decide the URNs of its objects."""
+    own = "the stack" if node.type == OBJECT else f"{node.type} {node.name}"
+    return {
+        f"{api_server}/{one.identity}": SOMEONE_ELSE if one.patch_only or one.external else own
+        for one in objects.manifests
+    }
 
 
 def _rendered(node: Node, evaluation: Evaluation) -> RenderedComponent:

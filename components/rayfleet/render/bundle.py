@@ -13,6 +13,9 @@ from rayfleet.versions import PinnedChart
 
 Data = dict[str, Any]
 
+SOMEONE_ELSE = "someone else"
+"""The creator of an object that the stack only patches or reads."""
+
 
 @dataclass(frozen=True)
 class Manifest:
@@ -28,6 +31,14 @@ class Manifest:
     external: bool = False
     """Someone else owns the object, and it is only read. If the stack created it earlier, the
     read hands it over: Pulumi stops managing it, and does not delete it."""
+
+    @property
+    def identity(self) -> str:
+        """Tells it from every other object of its API server."""
+        group = self.body["apiVersion"].rpartition("/")[0]
+        # Of the kinds that a stack creates, only these are in two groups.
+        kind = f"{self.kind}.{group}" if self.kind in ("Job", "CronJob") else self.kind
+        return "/".join(filter(None, (kind, self.namespace, self.name)))
 
     @property
     def kind(self) -> str:
@@ -201,6 +212,8 @@ class StackBundle:
     """By region."""
     control_plane: ClusterBundle | None = None
     """Karmada's, in a fleet."""
+    creators: Mapping[str, str] = field(default_factory=dict)
+    """By `CLUSTER/KIND/NAMESPACE/NAME`, the component that creates each object."""
 
     def api_servers(self) -> list[ClusterBundle]:
         return [*self.clusters.values(), *filter(None, [self.control_plane])]

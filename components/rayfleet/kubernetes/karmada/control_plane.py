@@ -57,9 +57,12 @@ class KarmadaControlPlane(KubernetesComponent):
         on_aws: bool = False,
         private_from: Collection[str] = (),
         protect: bool = False,
+        create_namespace: bool = True,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        rendered = render_control_plane(spec, on_aws=on_aws, private_from=private_from)
+        rendered = render_control_plane(
+            spec, on_aws=on_aws, private_from=private_from, create_namespace=create_namespace
+        )
         super().__init__(name, opts)
         certificates = Certificates(name, self, protect=protect)
         self.sources = {CERTIFICATES: certificates.sources()}
@@ -113,9 +116,10 @@ class VolcanoGlobal(SpanningComponent):
         *,
         plane: KarmadaControlPlane,
         host: pulumi.ProviderResource,
+        create_namespace: bool = True,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        objects = render_volcano_global(spec)
+        objects = render_volcano_global(spec, create_namespace=create_namespace)
         super().__init__(name, opts)
         hooks = self._register_in_order(objects.on_control_plane)
         on_host = self._register_on(host, f"{name}.host", objects.on_host, plane.sources, hooks)

@@ -26,6 +26,7 @@ class KarmadaMember(SpanningComponent):
 
     Under pull, `address` is where the agent reaches the control plane, if not where Pulumi does.
     `pools` tell the checks what the member holds. Its name in Karmada is `member_name`, or `name`.
+    `create_namespace=False` is for a member that has `karmada-cluster` already.
     """
 
     def __init__(
@@ -38,9 +39,16 @@ class KarmadaMember(SpanningComponent):
         address: pulumi.Input[str] | None = None,
         region: str | None = None,
         pools: Collection[NodeShape] = (),
+        create_namespace: bool = True,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        joining = render_joining(checked_name(member_name or name, Name), spec, pools, region)
+        joining = render_joining(
+            checked_name(member_name or name, Name),
+            spec,
+            pools,
+            region,
+            create_namespace=create_namespace,
+        )
         super().__init__(name, opts)
         there: _Side = (member, f"{name}.member")
         here: _Side = (None, name)

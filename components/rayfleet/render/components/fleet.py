@@ -29,9 +29,19 @@ def peering(
 
 
 def control_plane(
-    name: str, spec: ControlPlaneSpec, *, on_aws: bool, private_from: Collection[str], **_: object
+    name: str,
+    spec: ControlPlaneSpec,
+    *,
+    on_aws: bool,
+    private_from: Collection[str],
+    create_namespace: bool,
+    **_: object,
 ) -> RenderedComponent:
-    return RenderedComponent(render_control_plane(spec, on_aws=on_aws, private_from=private_from))
+    return RenderedComponent(
+        render_control_plane(
+            spec, on_aws=on_aws, private_from=private_from, create_namespace=create_namespace
+        )
+    )
 
 
 def backup(
@@ -65,10 +75,13 @@ def member(
     member_name: str,
     region: str | None,
     pools: Collection[NodeShape],
+    create_namespace: bool,
     origin: FieldPath,
     **_: object,
 ) -> RenderedComponent:
-    joining = render_joining(member_name, spec, pools, region, origin)
+    joining = render_joining(
+        member_name, spec, pools, region, origin, create_namespace=create_namespace
+    )
     on_member = Rendered(tuple(joining.on_member))
     return RenderedComponent(Rendered(tuple(joining.on_control_plane)), {member: on_member})
 
@@ -82,9 +95,9 @@ def queues(
 
 
 def volcano_global(
-    name: str, spec: VolcanoGlobalSpec, *, host: str, **_: object
+    name: str, spec: VolcanoGlobalSpec, *, host: str, create_namespace: bool, **_: object
 ) -> RenderedComponent:
-    objects = render_volcano_global(spec)
+    objects = render_volcano_global(spec, create_namespace=create_namespace)
     on_host = Rendered(tuple(objects.on_host))
     return RenderedComponent(Rendered(tuple(objects.on_control_plane)), {host: on_host})
 

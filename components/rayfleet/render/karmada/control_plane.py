@@ -7,6 +7,7 @@ from rayfleet.render.bundle import ChartRelease, Data, Manifest, Rendered
 from rayfleet.render.karmada import access
 from rayfleet.render.karmada.features import EVICTION_FLAG, GATES, TAINT_POLICY_FLAG
 from rayfleet.render.karmada.names import API_PORT, ETCD_PODS, SERVER_NAME, SYSTEM_NAMESPACE
+from rayfleet.render.karmada.namespaces import own_namespace
 from rayfleet.render.late import Json, Ref
 from rayfleet.render.objects import REVISION_ANNOTATION, kubernetes_object, present
 from rayfleet.render.patch import merged
@@ -32,11 +33,14 @@ _COMPONENTS = (
 
 
 def render_control_plane(
-    spec: ControlPlaneSpec, *, on_aws: bool = False, private_from: Collection[str] = ()
+    spec: ControlPlaneSpec,
+    *,
+    on_aws: bool = False,
+    private_from: Collection[str] = (),
+    create_namespace: bool = True,
 ) -> Rendered:
     """The chart and its objects. `private_from` adds source ranges to the spec's."""
     bodies = [
-        kubernetes_object("v1", "Namespace", SYSTEM_NAMESPACE),
         _encryption_secret(),
         _etcd_policy(),
         *([_etcd_budget()] if spec.replicas > 1 else []),
@@ -46,7 +50,8 @@ def render_control_plane(
     release = ChartRelease(
         "karmada", SYSTEM_NAMESPACE, KARMADA_CHART, spec.chart, values, False, _ORIGIN
     )
-    return Rendered(tuple(Manifest(body, _ORIGIN) for body in bodies), (release,))
+    namespace = own_namespace(SYSTEM_NAMESPACE, _ORIGIN, create=create_namespace)
+    return Rendered((namespace, *(Manifest(body, _ORIGIN) for body in bodies)), (release,))
 
 
 def admin_kubeconfig(server: object) -> Json:
@@ -116,8 +121,8 @@ def _encryption_secret() -> Data:
 
 def _etcd_policy() -> Data:
     """A NetworkPolicy for etcd, whose peer port is plain HTTP with no authentication."""
-    own_namespace = {"matchLabels": {NAMESPACE_NAME_LABEL: SYSTEM_NAMESPACE}}
-    callers = {2380: {"podSelector": ETCD_PODS}, 2379: {"namespaceSelector": own_namespace}}
+    inside = {"matchLabels": {NAMESPACE_NAME_LABEL: SYSTEM_NAMESPACE}}
+    callers = {2380: {"podSelector": ETCD_PODS}, 2379: {"namespaceSelector": inside}}
     ingress = [
         {"from": [peer], "ports": [{"protocol": "TCP", "port": port}]}
         for port, peer in callers.items()

@@ -18,6 +18,7 @@ from rayfleet.render.karmada.names import (
     KUBECONFIG_KEY,
     OWN_QUEUES_ANNOTATION,
 )
+from rayfleet.render.karmada.namespaces import own_namespace
 from rayfleet.render.karmada.pods import SECRETS_FOLDER, deployment
 from rayfleet.render.late import Ref
 from rayfleet.render.objects import NO_WAIT, REVISION_ANNOTATION, kubernetes_object, present
@@ -74,15 +75,16 @@ def render_joining(
     pools: Collection[NodeShape] = (),
     region: str | None = None,
     origin: FieldPath = (),
+    *,
+    create_namespace: bool = True,
 ) -> Joining:
     account, token, caller = _push(name) if spec.mode == "push" else _pull(name, spec)
     cluster = patched_object(_cluster(name, spec, pools, region), spec.patch, origin)
     system = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "kube-system"}}
-    own = kubernetes_object("v1", "Namespace", CREDENTIALS_NAMESPACE)
     return Joining(
         spec.mode == "push",
         Manifest(system, origin, patch_only=True),
-        Manifest(own, origin),
+        own_namespace(CREDENTIALS_NAMESPACE, origin, create=create_namespace),
         [Manifest(body, origin) for body in account],
         Manifest(token, origin),
         [Manifest(body, origin) for body in caller],

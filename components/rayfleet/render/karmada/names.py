@@ -2,6 +2,7 @@
 
 SYSTEM_NAMESPACE = "karmada-system"
 CREDENTIALS_NAMESPACE = "karmada-cluster"
+GLOBAL_NAMESPACE = "volcano-global"
 ETCD_PODS = {"matchLabels": {"app": "etcd"}}
 
 AGENT = "karmada-agent"

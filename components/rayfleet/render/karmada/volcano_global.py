@@ -12,14 +12,15 @@ from rayfleet.render.karmada.control_plane import (
     RESTART_ON_RENEWAL,
     admin_kubeconfig,
 )
-from rayfleet.render.karmada.names import API_PORT, KUBECONFIG_KEY, SERVER_NAME
+from rayfleet.render.karmada.names import API_PORT, GLOBAL_NAMESPACE, KUBECONFIG_KEY, SERVER_NAME
+from rayfleet.render.karmada.namespaces import own_namespace
 from rayfleet.render.karmada.pods import SECRETS_FOLDER, deployment
 from rayfleet.render.late import Ref
 from rayfleet.render.objects import NO_WAIT, kubernetes_object
 from rayfleet.spec.karmada.section import VolcanoGlobalSpec
 from rayfleet.versions import VOLCANO_GLOBAL_CONTROLLER_IMAGE, VOLCANO_GLOBAL_WEBHOOK_IMAGE
 
-NAMESPACE = "volcano-global"
+NAMESPACE = GLOBAL_NAMESPACE
 WEBHOOK_HOST = f"volcano-global-webhook.{NAMESPACE}.svc"
 
 _ORIGIN = ("karmada", "volcanoGlobal")
@@ -39,7 +40,9 @@ class VolcanoGlobalObjects:
     on_host: list[Manifest]
 
 
-def render_volcano_global(spec: VolcanoGlobalSpec) -> VolcanoGlobalObjects:
+def render_volcano_global(
+    spec: VolcanoGlobalSpec, *, create_namespace: bool = True
+) -> VolcanoGlobalObjects:
     certificate = {
         "tls.crt": Ref(CERTIFICATES, "globalCrt"),
         "tls.key": Ref(CERTIFICATES, "globalKey", secret=True),
@@ -51,7 +54,6 @@ def render_volcano_global(spec: VolcanoGlobalSpec) -> VolcanoGlobalObjects:
         "ports": [{"protocol": "TCP", "port": 443, "targetPort": _WEBHOOK_PORT}],
     }
     on_host = [
-        kubernetes_object("v1", "Namespace", NAMESPACE),
         kubernetes_object("v1", "Secret", _KUBECONFIG, NAMESPACE, stringData=kubeconfig),
         kubernetes_object("v1", "Secret", _CERTIFICATE, NAMESPACE, stringData=certificate),
         _webhook_manager(spec),
@@ -63,7 +65,10 @@ def render_volcano_global(spec: VolcanoGlobalSpec) -> VolcanoGlobalObjects:
     ]
     return VolcanoGlobalObjects(
         [Manifest(_configuration(path), _ORIGIN) for path in _WEBHOOKS],
-        [Manifest(body, _ORIGIN) for body in on_host],
+        [
+            own_namespace(NAMESPACE, _ORIGIN, create=create_namespace),
+            *(Manifest(body, _ORIGIN) for body in on_host),
+        ],
     )
 
 

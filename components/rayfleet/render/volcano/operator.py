@@ -81,8 +81,11 @@ def _installed(
     if not (pools and custom.get("colocation_enable")):
         return Installation(charts=(release,), implied=implied)
     environment = agent.agent_environment(pools, spec.namespace)
+    config = agent.agent_config_map(pools, spec.namespace, own=not spec.existing_agent_config)
+    # The read hands over one that this stack created earlier.
+    read = [Manifest(config.body, config.origin, external=True)] if config.patch_only else []
     return Installation(
-        before=(agent.agent_config_map(pools, spec.namespace, own=True), environment),
+        before=(*read, config, environment),
         charts=(release,),
         patches=(agent.environment_patch(environment),),
         implied=implied,

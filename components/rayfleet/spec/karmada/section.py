@@ -7,12 +7,13 @@ from pydantic import Field
 
 from rayfleet.spec.aws.values import Ipv4Cidr, is_private
 from rayfleet.spec.base import Spec
+from rayfleet.spec.cluster import NamespaceSpec
 from rayfleet.spec.freeform import Freeform
 from rayfleet.spec.karmada.backup import BackupSpec
 from rayfleet.spec.operator import ChartSourceSpec
 from rayfleet.spec.problems import Problem
 from rayfleet.spec.references import ClusterName
-from rayfleet.spec.values import Bytes, Image, Labels, LabelValue, ObjectName, Text, matching
+from rayfleet.spec.values import Bytes, Image, Labels, LabelValue, Name, ObjectName, Text, matching
 
 CONTROL_PLANE = "karmada"
 """Stands where a cluster's name would, in URNs and findings."""
@@ -123,6 +124,9 @@ class KarmadaSpec(Spec):
     """Snapshots of the etcd on `host`, and the Jobs that restore one. Left out, there are none."""
     members: dict[ClusterName, MemberSpec] = Field(default_factory=dict)
     """The clusters that workloads can be placed on."""
+    namespaces: dict[Name, NamespaceSpec] = Field(default_factory=dict)
+    """Settings for namespaces on the control plane. Those of placed workloads and of teams are
+    created, unless one has `create: false` here."""
     volcano_global: VolcanoGlobalSpec | None = None
     """Holds Volcano Jobs back by queue and priority across the fleet. Left out, each member's
     Volcano orders only its own jobs."""

@@ -23,6 +23,9 @@ VolcanoJobName = Annotated[str, name_of_at_most(59)]
 class VolcanoOperatorSpec(OperatorSpec):
     namespace: Name = "volcano-system"
     """Where Volcano runs."""
+    existing_agent_config: bool = False
+    """True where an earlier colocation agent has left its ConfigMap `volcano-agent-configuration`.
+    rayfleet then writes to that one, and does not create or delete it."""
     manage_config: bool = False
     """With `install: false`, true still writes the configuration of the scheduler, of topology
     discovery and of the colocation agent."""
