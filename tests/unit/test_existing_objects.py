@@ -138,7 +138,8 @@ def fleet(namespaces, on_control_plane):
         host: main
         members: {main: {}}
         volcanoGlobal: {}
-        controlPlane: {endpoint: {address: "https://karmada:5443"}, etcd: {storageClass: ssd}}
+        controlPlane:
+          {replicas: 1, endpoint: {address: "https://karmada:5443"}, etcd: {storageClass: ssd}}
     """)
     return BASE | {
         "clusters": {"main": HERE | {"namespaces": namespaces}},
