@@ -1,7 +1,10 @@
 # Each target does its own set-up. PYTHON picks the interpreter: 3.11 or later.
 # `make up STACK=local-fleet` starts a Karmada fleet instead of one cluster.
+# `make up STACK=local-real` runs a Ray job in containers. It looks for upstream's charts in CHARTS.
 PYTHON ?= python3
 STACK ?= local
+CHARTS ?= $(wildcard ../src)
+REAL = $(shell grep -ls 'context: *rayfleet-sandbox-real\b' stacks/Pulumi.$(STACK).yaml)
 BIN := .venv/bin
 # A lock lists every package, so pip resolves nothing.
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps
@@ -11,11 +14,12 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 setup: .venv/installed
 
 up: setup
-	$(BIN)/rayfleet sandbox up --stack stacks/Pulumi.$(STACK).yaml
+	$(BIN)/rayfleet sandbox up --stack stacks/Pulumi.$(STACK).yaml$(if $(and $(REAL),$(CHARTS)), --charts "$(CHARTS)")
 	@# With `&&`, so that a failure cannot leave pulumi pointing at your own backend.
 	@exports=$$($(BIN)/rayfleet sandbox env) && eval "$$exports" \
 		&& pulumi stack select --create $(STACK) && pulumi up --yes --skip-preview
 	@$(BIN)/rayfleet sandbox status --wait 30
+	@$(if $(REAL),echo && $(BIN)/rayfleet sandbox jobs)
 
 down: setup
 	$(BIN)/rayfleet sandbox down

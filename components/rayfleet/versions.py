@@ -40,6 +40,8 @@ HELM = ToolVersion("4.2", (3, 14), (5,))
 PULUMI = ToolVersion("3.125", (3, 125), (4,))
 GO = ToolVersion("1.26", (1, 26), (2,))
 KWOK = ToolVersion("0.8.0", (0, 8), (0, 9))
+# For the sandbox's real node, and the newest on conda-forge.
+COREDNS = "1.8.4"
 # For tests, and the newest on conda-forge. A cluster runs the one that the chart names.
 PROMETHEUS = ToolVersion("2.34", (2, 34), (4,))
 BUILT_KUBERNETES_PROVIDER = "4.25.0"

@@ -25,17 +25,17 @@ def running_sandbox(folder, plan):
         yield sandbox
     finally:
         # Not `down`, which would remove the logs that explain a failure.
-        sandbox.processes.stop_all()
+        sandbox.stop()
 
 
-def kubectl(sandbox, *arguments, stdin=None, check=True):
+def kubectl(sandbox, *arguments, stdin=None, check=True, timeout=120):
     result = subprocess.run(
         ["kubectl", *map(str, arguments)],
         env=sandbox.environment(),
         input=stdin,
         capture_output=True,
         text=True,
-        timeout=120,
+        timeout=timeout,
     )
     assert not check or result.returncode == 0, f"kubectl {arguments}: {result.stderr}"
     return result

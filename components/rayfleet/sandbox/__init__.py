@@ -1,1 +1,1 @@
-"""A real Kubernetes control plane with simulated nodes, as local processes on loopback."""
+"""A real Kubernetes control plane as local processes, with simulated or real nodes."""

@@ -17,11 +17,11 @@ from rayfleet.sandbox.folders import write_private
 
 _POLL_SECONDS = 2
 
-_Wanted = tuple[list[str], str]
+_AgentConfig = tuple[list[str], str]
 """The agent's arguments, and its kubeconfig for the control plane."""
 
 
-def _wanted(api: Api) -> _Wanted | None:
+def _desired_config(api: Api) -> _AgentConfig | None:
     deployment = api.get(f"/apis/apps/v1/namespaces/{AGENT_NAMESPACE}/deployments/{AGENT}")
     secret = deployment and api.get(f"/api/v1/namespaces/{AGENT_NAMESPACE}/secrets/{AGENT}")
     if not secret:
@@ -30,7 +30,9 @@ def _wanted(api: Api) -> _Wanted | None:
     return arguments, base64.b64decode(secret["data"][KUBECONFIG_KEY]).decode()
 
 
-def _spawn(wanted: _Wanted, admin: Path, program: str, flags: list[str]) -> subprocess.Popen[bytes]:
+def _spawn(
+    wanted: _AgentConfig, admin: Path, program: str, flags: list[str]
+) -> subprocess.Popen[bytes]:
     arguments, kubeconfig = wanted
     member, control_plane = admin.with_name("agent-member"), admin.with_name("agent-karmada")
     config = json.loads(admin.read_bytes())
@@ -47,7 +49,7 @@ def main(url: str, authority: str, token_file: str, admin: str, program: str, *f
     agent, running = None, None
     while True:
         try:
-            wanted = _wanted(api)
+            wanted = _desired_config(api)
         except ApiError:
             wanted = running
         if agent and (wanted != running or agent.poll() is not None):

@@ -32,16 +32,19 @@ class Api:
         except OSError:
             return False
 
-    def get(self, path: str) -> Any:
-        """None where there is no such object."""
-        response = self._send("GET", path, tolerated=404)
+    def get(self, path: str, headers: dict[str, str] | None = None) -> Any:
+        """The object at `path`, or None if it does not exist."""
+        response = self._send("GET", path, tolerated=404, headers=headers)
         return response.json() if response.ok else None
+
+    def text(self, path: str) -> str:
+        return self._send("GET", path).content.decode(errors="replace")
 
     def items(self, path: str) -> list[dict[str, Any]]:
         return list((self.get(path) or {}).get("items", ()))
 
     def create(self, collection: str, body: dict[str, Any] | bytes) -> None:
-        """Leaves an object that is already there as it is."""
+        """Creates the object, unless it exists."""
         self._send(
             "POST",
             f"{collection}?fieldManager={FIELD_MANAGER}",
@@ -49,6 +52,14 @@ class Api:
             data=body if isinstance(body, bytes) else json.dumps(body),
             headers={"Content-Type": "application/json"},
         )
+
+    def admits(self, collection: str, body: dict[str, Any]) -> bool:
+        """Whether the object could be created now. Nothing is stored."""
+        try:
+            self._send("POST", f"{collection}?dryRun=All", tolerated=409, json=body)
+        except ApiError:
+            return False
+        return True
 
     def apply(self, collection: str, body: dict[str, Any]) -> None:
         self._send(

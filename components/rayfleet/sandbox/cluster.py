@@ -2,7 +2,6 @@
 
 import base64
 import json
-import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,7 +16,8 @@ from rayfleet.sandbox.credentials import Credentials
 from rayfleet.sandbox.folders import write_private
 from rayfleet.sandbox.plan import CONTEXT
 from rayfleet.sandbox.ports import LOOPBACK, Ports
-from rayfleet.sandbox.processes import Command, ProcessTable
+from rayfleet.sandbox.processes import Command, ProcessTable, module_environment
+from rayfleet.sandbox.real import network
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,11 @@ class Cluster:
     credentials: Credentials
     ports: Ports | Mapping[str, int]
     processes: ProcessTable
+    has_real_nodes: bool = False
 
     @property
     def kubeconfig(self) -> Path:
-        """Holds this cluster alone."""
+        """A kubeconfig file for only this cluster."""
         return self.folder / "kubeconfig"
 
     @property
@@ -50,9 +51,9 @@ class Cluster:
         return self.ports[self.qualified(name)]
 
     def qualified(self, name: str) -> str:
-        """A process or port's name within the whole sandbox."""
+        """A process or port name with the cluster's prefix, so it is unique in the sandbox."""
         member = self.context.removeprefix(CONTEXT).removeprefix("-")
-        return f"{member}.{name}" if member else name
+        return f"{member}.{name}" if member and not self.has_real_nodes else name
 
     def set_nodes(self, shapes: Iterable[NodeShape]) -> None:
         nodes.sync_nodes(self.api, shapes)
@@ -62,30 +63,30 @@ class Cluster:
         self.spawn(program, command_line(host.programs[program], flags), **environment)
 
     def spawn(self, name: str, arguments: Sequence[str | Path], **environment: str) -> None:
-        # Go sends all but loopback addresses to the proxy, so no Service name reaches DNS.
-        proxy = f"http://{LOOPBACK}:{self.dashboard_proxy_port}"
-        confined = {"HOME": str(self.folder), "HTTP_PROXY": proxy, "HTTPS_PROXY": proxy}
+        confined = {"HOME": str(self.folder)}
+        if not self.has_real_nodes:
+            # Go sends all but loopback addresses to the proxy, so no Service name reaches DNS.
+            proxy = f"http://{LOOPBACK}:{self.dashboard_proxy_port}"
+            confined |= {"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy}
         self.processes.start(Command(self.qualified(name), arguments, confined | environment))
 
     def spawn_module(self, name: str, module: str, *arguments: object) -> None:
-        """One of this package's programs, whose first arguments say how to call this cluster."""
+        """Starts a module of this package, passing the cluster's URL and credentials first."""
         own = (self.url, self.credentials.authority, self.credentials.token_file)
-        self.spawn(
-            name,
-            [sys.executable, "-m", module, *map(str, (*own, *arguments))],
-            PYTHONPATH=os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
-        )
+        command = [sys.executable, "-m", module, *map(str, (*own, *arguments))]
+        self.spawn(name, command, **module_environment())
 
     @property
     def is_stopped(self) -> bool:
         return self.qualified("kube-apiserver") in self.processes.stopped()
 
     def stop_api_server(self) -> None:
-        """Its controllers keep running, and its objects stay."""
+        """Stops only the API server. The controllers keep running, and the objects are kept."""
         self.processes.stop(self.qualified("kube-apiserver"))
 
     def start_api_server(self) -> None:
-        self.processes.resume(self.qualified("kube-apiserver"))
+        with network.entered(self.processes):
+            self.processes.resume(self.qualified("kube-apiserver"))
         self.wait_for("/readyz", "kube-apiserver")
 
     def wait_for(self, path: str, process: str) -> None:
@@ -93,7 +94,7 @@ class Cluster:
 
 
 def write_kubeconfig(path: Path, clusters: Sequence[Cluster]) -> None:
-    """The first cluster is the current one."""
+    """Writes a context for each cluster, with the first as the current one."""
     credentials = clusters[0].credentials
     trust = {"certificate-authority-data": authority_data(credentials)}
     config: Data = {

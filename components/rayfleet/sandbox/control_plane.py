@@ -20,7 +20,7 @@ Flags = Mapping[str, object]
 
 @dataclass(frozen=True)
 class Host:
-    """What the clusters of one sandbox share while it starts."""
+    """The programs, credentials, ports and processes that a sandbox's clusters share."""
 
     programs: Mapping[str, Path]
     credentials: Credentials

@@ -13,6 +13,9 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from rayfleet.sandbox.folders import write_private
 from rayfleet.sandbox.ports import LOOPBACK
+from rayfleet.sandbox.real.network import API_SERVER_ADDRESS, API_SERVICE_ADDRESS
+
+CLIENT_NAME = "rayfleet sandbox"
 
 _AUTHORITY = "rayfleet sandbox authority"
 _LIFETIME = timedelta(days=3650)
@@ -28,7 +31,7 @@ class Credentials:
 
     @property
     def certificate(self) -> Path:
-        """For every server on loopback, and for the API servers as etcd's clients."""
+        """The certificate of every server. API servers also present it to etcd and kubelets."""
         return self.folder / "loopback.crt"
 
     @property
@@ -67,10 +70,12 @@ def _authority_draft(key: ec.EllipticCurvePrivateKey) -> x509.CertificateBuilder
 
 
 def _server_draft(key: ec.EllipticCurvePrivateKey) -> x509.CertificateBuilder:
-    names = [x509.IPAddress(ip_address(LOOPBACK)), x509.DNSName("localhost")]
+    addresses = (LOOPBACK, API_SERVER_ADDRESS, API_SERVICE_ADDRESS)
+    hosts = ("localhost", "kubernetes.default", "kubernetes.default.svc")
+    names = [*map(x509.IPAddress, map(ip_address, addresses)), *map(x509.DNSName, hosts)]
     usages = [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]
     return (
-        _draft("rayfleet sandbox", key)
+        _draft(CLIENT_NAME, key)
         .add_extension(x509.SubjectAlternativeName(names), critical=False)
         .add_extension(x509.ExtendedKeyUsage(usages), critical=False)
     )

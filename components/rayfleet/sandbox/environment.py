@@ -1,4 +1,4 @@
-"""The variables that point kubectl and pulumi at a sandbox, and away from everything else."""
+"""The variables that point kubectl and pulumi at a sandbox, and at nothing of the user's."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""How the sandbox fails, and how it tells of slow work."""
+"""The sandbox's errors, progress messages and log excerpts."""
 
 import sys
 from pathlib import Path
@@ -11,7 +11,7 @@ _TAIL_WIDTH = 300
 
 
 class SandboxError(RayfleetError):
-    """The sandbox, or one of its programs, cannot be had."""
+    """The sandbox cannot start or be used, or one of its programs cannot be installed."""
 
 
 class PortTakenError(SandboxError):

@@ -1,4 +1,4 @@
-"""Where run state is kept, and the locks that guard it and the cache."""
+"""The sandbox's folder, file locks, and atomic writes of private files."""
 
 import os
 from collections.abc import Iterator
@@ -44,7 +44,7 @@ def unwritable(folder: Path, variable: str, error: OSError) -> SandboxError:
 
 
 def write_private(path: Path, text: str) -> None:
-    """In one step, so that a reader never sees half of it."""
+    """Writes a file with mode 0600, atomically, so that a reader never sees half of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.draft")
     draft.touch(mode=0o600)

@@ -18,9 +18,9 @@ PROGRAMS = (
     "karmada-agent",
 )
 CLUSTERS = "/apis/cluster.karmada.io/v1alpha1/clusters"
-QUIET: Flags = {"metrics-bind-address": 0, "health-probe-bind-address": 0}
-# Karmada takes 30 s to believe that a member's state has changed.
-PROMPT: Flags = {
+NO_LISTENERS: Flags = {"metrics-bind-address": 0, "health-probe-bind-address": 0}
+# By default, Karmada takes 30 s to notice that a member is lost.
+FAST_HEALTH_CHECKS: Flags = {
     "cluster-status-update-frequency": "3s",
     "cluster-failure-threshold": "5s",
     "cluster-success-threshold": "1s",
@@ -29,7 +29,7 @@ PROMPT: Flags = {
 _AGGREGATED = "karmada-aggregated-apiserver"
 _ADMISSION = "admissionregistration.k8s.io/v1"
 _POLICIES = ("propagationpolicy", "clusterpropagationpolicy", "overridepolicy")
-# Those of the chart's webhooks that judge what a stack creates, or what comes of it.
+# The chart's webhooks for the objects that a stack creates, and for those derived from them.
 _WEBHOOKS: dict[str, dict[str, tuple[str, ...]]] = {
     "mutate": {
         "policy": _POLICIES,
@@ -43,7 +43,7 @@ _WEBHOOKS: dict[str, dict[str, tuple[str, ...]]] = {
 
 
 def api_server_flags(host: Host) -> Flags:
-    """Beside the usual ones, for it to call the aggregated API server."""
+    """The extra flags with which the API server calls the aggregated API server."""
     credentials = host.credentials
     return {
         "proxy-client-cert-file": credentials.certificate,
@@ -71,9 +71,9 @@ def start(cluster: Cluster, host: Host, crds: Path) -> None:
     controllers = {"controllers": "namespace,garbagecollector,serviceaccount,serviceaccount-token"}
     flags = control_plane.controller_manager_flags(host, cluster.kubeconfig)
     cluster.run(host, "kube-controller-manager", {**flags, **controllers})
-    common = {**client_flags(cluster.kubeconfig), **QUIET, "leader-elect": "false", "v": 2}
+    common = {**client_flags(cluster.kubeconfig), **NO_LISTENERS, "leader-elect": "false", "v": 2}
     gates = ",".join(f"{gate}=true" for gate in GATES)
-    manager = {**common, **PROMPT, "feature-gates": gates, EVICTION_FLAG: "true"}
+    manager = {**common, **FAST_HEALTH_CHECKS, "feature-gates": gates, EVICTION_FLAG: "true"}
     manager["metrics-bind-address"] = f"{LOOPBACK}:{cluster.port('karmada-controller-manager')}"
     cluster.run(host, "karmada-controller-manager", manager)
     probe = {"health-probe-bind-address": f"{LOOPBACK}:{cluster.port('karmada-scheduler')}"}
@@ -127,7 +127,7 @@ def _start_webhook(cluster: Cluster, host: Host) -> None:
         cluster.api.apply(f"/apis/{_ADMISSION}/{kind.lower()}s", {**body, "webhooks": hooks})
     flags = {
         **client_flags(cluster.kubeconfig),
-        **QUIET,
+        **NO_LISTENERS,
         "bind-address": LOOPBACK,
         "secure-port": port,
         "cert-dir": credentials.folder,

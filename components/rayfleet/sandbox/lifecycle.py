@@ -1,10 +1,10 @@
-"""A sandbox in a folder: bring it up, look at it, take it down."""
+"""The Sandbox class, which starts, inspects and stops the sandbox in one folder."""
 
 import json
 import os
 import shutil
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
 
 from rayfleet.render.bundle import NodeShape
@@ -19,28 +19,29 @@ from rayfleet.sandbox.folders import (
     unwritable,
     write_private,
 )
-from rayfleet.sandbox.plan import CONTEXT, ClusterPlan, Plan, check_plan
+from rayfleet.sandbox.images.archive import build_images
+from rayfleet.sandbox.plan import (
+    CONTEXT,
+    REAL_CONTEXT,
+    ClusterPlan,
+    Plan,
+    check_plan,
+    karmada_contexts,
+    real_cluster,
+)
 from rayfleet.sandbox.ports import Ports
 from rayfleet.sandbox.processes import ProcessTable
 from rayfleet.sandbox.programs.crds import crd_folder, karmada_crd_folder
 from rayfleet.sandbox.programs.locate import program_paths
+from rayfleet.sandbox.real import charts
+from rayfleet.sandbox.real import startup as real
+from rayfleet.sandbox.real.node import RealNode, require_suitable_machine
+from rayfleet.sandbox.run_record import RunRecord
 
 _PORT_ATTEMPTS = 3
 _MARKER = ".rayfleet-sandbox"
 _FILES = ("running.json", "kubeconfig")
 _FOLDERS = ("pulumi", "etcd", "clusters", "credentials", "processes", "logs", "bin", "kubectl")
-
-
-@dataclass(frozen=True)
-class _Running:
-    """Written once everything has started."""
-
-    operators: dict[str, bool]
-    ports: dict[str, int]
-    karmada: list[str] = field(default_factory=list)
-
-    def follows(self, plan: Plan) -> bool:
-        return (self.operators, self.karmada) == (_layout(plan), _control_planes(plan))
 
 
 class Sandbox:
@@ -53,16 +54,22 @@ class Sandbox:
 
     def up(self, plan: Plan | ClusterPlan) -> None:
         """Starts what is not running. The clusters' objects and Pulumi's state are kept."""
-        plan = {CONTEXT: plan} if isinstance(plan, ClusterPlan) else plan
+        if isinstance(plan, ClusterPlan):
+            plan = {REAL_CONTEXT if plan.real else CONTEXT: plan}
         check_plan(plan)
+        if real_cluster(plan):
+            require_suitable_machine()
         self._claim_folder()
         with locked(self.folder / ".lock", SANDBOX_VARIABLE):
             running = self._running()
-            if running and running.follows(plan) and not self.problem():
+            if running and running.matches(plan) and not self.problem():
                 for stopped in (cluster for cluster in self.clusters() if cluster.is_stopped):
                     stopped.start_api_server()
                 for context, cluster in plan.items():
-                    self.set_nodes(cluster.nodes, context)
+                    if cluster.real:
+                        self.load_images(cluster.images)
+                    else:
+                        self.set_nodes(cluster.nodes, context)
             else:
                 self._restart(plan)
 
@@ -71,12 +78,20 @@ class Sandbox:
         if not (self.folder / _MARKER).exists():
             return 0
         with locked(self.folder / ".lock", SANDBOX_VARIABLE):
-            stopped = self.processes.stop_all()
+            stopped = self.stop()
             for name in _FILES:
                 (self.folder / name).unlink(missing_ok=True)
             for name in _FOLDERS:
                 if (self.folder / name).exists():
                     shutil.rmtree(self.folder / name)
+        return stopped
+
+    def stop(self) -> int:
+        """Keeps the clusters, Pulumi's state and the logs. Returns how many processes ended."""
+        stopped = self.processes.stop_all()
+        for cluster in self._clusters([path.name for path in self.folder.glob("clusters/*")], {}):
+            real.clean_up(cluster)
+        self._running_file.unlink(missing_ok=True)
         return stopped
 
     def problem(self) -> str | None:
@@ -102,9 +117,13 @@ class Sandbox:
 
     def clusters(self) -> list[Cluster]:
         running = self._running()
-        return self._clusters(running.operators, running.ports) if running else []
+        if not running:
+            return []
+        return self._clusters(running.operators, running.ports, bool(running.real_nodes))
 
-    def cluster(self, context: str = CONTEXT) -> Cluster:
+    def cluster(self, context: str | None = None) -> Cluster:
+        """Without a context: `rayfleet-sandbox`, or the cluster that has real nodes."""
+        context = context or (REAL_CONTEXT if self.has_real_nodes else CONTEXT)
         for cluster in self.clusters():
             if cluster.context == context:
                 return cluster
@@ -113,28 +132,41 @@ class Sandbox:
     def set_nodes(self, shapes: Iterable[NodeShape], context: str = CONTEXT) -> None:
         self.cluster(context).set_nodes(shapes)
 
+    @property
+    def has_real_nodes(self) -> bool:
+        return any(cluster.has_real_nodes for cluster in self.clusters())
+
+    def real_nodes(self) -> list[RealNode]:
+        return [node for cluster in self.clusters() for node in real.real_nodes(cluster)]
+
+    def load_images(self, names: Iterable[str]) -> None:
+        """Builds them where needed, and gives them to every real node."""
+        real.load_images(self.real_nodes(), build_images(names))
+
     def environment(self) -> dict[str, str]:
-        """A whole environment for a subprocess such as kubectl or pulumi."""
+        """The complete environment for a subprocess such as kubectl or pulumi."""
         return environment.for_subprocess(self.folder, os.environ)
 
     def _restart(self, plan: Plan) -> None:
         self._refuse_to_drop_operators(plan)
-        with_operators = any(_layout(plan).values())
+        with_operators = any(cluster.operators for cluster in plan.values())
         names = [*control_plane.PROGRAMS, *environment.PROGRAMS]
         names += operators.PROGRAMS if with_operators else ()
-        names += karmada.PROGRAMS if _control_planes(plan) else ()
+        names += karmada.PROGRAMS if karmada_contexts(plan) else ()
         if self._running():
             announce("Restarting the sandbox. Its objects and Pulumi's state are kept.")
-        self._stop()
+        self.stop()
         programs = program_paths(names)
-        crds = crd_folder() if with_operators else None
-        if _control_planes(plan):
+        real_plan = real_cluster(plan)
+        parts = real.gather(self._clusters(plan, {})[0], real_plan) if real_plan else None
+        crds = crd_folder() if with_operators and not (parts and parts.operators_in_pods) else None
+        if karmada_contexts(plan):
             karmada_crd_folder()
         self._credentials.ensure()
         environment.prepare(self.folder, programs)
         for attempts_left in reversed(range(_PORT_ATTEMPTS)):
             try:
-                self._start(plan, programs, crds)
+                self._start(plan, programs, crds, parts)
                 break
             except PortTakenError:
                 if not attempts_left:
@@ -143,43 +175,50 @@ class Sandbox:
 
     def _refuse_to_drop_operators(self, plan: Plan) -> None:
         for cluster in self._clusters(plan, {}):
-            if operators.ever_started(cluster) and not plan[cluster.context].operators:
+            has_them = operators.ever_started(cluster) or charts.are_installed(cluster)
+            if has_them and not plan[cluster.context].operators:
                 raise SandboxError(
                     f"{cluster.context} holds the operators' CRDs and webhooks, so it cannot run "
                     "without them. Take the sandbox down first, or use another folder."
                 )
 
-    def _start(self, plan: Plan, programs: Mapping[str, Path], crds: Path | None) -> None:
+    def _start(
+        self, plan: Plan, programs: Mapping[str, Path], crds: Path | None, parts: real.Parts | None
+    ) -> None:
         host = control_plane.Host(programs, self._credentials, Ports(), self.processes)
-        clusters = self._clusters(plan, host.ports)
+        clusters = self._clusters(plan, host.ports, bool(parts))
         try:
-            startup.start(host, self.folder / "etcd", clusters, plan, crds)
+            if parts:
+                (cluster,) = clusters
+                real.start(host, self.folder / "etcd", cluster, plan[cluster.context], parts, crds)
+            else:
+                startup.start(host, self.folder / "etcd", clusters, plan, crds)
             write_kubeconfig(self.kubeconfig, clusters)
-            running = _Running(_layout(plan), host.ports.picked, _control_planes(plan))
+            running = RunRecord.of(plan, host.ports.picked)
             write_private(self._running_file, json.dumps(asdict(running), indent=2))
         except BaseException:
-            self._stop()
+            self.stop()
             raise
 
-    def _stop(self) -> None:
-        self.processes.stop_all()
-        self._running_file.unlink(missing_ok=True)
-
-    def _clusters(self, contexts: Iterable[str], ports: Ports | dict[str, int]) -> list[Cluster]:
+    def _clusters(
+        self, contexts: Iterable[str], ports: Ports | dict[str, int], has_real_nodes: bool = False
+    ) -> list[Cluster]:
         folder = self.folder / "clusters"
         return [
-            Cluster(context, folder / context, self._credentials, ports, self.processes)
+            Cluster(
+                context, folder / context, self._credentials, ports, self.processes, has_real_nodes
+            )
             for context in contexts
         ]
 
-    def _running(self) -> _Running | None:
+    def _running(self) -> RunRecord | None:
         try:
-            return _Running(**json.loads(self._running_file.read_bytes()))
+            return RunRecord(**json.loads(self._running_file.read_bytes()))
         except (OSError, ValueError, TypeError):
             return None
 
     def _claim_folder(self) -> None:
-        """`down` deletes from this folder, so it must not be one that holds anything else."""
+        """Marks the folder as a sandbox's. It must hold nothing else, as `down` deletes in it."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             names = {entry.name for entry in self.folder.iterdir()}
@@ -192,11 +231,3 @@ class Sandbox:
             (self.folder / _MARKER).touch()
         except OSError as error:
             raise unwritable(self.folder, SANDBOX_VARIABLE, error) from None
-
-
-def _control_planes(plan: Plan) -> list[str]:
-    return [context for context, cluster in plan.items() if cluster.karmada]
-
-
-def _layout(plan: Plan) -> dict[str, bool]:
-    return {context: cluster.operators for context, cluster in plan.items()}

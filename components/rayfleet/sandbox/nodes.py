@@ -1,4 +1,4 @@
-"""Simulated nodes, kept equal to a stack's pools."""
+"""Node objects, kept equal to a stack's pools. kwok or a real kubelet takes them over."""
 
 import hashlib
 import json
@@ -20,13 +20,16 @@ NODES = "/api/v1/nodes"
 PODS = "/api/v1/pods"
 
 
+def shapes_by_node(shapes: Iterable[NodeShape]) -> dict[str, NodeShape]:
+    return {f"{shape.pool}-{index}": shape for shape in shapes for index in range(shape.max_count)}
+
+
 def node_objects(shapes: Iterable[NodeShape]) -> dict[str, Data]:
-    nodes = (_node(shape, index) for shape in shapes for index in range(shape.max_count))
-    return {node["metadata"]["name"]: node for node in nodes}
+    return {name: _node(name, shape) for name, shape in shapes_by_node(shapes).items()}
 
 
 def sync_nodes(api: Api, shapes: Iterable[NodeShape]) -> None:
-    """A node whose shape changed is replaced, and loses its pods. Others' nodes are left alone."""
+    """Creates, replaces and deletes the sandbox's own nodes. A replaced node loses its pods."""
     wanted = node_objects(shapes)
     present = {
         node["metadata"]["name"]: digest for node in api.items(NODES) if (digest := _digest(node))
@@ -41,6 +44,13 @@ def sync_nodes(api: Api, shapes: Iterable[NodeShape]) -> None:
 
 def all_ready(api: Api) -> bool:
     return all(_is_ready(node) for node in api.items(NODES))
+
+
+def kubelet_is_ready(api: Api, name: str, machine_id: str) -> bool:
+    """The id tells a report of this boot from one that an earlier boot left."""
+    status = api.get(f"{NODES}/{name}")["status"]
+    conditions = {(c["type"], c["status"]) for c in status.get("conditions", ())}
+    return status["nodeInfo"]["machineID"] == machine_id and ("Ready", "True") in conditions
 
 
 def _is_ready(node: Data) -> bool:
@@ -61,8 +71,7 @@ def _digest(node: Data) -> str | None:
     return digest
 
 
-def _node(shape: NodeShape, index: int) -> Data:
-    name = f"{shape.pool}-{index}"
+def _node(name: str, shape: NodeShape) -> Data:
     hostname = name[-_LONGEST_LABEL:].lstrip("-.")
     resources = {resource: _quantity(amount) for resource, amount in shape.allocatable.items()}
     node: Data = {

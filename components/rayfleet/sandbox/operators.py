@@ -14,16 +14,17 @@ PROGRAMS = ("kuberay-operator", "vc-scheduler", "vc-controller-manager", "vc-web
 
 _CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 _ADMISSION = "admissionregistration.k8s.io/v1"
-_BATCH, _SCHEDULING = "batch.volcano.sh/v1alpha1", "scheduling.volcano.sh/v1beta1"
+_BATCH, SCHEDULING = "batch.volcano.sh/v1alpha1", "scheduling.volcano.sh/v1beta1"
+QUEUES = f"/apis/{SCHEDULING}/queues"
 # The admissions that Volcano's chart enables by default, and the one that teams need.
-_WEBHOOKS = {
+WEBHOOKS = {
     "/jobs/mutate": (_BATCH, ["CREATE"]),
     "/jobs/validate": (_BATCH, ["CREATE", "UPDATE"]),
     "/cronjobs/validate": (_BATCH, ["CREATE", "UPDATE"]),
-    "/podgroups/mutate": (_SCHEDULING, ["CREATE"]),
-    "/podgroups/validate": (_SCHEDULING, ["CREATE"]),
-    "/queues/mutate": (_SCHEDULING, ["CREATE"]),
-    "/queues/validate": (_SCHEDULING, ["CREATE", "UPDATE", "DELETE"]),
+    "/podgroups/mutate": (SCHEDULING, ["CREATE"]),
+    "/podgroups/validate": (SCHEDULING, ["CREATE"]),
+    "/queues/mutate": (SCHEDULING, ["CREATE"]),
+    "/queues/validate": (SCHEDULING, ["CREATE", "UPDATE", "DELETE"]),
     "/hypernodes/validate": ("topology.volcano.sh/v1alpha1", ["CREATE", "UPDATE"]),
 }
 # Enough to schedule gangs until a stack sets its own.
@@ -76,7 +77,7 @@ def start(cluster: Cluster, host: Host) -> None:
 def wait_until_ready(cluster: Cluster) -> None:
     _wait_for_port(cluster, "kuberay-operator")
     _wait_for_port(cluster, "vc-scheduler")
-    cluster.wait_for(f"/apis/{_SCHEDULING}/queues/default", "vc-scheduler")
+    cluster.wait_for(f"{QUEUES}/default", "vc-scheduler")
 
 
 def scheduler_config(cluster: Cluster) -> Path:
@@ -104,6 +105,8 @@ def _start_kuberay(cluster: Cluster, host: Host) -> None:
         "reconcile-concurrency": 4,
         "qps": QPS,
         "burst": 2 * QPS,
+        # Outside a pod it cannot resolve the name of a Ray dashboard's Service.
+        "use-kubernetes-proxy": str(cluster.has_real_nodes).lower(),
     }
     cluster.run(host, "kuberay-operator", flags)
 
@@ -111,7 +114,7 @@ def _start_kuberay(cluster: Cluster, host: Host) -> None:
 def _start_webhook(cluster: Cluster, host: Host) -> None:
     port = cluster.port("vc-webhook-manager")
     url = f"https://{LOOPBACK}:{port}"
-    for path in _WEBHOOKS:
+    for path in WEBHOOKS:
         body = _webhook_configuration(path, url, authority_data(host.credentials))
         cluster.api.apply(f"/apis/{_ADMISSION}/{body['kind'].lower()}s", body)
     flags = {
@@ -119,7 +122,7 @@ def _start_webhook(cluster: Cluster, host: Host) -> None:
         "listen-address": LOOPBACK,
         "port": port,
         "webhook-url": url,
-        "enabled-admission": ",".join(_WEBHOOKS),
+        "enabled-admission": ",".join(WEBHOOKS),
         "ca-cert-file": host.credentials.authority,
         "tls-cert-file": host.credentials.certificate,
         "tls-private-key-file": host.credentials.key,
@@ -128,7 +131,7 @@ def _start_webhook(cluster: Cluster, host: Host) -> None:
 
 
 def _webhook_configuration(path: str, url: str, authority: str) -> Data:
-    api_version, operations = _WEBHOOKS[path]
+    api_version, operations = WEBHOOKS[path]
     group, version = api_version.split("/")
     _, resource, action = path.split("/")
     rule = {"apiGroups": [group], "apiVersions": [version], "resources": [resource]}

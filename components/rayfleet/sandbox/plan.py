@@ -3,14 +3,18 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from rayfleet.errors import InputError
 from rayfleet.render.bundle import NodeShape
 from rayfleet.render.nodes import node_shapes
+from rayfleet.spec.cluster import ClusterSpec
 from rayfleet.spec.stack import StackSpec
 
 CONTEXT = "rayfleet-sandbox"
+REAL_CONTEXT = f"{CONTEXT}-real"
 MAX_NODES = 2000
+MAX_REAL_NODES = 4
 MAX_CLUSTERS = 8
 
 _SANDBOX_CONTEXT = re.compile(rf"{CONTEXT}(-[a-z0-9][a-z0-9-]{{0,62}})?")
@@ -23,6 +27,12 @@ class ClusterPlan:
     """False leaves out KubeRay, Volcano and their CRDs, for installing the real charts."""
     karmada: bool = False
     """True makes it Karmada's control plane, with no nodes, and the others able to join it."""
+    real: bool = False
+    """True gives each node a kubelet and containerd, where otherwise it is simulated."""
+    images: Collection[str] = ()
+    """What real nodes hold, besides the sandbox's own images and the operators'."""
+    charts: Path | None = None
+    """Where to look for the operators' charts, with which they run in pods on real nodes."""
 
 
 KARMADA = ClusterPlan(operators=False, karmada=True)
@@ -48,6 +58,9 @@ def plan_for(stack: StackSpec, *, operators: bool = True) -> Plan:
                 f"Give '{name}' the context {CONTEXT}-{name}."
             )
         shapes = tuple(node_shapes(cluster.node_pools, name).values())
+        if context == REAL_CONTEXT and len(stack.clusters) == 1 and not stack.karmada:
+            _refuse_colocation(cluster)
+            return {context: ClusterPlan(shapes, operators and not _installs(stack), real=True)}
         plan[context] = ClusterPlan(shapes, operators)
     if stack.karmada and (existing_plane := stack.karmada.existing):
         context = existing_plane.context
@@ -61,14 +74,50 @@ def plan_for(stack: StackSpec, *, operators: bool = True) -> Plan:
     return plan or {CONTEXT: ClusterPlan(operators=operators)}
 
 
+def _installs(stack: StackSpec) -> bool:
+    """Whether the stack installs the operators itself."""
+    choices = {section.operator.install for section in (stack.ray, stack.volcano) if section}
+    if len(choices) > 1:
+        raise InputError(
+            "The sandbox runs both KubeRay and Volcano, or neither. Give both operators the same "
+            "`install`."
+        )
+    return True in choices
+
+
+def _refuse_colocation(cluster: ClusterSpec) -> None:
+    for name, pool in cluster.node_pools.items():
+        if pool.colocation:
+            raise InputError(
+                f"Pool '{name}' has colocation. Volcano's agent changes the kernel's settings, and "
+                "the sandbox's real nodes share this machine's kernel. Remove it."
+            )
+
+
 def check_plan(plan: Plan) -> None:
     if not 1 <= len(plan) <= MAX_CLUSTERS:
         raise InputError(f"A sandbox runs 1 to {MAX_CLUSTERS} clusters, not {len(plan)}.")
     for context, cluster in plan.items():
         if not _SANDBOX_CONTEXT.fullmatch(context):
             raise InputError(f"Name the context {CONTEXT} or {CONTEXT}-<name>, not '{context}'.")
-        if (count := sum(shape.max_count for shape in cluster.nodes)) > MAX_NODES:
+        count = sum(shape.max_count for shape in cluster.nodes)
+        if cluster.real and len(plan) > 1:
+            raise InputError("A sandbox with real nodes runs one cluster.")
+        if cluster.real and not 1 <= count <= MAX_REAL_NODES:
+            raise InputError(
+                f"The pools of {context} add up to {count} nodes; the sandbox runs 1 to "
+                f"{MAX_REAL_NODES} real ones. Set their `max` to fit."
+            )
+        if count > MAX_NODES:
             raise InputError(
                 f"The pools of {context} add up to {count} nodes; the sandbox simulates at most "
                 f"{MAX_NODES} in a cluster. Lower their `max`."
             )
+
+
+def real_cluster(plan: Plan) -> ClusterPlan | None:
+    return next((cluster for cluster in plan.values() if cluster.real), None)
+
+
+def karmada_contexts(plan: Plan) -> list[str]:
+    return [context for context, cluster in plan.items() if cluster.karmada]

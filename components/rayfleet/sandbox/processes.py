@@ -1,4 +1,4 @@
-"""Processes that outlive the command that started them, on record so that another can end them."""
+"""Background processes, recorded in files so that a later command can find and stop them."""
 
 import json
 import os
@@ -25,7 +25,7 @@ class Command:
     name: str
     arguments: Sequence[str | Path]
     environment: Mapping[str, str] = field(default_factory=dict)
-    """Beside these, only PATH is inherited."""
+    """Its variables. Of the caller's, it inherits only PATH."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class ProcessRecord:
     name: str
     pid: int
     started: float
-    """Tells this process from a later one with the same pid."""
+    """Its start time, which tells it from a later process with the same pid."""
 
     def find(self) -> psutil.Process | None:
         with suppress(psutil.Error):
@@ -46,6 +46,11 @@ class ProcessRecord:
 def start_time(process: psutil.Process) -> float:
     # Linux counts from boot, and its boot time moves whenever the clock is set.
     return process.create_time() - (psutil.boot_time() if sys.platform == "linux" else 0)
+
+
+def module_environment() -> dict[str, str]:
+    """What `python -m` needs to find this package's modules from any folder."""
+    return {"PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)}
 
 
 class ProcessTable:
@@ -65,6 +70,9 @@ class ProcessTable:
             with suppress(OSError, ValueError, TypeError):
                 records.append(ProcessRecord(**json.loads(path.read_bytes())))
         return records
+
+    def find(self, name: str) -> psutil.Process | None:
+        return next((record.find() for record in self.records() if record.name == name), None)
 
     def dead(self) -> list[str]:
         return [record.name for record in self.records() if not record.find()]
@@ -92,15 +100,14 @@ class ProcessTable:
         write_private(self._records / f"{command.name}.json", json.dumps(asdict(record)))
 
     def wait_until(self, ready: Callable[[], object], name: str) -> None:
-        """Waits for the process `name`, but no longer than every process lives."""
+        """Polls `ready`. Fails if any process dies, or on timeout with the log of `name`."""
         deadline = time.monotonic() + START_TIMEOUT_SECONDS
         while not ready():
             self.require_alive()
             if time.monotonic() > deadline:
-                raise SandboxError(
-                    f"{name} was not ready after {START_TIMEOUT_SECONDS} s. "
-                    + quote_log(self.log(name))
-                )
+                log = self.log(name)
+                hint = quote_log(log) if log.exists() else f"Logs are in {self.logs}."
+                raise SandboxError(f"{name} was not ready after {START_TIMEOUT_SECONDS} s. {hint}")
             time.sleep(_POLL_SECONDS)
 
     def require_alive(self) -> None:
@@ -122,12 +129,11 @@ class ProcessTable:
 
     def stop(self, name: str) -> None:
         """Ends one process, and keeps its command for `resume`."""
-        for record in self.records():
-            if record.name == name and (process := record.find()):
-                command = Command(name, process.cmdline(), process.environ())
-                write_private(self._stopped / f"{name}.json", json.dumps(asdict(command)))
-                kill([process])
-                (self._records / f"{name}.json").unlink()
+        if process := self.find(name):
+            command = Command(name, process.cmdline(), process.environ())
+            write_private(self._stopped / f"{name}.json", json.dumps(asdict(command)))
+            kill([process])
+            (self._records / f"{name}.json").unlink()
 
     def resume(self, name: str) -> None:
         if (path := self._stopped / f"{name}.json").exists():
@@ -135,7 +141,7 @@ class ProcessTable:
             path.unlink()
 
     def stop_all(self) -> int:
-        """Returns how many were running."""
+        """Kills every process, and returns how many were running."""
         running = [process for record in self.records() if (process := record.find())]
         # First, while their own children can still be found.
         kill(running)
@@ -149,18 +155,18 @@ class ProcessTable:
 
 
 def kill(processes: Iterable[psutil.Process]) -> None:
-    """At once: only etcd holds state, and its write-ahead log survives this."""
-    doomed = []
+    """Kills the processes and their children. etcd's write-ahead log survives that."""
+    targets = []
     for process in processes:
         with suppress(psutil.NoSuchProcess):
-            doomed += [process, *process.children(recursive=True)]
-    for process in doomed:
+            targets += [process, *process.children(recursive=True)]
+    for process in targets:
         with suppress(psutil.NoSuchProcess):
             process.kill()
     deadline = time.monotonic() + _EXIT_TIMEOUT_SECONDS
-    while doomed := [process for process in doomed if not _has_exited(process)]:
+    while targets := [process for process in targets if not _has_exited(process)]:
         if time.monotonic() > deadline:
-            raise SandboxError(f"Process {doomed[0].pid} was killed and has not ended. Try again.")
+            raise SandboxError(f"Process {targets[0].pid} was killed and has not ended. Try again.")
         time.sleep(_POLL_SECONDS / 5)
 
 

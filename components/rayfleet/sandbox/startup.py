@@ -14,8 +14,7 @@ from rayfleet.sandbox.programs.crds import karmada_crd_folder
 def start(
     host: Host, data: Path, clusters: Sequence[Cluster], plan: Plan, crds: Path | None
 ) -> None:
-    host.processes.start(control_plane.etcd(host, data))
-    host.processes.wait_until(lambda: is_listening(host.ports["etcd"]), "etcd")
+    start_etcd(host, data)
     for cluster in clusters:
         write_kubeconfig(cluster.kubeconfig, [cluster])
         port = cluster.port("kube-apiserver")
@@ -28,7 +27,10 @@ def start(
         if plan[cluster.context].karmada:
             karmada.start(cluster, host, karmada_crd_folder())
             continue
-        _start_controllers(host, cluster, crds if plan[cluster.context].operators else None)
+        start_controllers(host, cluster, crds if plan[cluster.context].operators else None)
+        cluster.run(host, "kwok", control_plane.kwok_flags(cluster.kubeconfig))
+        if plan[cluster.context].operators:
+            operators.start(cluster, host)
         if is_fleet:
             _start_agent_runner(host, cluster)
     for cluster in clusters:
@@ -41,20 +43,22 @@ def start(
     host.processes.require_alive()
 
 
+def start_etcd(host: Host, data: Path) -> None:
+    host.processes.start(control_plane.etcd(host, data))
+    host.processes.wait_until(lambda: is_listening(host.ports["etcd"]), "etcd")
+
+
 def _start_agent_runner(host: Host, cluster: Cluster) -> None:
-    flags = {**karmada.QUIET, **karmada.PROMPT, "leader-elect": "false"}
+    flags = {**karmada.NO_LISTENERS, **karmada.FAST_HEALTH_CHECKS, "leader-elect": "false"}
     command = control_plane.command_line(host.programs["karmada-agent"], flags)
     cluster.spawn_module("karmada-agent", agent_runner.__name__, cluster.kubeconfig, *command)
 
 
-def _start_controllers(host: Host, cluster: Cluster, crds: Path | None) -> None:
+def start_controllers(host: Host, cluster: Cluster, crds: Path | None) -> None:
     cluster.wait_for("/readyz", "kube-apiserver")
-    cluster.run(host, "kwok", control_plane.kwok_flags(cluster.kubeconfig))
     cluster.run(host, "kube-scheduler", control_plane.scheduler_flags(cluster.kubeconfig))
     if crds:
         operators.install_crds(cluster, crds)
     # After the CRDs: the garbage collector looks for new kinds only every 30 s.
     flags = control_plane.controller_manager_flags(host, cluster.kubeconfig)
     cluster.run(host, "kube-controller-manager", flags)
-    if crds:
-        operators.start(cluster, host)

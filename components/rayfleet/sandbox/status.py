@@ -24,7 +24,7 @@ _POLL_SECONDS = 0.3
 
 
 def wait_for_pods(sandbox: Sandbox, seconds: float) -> None:
-    """Until every gang has its pods and every pod has started, or the time is up."""
+    """Waits until every gang has its pods and every pod has started, or the time is up."""
     deadline = time.monotonic() + seconds
     clusters = [cluster for cluster in sandbox.clusters() if not cluster.is_stopped]
     while not all(map(_is_settled, clusters)) and time.monotonic() < deadline:
@@ -46,7 +46,7 @@ def _is_settled(cluster: Cluster) -> bool:
 
 def describe(sandbox: Sandbox) -> str:
     sections = [describe_processes(sandbox), *map(_describe_cluster, sandbox.clusters())]
-    return "\n\n".join([*sections, _how_to_look_around(sandbox)])
+    return "\n\n".join([*sections, _next_commands(sandbox)])
 
 
 def describe_processes(sandbox: Sandbox) -> str:
@@ -168,16 +168,23 @@ def _qualified(item: Data) -> str:
     return f"{item['metadata']['namespace']}/{item['metadata']['name']}"
 
 
-def _how_to_look_around(sandbox: Sandbox) -> str:
+def _next_commands(sandbox: Sandbox) -> str:
     lines = [
         f'eval "$({_own_command(sandbox)} sandbox env)"',
         "kubectl get pods --all-namespaces --output wide",
         "kubectl get rayclusters,podgroups,queues --all-namespaces",
         "pulumi stack output",
     ]
+    if sandbox.has_real_nodes:
+        lines += (
+            "kubectl logs --namespace NAMESPACE POD",
+            "kubectl exec --stdin --tty --namespace NAMESPACE POD -- bash",
+            "kubectl port-forward --namespace NAMESPACE POD 8265",
+        )
+    simulated = "" if sandbox.has_real_nodes else " (nodes are simulated, so no container runs)"
     return "\n".join(
         [
-            "Look around (nodes are simulated, so no container runs):",
+            f"Look around{simulated}:",
             *(f"  {line}" for line in lines),
             f"Logs are in {sandbox.processes.logs}",
         ]

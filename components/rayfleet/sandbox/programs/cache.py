@@ -1,5 +1,6 @@
 """Folders in the per-user cache that are filled once, by commands that may be interrupted."""
 
+import hashlib
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -12,6 +13,11 @@ from rayfleet.sandbox.folders import CACHE_VARIABLE, locked
 from rayfleet.sandbox.processes import kill
 
 _PROGRESS_SECONDS = 20
+
+
+def digest_of(inputs: object) -> str:
+    """For a folder's name, so that other inputs fill another folder."""
+    return hashlib.sha256(repr(inputs).encode()).hexdigest()[:12]
 
 
 def is_complete(folder: Path) -> bool:

@@ -12,7 +12,7 @@ PROVIDER = "pulumi-resource-kubernetes"
 
 @dataclass(frozen=True)
 class CondaPackages:
-    """Installed together, in an environment of their own."""
+    """conda-forge packages of one version, which are installed in an environment of their own."""
 
     names: tuple[str, ...]
     version: str
@@ -20,7 +20,7 @@ class CondaPackages:
 
 @dataclass(frozen=True)
 class GoModule:
-    """A folder beside this file."""
+    """A Go module in a folder beside this file."""
 
     name: str
     title: str
@@ -37,7 +37,7 @@ class Program:
     """None for a program that is never taken from PATH, such as one that cannot tell its own."""
     version_arguments: tuple[str, ...] = ("--version",)
     file: str | None = None
-    """What its source calls it, where that is not its name here."""
+    """The executable's file name, if it differs from the program's name in `CATALOGUE`."""
 
 
 def _conda(version: ToolVersion, *packages: str, asked: str = "--version") -> Program:
@@ -61,6 +61,7 @@ GO_MODULES = (_PROVIDER_MODULE, KUBERAY_MODULE, VOLCANO_MODULE, KARMADA_MODULE, 
 
 _KUBERNETES = (versions.KUBERNETES, "kubernetes-server", "kubernetes-client")
 _volcano = version_of(versions.VOLCANO_CHART.version)
+_NODE_PACKAGES = CondaPackages(("kubernetes-node",), versions.KUBERNETES.pinned)
 _VOLCANO = ToolVersion(versions.VOLCANO_CHART.version, _volcano, (*_volcano[:2], _volcano[2] + 1))
 
 CATALOGUE: Mapping[str, Program] = {
@@ -75,6 +76,9 @@ CATALOGUE: Mapping[str, Program] = {
     "kube-controller-manager": _conda(*_KUBERNETES),
     "kube-scheduler": _conda(*_KUBERNETES),
     "kubectl": _conda(*_KUBERNETES, asked="version --client"),
+    "kubelet": Program(_NODE_PACKAGES),
+    "kube-proxy": Program(_NODE_PACKAGES),
+    "coredns": Program(CondaPackages(("coredns",), versions.COREDNS)),
     "helm": _conda(versions.HELM, "kubernetes-helm", asked="version --short"),
     "pulumi": _conda(versions.PULUMI, "pulumi-core", "pulumi-sdk-python", asked="version"),
     "go": _conda(versions.GO, "go-nocgo", asked="version"),

@@ -4,8 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
-from rayfleet.sandbox.errors import announce
-from rayfleet.sandbox.programs.cache import fill_once, log_of, run_logged
+from rayfleet.sandbox.errors import SandboxError, announce
+from rayfleet.sandbox.programs.cache import fill_once, is_complete, log_of, run_logged
 from rayfleet.sandbox.programs.catalogue import CondaPackages
 from rayfleet.sources.cache import cache_folder
 
@@ -18,6 +18,17 @@ def conda_tool() -> str | None:
 
 def prefix_of(packages: CondaPackages) -> Path:
     return cache_folder() / "conda" / f"{packages.names[0]}-{packages.version}"
+
+
+def installed(packages: CondaPackages) -> Path:
+    """The folder of their environment."""
+    if not is_complete(prefix_of(packages)):
+        if not (tool := conda_tool()):
+            raise SandboxError(
+                f"{packages.names[0]} comes from conda-forge. Install micromamba, mamba or conda."
+            )
+        install(packages, tool)
+    return prefix_of(packages)
 
 
 def install(packages: CondaPackages, tool: str) -> None:

@@ -1,6 +1,5 @@
 """The operators' and Karmada's CRDs, generated from the Go types of the pinned modules."""
 
-import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -9,7 +8,7 @@ import yaml
 
 from rayfleet.sandbox.errors import announce
 from rayfleet.sandbox.programs import go
-from rayfleet.sandbox.programs.cache import fill_once, log_of, run_logged
+from rayfleet.sandbox.programs.cache import digest_of, fill_once, log_of, run_logged
 from rayfleet.sandbox.programs.catalogue import (
     KARMADA_MODULE,
     KUBERAY_MODULE,
@@ -48,8 +47,7 @@ def karmada_crd_folder() -> Path:
 
 def _folder(apis: dict[GoModule, list[str]], title: str) -> Path:
     inputs = [(go.folder_of(module).name, packages) for module, packages in apis.items()]
-    digest = hashlib.sha256(repr((_OPTIONS, inputs)).encode()).hexdigest()[:12]
-    folder = cache_folder() / "crds" / digest
+    folder = cache_folder() / "crds" / digest_of((_OPTIONS, inputs))
     return fill_once(folder, lambda: _generate(folder, apis, title))
 
 

@@ -17,7 +17,7 @@ _COMPILE_FLAGS = ("-buildvcs=false", "-mod=readonly", "-gcflags=all=-N -l -dwarf
 
 
 def folder_of(module: GoModule) -> Path:
-    """Holds a copy of the module, and its programs in bin/."""
+    """The module's folder in the cache: a copy of its sources, and its programs in bin/."""
     digest = hashlib.sha256(repr((_COMPILE_FLAGS, module.link_flags)).encode())
     for source in _sources(module):
         digest.update(source.read_bytes())

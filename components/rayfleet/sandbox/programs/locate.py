@@ -27,8 +27,8 @@ def program_path(name: str) -> Path:
     return program_paths([name])[name]
 
 
-def program_paths(names: Iterable[str]) -> dict[str, Path]:
-    found = {name: _at_hand(name) for name in names}
+def program_paths(names: Iterable[str], *, search_path: bool = True) -> dict[str, Path]:
+    found = {name: _find_installed(name, search_path) for name in names}
     _install([name for name, path in found.items() if not path])
     if PROVIDER in found and not found[PROVIDER] and published_plugin.downloads_allowed():
         found[PROVIDER] = published_plugin.download(program_path("pulumi"))
@@ -36,10 +36,12 @@ def program_paths(names: Iterable[str]) -> dict[str, Path]:
     return {name: path or _cached_path(name) for name, path in found.items()}
 
 
-def _at_hand(name: str) -> Path | None:
+def _find_installed(name: str, search_path: bool) -> Path | None:
     if name not in CATALOGUE:
         raise SandboxError(f"'{name}' is not one of the known programs: {', '.join(CATALOGUE)}.")
-    if path := _on_path(name) or (published_plugin.cached() if name == PROVIDER else None):
+    if search_path and (path := _on_path(name)):
+        return path
+    if name == PROVIDER and (path := published_plugin.cached()):
         return path
     folder = _cached_path(name).parent.parent
     if is_complete(folder) and not _cached_path(name).exists():

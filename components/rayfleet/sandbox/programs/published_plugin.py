@@ -28,7 +28,7 @@ def cached() -> Path | None:
 
 
 def download(pulumi: Path) -> Path | None:
-    """None where it cannot be had."""
+    """The plugin's path, or None if the download fails."""
     try:
         fill_once(_home(), lambda: _install(pulumi))
     except SandboxError as error:

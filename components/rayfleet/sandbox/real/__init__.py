@@ -1,0 +1,1 @@
+"""Real nodes: kubelets and containerd in private namespaces, so that pods run in containers."""

@@ -1,0 +1,158 @@
+"""What a cluster with real nodes needs, and the order in which it starts."""
+
+from collections.abc import Collection, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from rayfleet.render.bundle import NodeShape
+from rayfleet.sandbox import control_plane, nodes, operators
+from rayfleet.sandbox.cluster import Cluster, write_kubeconfig
+from rayfleet.sandbox.control_plane import Flags, Host, command_line
+from rayfleet.sandbox.errors import announce
+from rayfleet.sandbox.images.archive import BuiltImage, build_images
+from rayfleet.sandbox.images.catalogue import DNS_IMAGE, PAUSE_IMAGE, SHELL_IMAGE
+from rayfleet.sandbox.plan import ClusterPlan
+from rayfleet.sandbox.programs.debian import DebianPackages, unpacked_root
+from rayfleet.sandbox.programs.locate import program_path, program_paths
+from rayfleet.sandbox.real import addons, cgroups, charts, config, network
+from rayfleet.sandbox.real.node import RealNode
+from rayfleet.sandbox.startup import start_controllers, start_etcd
+
+NODE_PACKAGES = DebianPackages(
+    (
+        "containerd",
+        "runc",
+        "containernetworking-plugins",
+        "nftables",
+        "conntrack",
+        "iproute2",
+        "mount",
+        "busybox-static",
+    )
+)
+_NODE_PROGRAMS = ("kubelet", "kube-proxy")
+
+
+@dataclass(frozen=True)
+class Parts:
+    """The packages, programs, images and charts, fetched before entering the private network."""
+
+    packages: Path
+    programs: Mapping[str, Path]
+    images: Mapping[str, BuiltImage]
+    charts: charts.Charts | None
+    operators_in_pods: bool
+
+
+def gather(cluster: Cluster, plan: ClusterPlan) -> Parts:
+    # A restarted cluster keeps the operators in the form that it had.
+    installed = charts.are_installed(cluster)
+    is_new = not installed and not operators.ever_started(cluster)
+    found = charts.find(plan.charts) if plan.operators and is_new else None
+    in_pods = bool(found) or installed or not plan.operators
+    images = [
+        PAUSE_IMAGE,
+        SHELL_IMAGE,
+        DNS_IMAGE,
+        *plan.images,
+        *(charts.IMAGES if in_pods else ()),
+    ]
+    programs = program_paths(_NODE_PROGRAMS) | ({"helm": program_path("helm")} if found else {})
+    return Parts(unpacked_root(NODE_PACKAGES), programs, build_images(images), found, in_pods)
+
+
+def start(
+    host: Host, data: Path, cluster: Cluster, plan: ClusterPlan, parts: Parts, crds: Path | None
+) -> None:
+    network.create(host.processes, cluster.port("kube-apiserver"))
+    with network.entered(host.processes):
+        write_kubeconfig(cluster.kubeconfig, [cluster])
+        booted = _boot(cluster, plan.nodes, parts)
+        start_etcd(host, data)
+        cluster.run(host, "kube-apiserver", _api_server_flags(host, cluster))
+        load_images(booted, parts.images)
+        start_controllers(host, cluster, crds)
+        nodes.sync_nodes(cluster.api, plan.nodes)
+        _join(cluster, booted)
+        if crds:
+            operators.start(cluster, host)
+            operators.wait_until_ready(cluster)
+        elif plan.operators:
+            if parts.charts:
+                charts.install(cluster, parts.programs["helm"], parts.charts)
+            charts.wait_until_ready(cluster)
+        host.processes.require_alive()
+
+
+def real_nodes(cluster: Cluster) -> list[RealNode]:
+    """The nodes that have booted and have not been cleaned up since."""
+    folders = sorted(cluster.folder.glob("nodes/*"))
+    return [RealNode(folder, cluster.processes) for folder in folders if cgroups.exists(folder)]
+
+
+def load_images(targets: Iterable[RealNode], images: Mapping[str, BuiltImage]) -> None:
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda node: node.load(images), targets))
+
+
+def clean_up(cluster: Cluster) -> None:
+    """Removes the nodes' cgroups, the only thing that they make outside the sandbox's folder."""
+    for node in real_nodes(cluster):
+        cgroups.remove(node.folder)
+
+
+def _boot(cluster: Cluster, shapes: Collection[NodeShape], parts: Parts) -> list[RealNode]:
+    named = nodes.shapes_by_node(shapes)
+    announce(f"Starting {', '.join(named)} with {len(parts.images)} images.")
+    shared = {
+        config.KUBECONFIG.lstrip("/"): cluster.kubeconfig.read_text(),
+        config.AUTHORITY.lstrip("/"): cluster.credentials.authority.read_text(),
+    }
+    programs = [parts.programs[name] for name in _NODE_PROGRAMS]
+    booted = [RealNode(cluster.folder / "nodes" / name, cluster.processes) for name in named]
+    for index, node in enumerate(booted):
+        files = config.node_files(index, named[node.name].allocatable)
+        node.boot(parts.packages, programs, files | shared)
+        address = f"address add {network.node_address(index)}/24 dev {network.DEVICE}\n"
+        node.run("ip", "-batch", "-", given=address if index else network.LINKS + address)
+        node.run("mkdir", "-p", *addons.VOLUME_FOLDERS)
+        node.spawn("containerd")
+    for node in booted:
+        node.wait_for_file(config.CONTAINERD_SOCKET, f"{node.name}.containerd")
+    return booted
+
+
+def _join(cluster: Cluster, booted: list[RealNode]) -> None:
+    for index, node in enumerate(booted):
+        flags = {
+            "config": config.KUBELET_CONFIG,
+            "kubeconfig": config.KUBECONFIG,
+            "node-ip": network.node_address(index),
+        }
+        node.spawn(*command_line(Path("kubelet"), flags))
+    # The nodes share one network, so one of these serves them all.
+    booted[0].spawn(*command_line(Path("kube-proxy"), config.KUBE_PROXY_FLAGS))
+    for node in booted:
+        machine_id = (node.folder / "etc" / "machine-id").read_text()
+        cluster.processes.wait_until(
+            partial(nodes.kubelet_is_ready, cluster.api, node.name, machine_id),
+            f"{node.name}.kubelet",
+        )
+    addons.install(cluster, [node.name for node in booted])
+    cluster.processes.wait_until(addons.dns_is_ready, "CoreDNS")
+
+
+def _api_server_flags(host: Host, cluster: Cluster) -> Flags:
+    return {
+        **control_plane.api_server_flags(host, cluster.context, cluster.port("kube-apiserver")),
+        # Every address of the private network.
+        "bind-address": "0.0.0.0",
+        "advertise-address": network.API_SERVER_ADDRESS,
+        "endpoint-reconciler-type": "lease",
+        "service-cluster-ip-range": network.SERVICE_RANGE,
+        "kubelet-preferred-address-types": "InternalIP",
+        "kubelet-client-certificate": host.credentials.certificate,
+        "kubelet-client-key": host.credentials.key,
+    }
