@@ -1,5 +1,6 @@
 # Small and cheap: one system node, and spot GPUs that are there only while work needs them.
-# Replace adminRoles and publicFrom with your own before you deploy.
+# Replace adminRoles and publicFrom with your own before you deploy, and ask AWS for the quotas
+# that `rayfleet plan` lists.
 config:
   pulumi:disable-default-providers: [kubernetes, aws]
   rayfleet:clusters:
@@ -12,7 +13,8 @@ config:
         logRetentionDays: 14
         tags: {environment: dev, owner: ml-platform}
       nodePools:
-        system: {instanceType: m7i.2xlarge, min: 1, max: 2}
+        # In one zone, so that Prometheus's volume is always where the node is.
+        system: {instanceType: m7i.2xlarge, zones: [use1-az1], min: 1, max: 2}
         gpu:
           instanceType: g6.2xlarge
           alternativeTypes: [g5.2xlarge]

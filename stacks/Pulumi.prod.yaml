@@ -56,14 +56,7 @@ config:
         readOnlyStores: [datasets]
         head: {pool: system, cpu: 4, memory: 16Gi}
         workers:
-          h100:
-            pool: train
-            cpu: 180
-            memory: 1700Gi
-            gpu: 8
-            extendedResources: {vpc.amazonaws.com/efa: 32, hugepages-2Mi: 5120Mi}
-            min: 0
-            max: 4
+          h100: {pool: train, cpu: 180, memory: 1700Gi, gpu: 8, efa: true, min: 0, max: 4}
       batch:
         version: "2.58.0"
         namespace: batch

@@ -36,9 +36,13 @@ jobs:
       settings: ${{ vars.RAYFLEET_PROD }}
 
   # GitHub creates a missing environment with no reviewers, and would then deploy at once.
+  # Where GitHub offers no reviewers, set the variable PROD_APPROVAL to `dispatch`: a push then
+  # stops at the plan, and starting this workflow by hand is the approval.
   prod-has-reviewers:
     needs: staging
-    if: vars.RAYFLEET_PROD != ''
+    if: >-
+      vars.RAYFLEET_PROD != '' &&
+      !(vars.PROD_APPROVAL == 'dispatch' && github.event_name != 'workflow_dispatch')
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     permissions:
@@ -51,7 +55,8 @@ jobs:
       - uses: ./.github/actions/setup
         with:
           dependencies: "false"
-      - env:
+      - if: vars.PROD_APPROVAL != 'dispatch'
+        env:
           GITHUB_TOKEN: ${{ github.token }}
         run: .venv/bin/python -I -m rayfleet.ci require-reviewers prod
 

@@ -69,6 +69,8 @@ def test_a_wrong_enum_and_a_missing_field_are_caught(tofu):
 
 def test_the_stacks_are_applied_and_destroyed(tofu, moto_url):
     resources = [r for r in on_aws(*ALL_STACKS) if r.type not in NOT_IN_MOTO]
+    # A peer's VPC must exist first: test_prod_fleet.py applies one.
+    resources = [r for r in resources if ".peer." not in r.name]
     addresses = tofu.write(resources)
     eks, ec2 = client("eks", moto_url), client("ec2", moto_url)
     actions_called(moto_url)

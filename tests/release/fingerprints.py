@@ -46,8 +46,15 @@ _AWS_IN_PLACE = {
     "aws:iam/rolePolicy:RolePolicy": {"policy"},
     "aws:s3/bucketPolicy:BucketPolicy": {"policy"},
     "aws:kms/key:Key": {"policy", "tags"},
+    "aws:eks/accessEntry:AccessEntry": {"kubernetesGroups", "tags"},
     "aws:eks/addon:Addon": {"configurationValues", "tags"},
-    "aws:eks/nodeGroup:NodeGroup": {"nodeRepairConfig", "scalingConfig", "updateConfig", "tags"},
+    "aws:eks/nodeGroup:NodeGroup": {
+        "labels",
+        "nodeRepairConfig",
+        "scalingConfig",
+        "updateConfig",
+        "tags",
+    },
 }
 
 

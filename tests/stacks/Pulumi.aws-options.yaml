@@ -11,7 +11,11 @@ config:
           - arn:aws:iam::111122223333:role/aws-reserved/sso.amazonaws.com/AWSReservedSSO_Admin_0123
           - arn:aws:iam::111122223333:user/deployer
         zones: [use1-az2, use1-az1]
-        network: {cidr: 10.8.0.0/18, keepClearOf: [10.0.0.0/16]}
+        network:
+          cidr: 10.8.0.0/18
+          keepClearOf: [10.1.0.0/16]
+          peers:
+            runners: {vpcId: vpc-0123456789abcdef0, cidr: 10.0.0.0/16, routeTableIds: [rtb-0123456789abcdef0]}
         serviceCidr: 192.168.0.0/20
         endpoint: {public: false, privateFrom: [10.0.0.0/16]}
         addons:

@@ -10,10 +10,25 @@ from tests.support.stacks import ROOT
 
 LOCAL_FLEET = ROOT / "stacks" / "Pulumi.local-fleet.yaml"
 PROD_FLEET = ROOT / "stacks" / "Pulumi.prod-fleet.yaml"
+RUNNERS = {
+    "vpcId": "vpc-0123456789abcdef0",
+    "cidr": "10.8.0.0/16",
+    "routeTableIds": ["rtb-0123456789abcdef0"],
+}
 
 
 def fleet_config(path):
     return yaml.safe_load(path.read_text())["config"]
+
+
+def with_private_push_member():
+    """prod-fleet, with east as a push member that Pulumi calls from a peered VPC."""
+    config = fleet_config(PROD_FLEET)
+    east = config["rayfleet:clusters"]["east"]["eks"]
+    east["endpoint"] = {"public": False, "privateFrom": [RUNNERS["cidr"]]}
+    east["network"]["peers"] = {"runners": RUNNERS}
+    config["rayfleet:karmada"]["members"]["east"] = {"mode": "push"}
+    return config
 
 
 @dataclass

@@ -80,11 +80,20 @@ def test_prod_comes_after_staging_its_plan_and_the_check_for_reviewers():
     }
 
 
+def test_the_check_for_reviewers_is_left_out_only_in_a_run_that_someone_started():
+    job = WORKFLOWS["deploy"]["jobs"]["prod-has-reviewers"]
+
+    assert job["steps"][-1]["if"] == "vars.PROD_APPROVAL != 'dispatch'"
+    assert job["if"].endswith(
+        "&& !(vars.PROD_APPROVAL == 'dispatch' && github.event_name != 'workflow_dispatch')"
+    )
+
+
 def test_the_bootstrap_stack_gives_what_the_workflows_read():
     spec = BootstrapSpec(**stack_config("bootstrap")["rayfleet:bootstrap"])
     rendered, text = render_bootstrap("bootstrap", spec), "".join(texts(OWN).values())
     read = {*re.findall(r"inputs\.settings\)\.(\w+)", text), *re.findall(r"'(\w+Role)'", text)}
-    for variable in set(re.findall(r"vars\.(\w+)", text)):
+    for variable in set(re.findall(r"vars\.(\w+)", text)) - {"PROD_APPROVAL"}:
         assert set(rendered.outputs[variable].data) == read
     assert WORKFLOWS["deploy"][True]["push"]["branches"] == [spec.github.branch]
     sessions = {r.inputs.get("maxSessionDuration") for r in rendered.resources}

@@ -4,7 +4,9 @@ from collections.abc import Collection
 
 import pulumi
 
+from rayfleet.aws.propagation import Propagation
 from rayfleet.aws.resources import AwsComponent
+from rayfleet.render.aws import types
 from rayfleet.render.aws.addons import render_addons
 from rayfleet.render.aws.cluster import cluster_identifier, render_cluster
 from rayfleet.render.aws.handles import ClusterHandle, NetworkHandle
@@ -109,5 +111,8 @@ class PodIdentity(AwsComponent):
         cluster: ClusterHandle,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        super().__init__(name, render_identity(name, identity, cluster), opts)
+        resources = render_identity(name, identity, cluster)
+        super().__init__(name, resources, opts)
+        (association,) = (self.resources[r.name] for r in resources if r.type == types.POD_IDENTITY)
+        Propagation(f"{name}.propagation", association, pulumi.ResourceOptions(parent=self))
         self.register_outputs({})

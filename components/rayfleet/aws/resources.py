@@ -57,6 +57,7 @@ class AwsComponent(pulumi.ComponentResource):
     def _register(self, resource: AwsResource) -> pulumi.CustomResource:
         """One untyped class serves every type: the SDK's typed classes are slow to import."""
         after: Sequence[pulumi.Resource] = self._resolved(resource.after)
+        minutes = resource.update_minutes
         own = pulumi.ResourceOptions(
             version=_plugin_version(),
             depends_on=after,
@@ -64,6 +65,7 @@ class AwsComponent(pulumi.ComponentResource):
             retain_on_delete=resource.retain or None,
             ignore_changes=list(resource.ignore_changes),
             delete_before_replace=resource.delete_before_replace or None,
+            custom_timeouts=pulumi.CustomTimeouts(update=f"{minutes}m") if minutes else None,
         )
         outputs = dict.fromkeys((*_USUAL_OUTPUTS, *_FURTHER_OUTPUTS.get(resource.type, ())))
         return pulumi.CustomResource(

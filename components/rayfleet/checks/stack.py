@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import partial
 
 from rayfleet.checks import kinds
-from rayfleet.checks.bundles import aws_scope, cluster_scope
+from rayfleet.checks.bundles import aws_scope, cluster_scope, nowhere
+from rayfleet.checks.model.aws.isolation import NETWORK_KINDS
 from rayfleet.checks.model.teams import submitter
 from rayfleet.checks.review import Review, waivers_from
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
@@ -16,7 +17,7 @@ from rayfleet.finding import Finding
 from rayfleet.graph.loaded import render_loaded, render_with_platform
 from rayfleet.load.loaded import LoadedStack
 from rayfleet.load.origins import field_locator
-from rayfleet.render.bundle import StackBundle
+from rayfleet.render.bundle import AwsBundle, StackBundle
 from rayfleet.spec.karmada.section import CONTROL_PLANE
 from rayfleet.spec.problems import choices
 from rayfleet.spec.teams.section import clusters_of
@@ -40,6 +41,8 @@ def check_stack(
     places: dict[Finding, dict[str, None]] = defaultdict(dict)
     for place, scope in scopes.items():
         whole = _with_context(scope.subjects, platform[place]) if platform else scope
+        if (fleet := stack.spec.karmada) and place == f"cluster {fleet.host}":
+            whole = Scope([*_network_of(fleet.host, bundle), *whole.subjects], whole.pools)
         for _, finding in review.judge(whole, [*own, *waivers], subjects=scope.subjects):
             places[finding][place] = None
     findings = [
@@ -104,6 +107,17 @@ def stack_team(stack: LoadedStack, name: str) -> TeamSpec:
         fix = choices(name, sorted(teams)) if teams else "It has no rayfleet:teams."
         raise InputError(f"{stack.document.file} has no team '{name}'. {fix}")
     return teams[name]
+
+
+def _network_of(cluster: str | None, bundle: StackBundle) -> list[Subject]:
+    """Its EKS cluster and VPC, as context for the rules on who can reach its Services."""
+    own = tuple(
+        resource
+        for region in bundle.aws.values()
+        for resource in region.resources
+        if resource.type in NETWORK_KINDS and resource.origin[:2] == ("clusters", cluster)
+    )
+    return list(aws_scope(AwsBundle("", own), nowhere).subjects)
 
 
 def _platform_scopes(stack: LoadedStack) -> dict[str, Scope]:

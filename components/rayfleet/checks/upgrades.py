@@ -6,6 +6,7 @@ Rules see one stack. These compare it with a few facts about the one that is dep
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from rayfleet.checks.aws_upgrades import control_plane_problems, moved_object_problems
 from rayfleet.checks.compatibility import MAX_SKEW, support_gap
 from rayfleet.conventions.version_numbers import minor_of
 from rayfleet.graph.cluster_view import cluster_views
@@ -20,14 +21,15 @@ def refused_steps(old: StackSpec, new: StackSpec) -> list[str]:
 
 
 def carried_over(old: Facts, new: Facts) -> dict[str, ClusterFacts]:
-    """`new`, with the versions that it leaves open as they are after the deploy."""
+    """`new`, with its open versions and the control plane's zones as they are after the deploy."""
     result = {}
     for name, facts in new.items():
-        was = old[name].followers if name in old and old[name].eks == facts.eks else {}
+        was = old[name] if name in old and old[name].eks == facts.eks else ClusterFacts()
         known = {
-            key: own or was.get(key) or facts.kubernetes for key, own in facts.followers.items()
+            key: own or was.followers.get(key) or facts.kubernetes
+            for key, own in facts.followers.items()
         }
-        result[name] = replace(facts, followers=known)
+        result[name] = replace(facts, followers=known, zones=was.zones or facts.zones)
     return result
 
 
@@ -38,20 +40,13 @@ def step_problems(old: Facts, new: Facts, *, old_is_applied: bool) -> Iterator[s
         if was.eks and now.eks and was.eks != now.eks:
             continue
         found = (
-            *(_network_problems(was, now) if old_is_applied else ()),
+            *(control_plane_problems(was, now) if old_is_applied else ()),
+            *moved_object_problems(was, now),
             *_kubernetes_problems(was, now, old_is_applied),
             *_chart_problems(was, now),
             *_owner_problems(name, was, now),
         )
         yield from (f"On cluster {name}: {problem}" for problem in found)
-
-
-def _network_problems(was: ClusterFacts, now: ClusterFacts) -> Iterator[str]:
-    if was.vpc and now.vpc and was.vpc != now.vpc:
-        yield (
-            f"EKS cannot move a cluster from the VPC {was.vpc} to {now.vpc}, so the deploy would "
-            "fail half-way. Keep the network, or change eks.name too, which makes a new cluster."
-        )
 
 
 def _kubernetes_problems(was: ClusterFacts, now: ClusterFacts, is_applied: bool) -> Iterator[str]:

@@ -17,5 +17,7 @@ def require_reviewers(repository: Repository, environment: str) -> None:
     if not any(rule["type"] == "required_reviewers" and rule.get("reviewers") for rule in rules):
         raise RayfleetError(
             f"The GitHub environment {environment} has no required reviewers, so nobody would "
-            "approve this deploy. Add some under Settings > Environments, and run the job again."
+            "approve this deploy. Add some under Settings > Environments, and run the job again. "
+            "In a private repository only GitHub Enterprise has them. On another plan, set the "
+            "repository's variable PROD_APPROVAL to dispatch, and start this workflow by hand."
         )

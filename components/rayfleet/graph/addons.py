@@ -9,7 +9,9 @@ from rayfleet.graph.infrastructure import Infrastructure
 from rayfleet.graph.node import Node, Renderer
 from rayfleet.render.aws.addons import EBS_DRIVER, later_addons
 from rayfleet.render.aws.controllers import autoscaler_identity, load_balancer_identity
+from rayfleet.render.aws.viewers import render_viewer_access
 from rayfleet.render.components import cluster as render
+from rayfleet.render.gpu.efa import with_regional_image
 from rayfleet.render.storage.volumes import default_storage_class
 
 
@@ -18,15 +20,18 @@ def addon_nodes(view: ClusterView, base: Infrastructure) -> Iterator[Node]:
         depends_on, origin = [*base.ready, *after], (*view.origin, key)
         return Node(component, view.name, args, renderer, base.provider, depends_on, origin)
 
-    if view.spec.eks and EBS_DRIVER in later_addons(view.spec.eks):
-        storage_class = default_storage_class((*view.origin, "eks"))
-        yield primitives.bare_object(storage_class, base.provider, base.ready)
+    if eks := view.spec.eks:
+        origin = (*view.origin, "eks")
+        classes = [default_storage_class(origin)] if EBS_DRIVER in later_addons(eks) else []
+        for manifest in (*classes, *render_viewer_access(eks, origin)):
+            yield primitives.bare_object(manifest, base.provider, base.ready)
     pools = {"pools": view.spec.node_pools, "own_nodes": view.spec.has_own_nodes}
     if spec := view.nvidia_device_plugin:
         yield node(
             "NvidiaDevicePlugin", render.nvidia_plugin, "nvidiaDevicePlugin", spec=spec, **pools
         )
     if spec := view.efa_device_plugin:
+        spec = with_regional_image(spec, base.aws.region) if base.aws else spec
         yield node("EfaDevicePlugin", render.efa_plugin, "efaDevicePlugin", spec=spec, **pools)
     if base.aws and (spec := view.autoscaler):
         yield node(

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from rayfleet.fieldpath import format_path
+from rayfleet.graph.aws_owners import aws_owners
 from rayfleet.graph.cluster_view import ClusterView
 from rayfleet.graph.operators import operators_on
 from rayfleet.graph.storage import workload_pods
@@ -36,6 +37,12 @@ class ClusterFacts:
     """For each workload, whether Karmada sends it."""
     ray_images: dict[str, str] = field(default_factory=dict)
     """For each workload whose pods KubeRay itself replaces, a hash of what selects its images."""
+    zones: list[str] = field(default_factory=list)
+    """The control plane's, as it was created, in a VPC that the stack made."""
+    key: str | None = None
+    """The key that encrypts the cluster's data."""
+    aws_owners: dict[str, str] = field(default_factory=dict)
+    """For each AWS object that several parts of a stack file can ask for, the part that does."""
 
 
 Facts = Mapping[str, ClusterFacts]
@@ -51,11 +58,14 @@ def control_plane_facts(view: ClusterView) -> ClusterFacts:
         return ClusterFacts()
     vpc = eks.network.existing.id if eks.network.existing else vpc_range(name, eks)
     identity = f"{eks.region}/{eks.name or name}/{service_range(name, eks)}"
-    return ClusterFacts(identity, eks.version, vpc)
+    zones = [] if eks.network.existing else sorted(eks.zone_ids)
+    key = eks.kms_key_arn or "a key that rayfleet creates"
+    return ClusterFacts(identity, eks.version, vpc, zones=zones, key=key)
 
 
 def _cluster_facts(stack: StackSpec, view: ClusterView) -> ClusterFacts:
     facts = control_plane_facts(view)
+    facts.aws_owners.update(aws_owners(stack, view))
     if eks := view.spec.eks:
         for name, pool in sorted(view.spec.node_pools.items()):
             facts.followers[f"pool {name}"] = pool.version or eks.version

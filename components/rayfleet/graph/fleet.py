@@ -16,7 +16,6 @@ from rayfleet.graph.node import Call, Dependency, Node, Renderer, present
 from rayfleet.graph.workloads import StackOutput, Workload
 from rayfleet.render.components import fleet as render
 from rayfleet.render.karmada.names import CREDENTIALS_NAMESPACE, GLOBAL_NAMESPACE, SYSTEM_NAMESPACE
-from rayfleet.render.karmada.peering import PeerSide
 from rayfleet.render.karmada.reach import member_region
 from rayfleet.render.karmada.workloads import Destination
 from rayfleet.render.teams.fleet import fleet_teams
@@ -31,7 +30,7 @@ class FleetNodes:
     def nodes(self) -> list[Node]:
         return [
             *present(self._backup_role),
-            *self._peerings.values(),
+            *present(*(cluster.infrastructure.peering for cluster in self.clusters.values())),
             *present(self._control_plane, self._backup),
             self._kinds,
             *self._settings,
@@ -78,22 +77,6 @@ class FleetNodes:
     def _host(self) -> ClusterNodes:
         assert self.view.spec.host
         return self.clusters[self.view.spec.host]
-
-    @cached_property
-    def _peerings(self) -> dict[str, Node]:
-        return {member: self._peering(member) for member in self.view.peers()}
-
-    def _peering(self, member: str) -> Node:
-        host, peer = self._host.infrastructure, self.clusters[member].infrastructure
-        assert host.aws
-        args = {
-            "host": Call(PeerSide, {"cluster": host.handle, "network": host.network}),
-            "member": Call(PeerSide, {"cluster": peer.handle, "network": peer.network}),
-            "open_api": self.view.spec.members[member].mode == "push",
-        }
-        name, origin = f"{CONTROL_PLANE}.{member}", ("karmada", "members", member)
-        provider = primitives.aws_provider(host.aws.region)
-        return Node("FleetPeering", name, args, render.peering, provider, origin=origin)
 
     @cached_property
     def _control_plane(self) -> Node | None:
@@ -188,7 +171,7 @@ class FleetNodes:
             "KarmadaMember",
             render.member,
             args,
-            *present(self._kinds, self._peerings.get(name)),
+            *present(self._kinds, cluster.infrastructure.peering),
             *cluster.infrastructure.ready,
             *cluster.operators.values(),
             name=f"{CONTROL_PLANE}.{name}",

@@ -12,6 +12,7 @@ from rayfleet.render.aws.layout import vpc_range
 from rayfleet.render.bundle import Manifest
 from rayfleet.render.karmada.backup import EtcdBackup
 from rayfleet.render.karmada.namespaces import control_plane_namespaces
+from rayfleet.render.karmada.peering import peered_members
 from rayfleet.render.karmada.policies import taint_policy
 from rayfleet.render.karmada.reach import reachable_members
 from rayfleet.render.mirror.specs import mirrored_fleet
@@ -53,19 +54,10 @@ class FleetView:
         store = platform.stores[spec.backup.store]
         return EtcdBackup(spec.backup, store, spec.control_plane, platform.region)
 
-    def peers(self) -> list[str]:
-        """The members whose VPC rayfleet connects to the host's."""
-        host = self.spec.host
-        return [
-            name
-            for name, member in sorted(self.spec.members.items())
-            if member.peering and name != host and self._has_new_vpc(name, host)
-        ]
-
     def has_private_route(self, member: str) -> bool:
         """Whether the member reaches the host's private addresses, by peering or its own route."""
         routed_by_user = not self.spec.members[member].peering
-        return routed_by_user or member in (self.spec.host, *self.peers())
+        return routed_by_user or member in (self.spec.host, *peered_members(self.stack))
 
     def private_callers(self) -> list[str]:
         """The ranges of the host, and of the pull members with a private route to it."""
@@ -107,12 +99,13 @@ class FleetView:
         for name, member in sorted(self.spec.members.items()):
             eks = self.views[name].spec.eks
             restricted = eks and eks.endpoint.public and eks.endpoint.public_from
-            if restricted and member.mode == "push" and name in self.peers():
+            if restricted and member.mode == "push" and name in peered_members(self.stack):
                 yield Problem(
                     ("karmada", "members", name),
                     f"From outside its VPC, the API server of {name} resolves to its public "
                     "address, whose publicFrom does not hold the host's NAT gateways.",
-                    "Set mode: pull, or set public: false on the cluster's endpoint.",
+                    "Set mode: pull. Or set public: false on the cluster's endpoint, and name the "
+                    "VPC where Pulumi runs under network.peers.",
                 )
 
     def _namespace_problems(self) -> Iterator[Problem]:
@@ -138,10 +131,6 @@ class FleetView:
                     "take the fleet at its restore.",
                     "Give the backup a store of its own.",
                 )
-
-    def _has_new_vpc(self, *names: str | None) -> bool:
-        specs = (self.views[name].spec.eks if name else None for name in names)
-        return all(eks and not eks.network.existing for eks in specs)
 
 
 def fleet_view(stack: StackSpec, views: Sequence[ClusterView]) -> FleetView | None:

@@ -9,7 +9,7 @@ from rayfleet.fieldpath import FieldPath
 from rayfleet.graph import primitives
 from rayfleet.graph.cluster_view import ClusterView
 from rayfleet.graph.facts import control_plane_facts
-from rayfleet.graph.node import Dependency, Node, OutputOf, Renderer, present
+from rayfleet.graph.node import Call, Dependency, Node, OutputOf, Renderer, present
 from rayfleet.graph.storage import workload_identities
 from rayfleet.graph.workloads import StackOutput
 from rayfleet.render.aws.controllers import (
@@ -19,11 +19,15 @@ from rayfleet.render.aws.controllers import (
 )
 from rayfleet.render.aws.handles import ClusterHandle, cluster_handle, existing_cluster
 from rayfleet.render.aws.iam import Identity
+from rayfleet.render.aws.layout import vpc_range
 from rayfleet.render.aws.stores import kept_zones
 from rayfleet.render.components import aws as render
+from rayfleet.render.components.fleet import peering
+from rayfleet.render.karmada.peering import PeerSide, without_api_rule
 from rayfleet.render.monitoring.remote_write import prometheus_identities
 from rayfleet.spec.aws.eks import EksSpec
 from rayfleet.spec.cluster import ExistingClusterSpec
+from rayfleet.spec.karmada.section import CONTROL_PLANE
 
 CLUSTERS_OUTPUT = "clusters"
 
@@ -44,10 +48,30 @@ class Infrastructure:
     view: ClusterView
     guard: Node
     """The stack's `Deployed`. The cluster and all on it depend on it, so it can refuse an edit."""
+    host: "Infrastructure | None" = None
+    """That of Karmada's host, where the stack peers this cluster's VPC with it."""
+    host_calls_api: bool = False
+    """It is a push member, so the peering opens its API server to the host's VPC."""
 
     @cached_property
     def eks(self) -> Eks | None:
-        return _eks(self.view, self.view.spec.eks, self.guard) if self.view.spec.eks else None
+        spec, host = self.view.spec.eks, self.host and self.host.view
+        if spec and host and host.spec.eks and self.host_calls_api:
+            spec = without_api_rule(spec, vpc_range(host.name, host.spec.eks))
+        return _eks(self.view, spec, self.guard) if spec else None
+
+    @cached_property
+    def peering(self) -> Node | None:
+        host, name = self.host, self.view.name
+        if not (host and host.aws):
+            return None
+        args = {
+            "host": Call(PeerSide, {"cluster": host.handle, "network": host.network}),
+            "member": Call(PeerSide, {"cluster": self.handle, "network": self.network}),
+            "open_api": self.host_calls_api,
+        }
+        provider, origin = primitives.aws_provider(host.aws.region), ("karmada", "members", name)
+        return Node("FleetPeering", f"{CONTROL_PLANE}.{name}", args, peering, provider, (), origin)
 
     @cached_property
     def provider(self) -> Node:
@@ -55,11 +79,13 @@ class Infrastructure:
             assert self.view.spec.existing
             return existing_provider(self.view, self.view.spec.existing)
         cluster = self.eks.cluster
+        # The provider tries its cluster only once, so every route to it must be there by then.
+        routes = self.eks.network.output("handle", "ready")
         return primitives.kubernetes_provider(
             self.view.name,
             cluster.output("identifier"),
             cluster.output("kubeconfig"),
-            depends_on=[cluster.output("handle", "ready")],
+            depends_on=[cluster.output("handle", "ready"), routes, *present(self.peering)],
         )
 
     @cached_property

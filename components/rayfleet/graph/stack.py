@@ -1,6 +1,7 @@
 """The graph of a whole stack, or of a team's own."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from rayfleet.graph import primitives
 from rayfleet.graph.cluster import ClusterNodes
@@ -19,6 +20,7 @@ from rayfleet.render.aws.bootstrap import BOOTSTRAP
 from rayfleet.render.aws.controllers import is_system_pool
 from rayfleet.render.bundle import ClusterBundle
 from rayfleet.render.components import aws as render
+from rayfleet.render.karmada.peering import peered_members
 from rayfleet.spec.aws.bootstrap import BootstrapSpec
 from rayfleet.spec.cluster import ClusterSpec, ExistingClusterSpec
 from rayfleet.spec.problems import Problem, SpecError
@@ -32,8 +34,9 @@ def stack_graph(stack: StackSpec) -> Graph:
         return _bootstrap_graph(stack.bootstrap)
     views = _checked_views(stack)
     guard = primitives.stack_guard(stack_facts(stack, views))
-    clusters = {view.name: ClusterNodes(view, Infrastructure(view, guard)) for view in views}
     karmada = fleet_view(stack, views)
+    bases = _infrastructures(stack, views, guard)
+    clusters = {view.name: ClusterNodes(view, bases[view.name]) for view in views}
     fleet = FleetNodes(karmada, clusters) if karmada else None
     monitoring = monitoring_nodes(MonitoringView(stack, views, karmada), clusters)
 
@@ -72,6 +75,17 @@ def team_graph(stack: StackSpec, tenancy: Tenancy) -> Graph:
             nodes.append(node := workload.node(view.platform, provider, ()))
             outputs += workload.outputs(node)
     return Graph(nodes, nested(outputs), [_empty_bundle(view) for view in views])
+
+
+def _infrastructures(
+    stack: StackSpec, views: Sequence[ClusterView], guard: Node
+) -> dict[str, Infrastructure]:
+    bases = {view.name: Infrastructure(view, guard) for view in views}
+    if (fleet := stack.karmada) and fleet.host:
+        for name in peered_members(stack):
+            is_pushed = fleet.members[name].mode == "push"
+            bases[name] = replace(bases[name], host=bases[fleet.host], host_calls_api=is_pushed)
+    return bases
 
 
 def _bootstrap_graph(spec: BootstrapSpec) -> Graph:

@@ -13,7 +13,6 @@ HUGEPAGES = "hugepages-2Mi"
 DISK = "ephemeral-storage"
 
 _EVICTION_THRESHOLD_MIB = 100
-_EFA_HUGEPAGES_MIB = 10256
 # What the kernel sees, and what a file system leaves, have no exact formula. These are cautious.
 _VISIBLE_MEMORY = Fraction(925, 1000)
 _USABLE_DISK = Fraction(98, 100)
@@ -40,7 +39,7 @@ def allocatable(
 
 def _of_one(machine: InstanceType, efa: bool, disk_bytes: int | None) -> Allocatable:
     nominal = machine.memory_mib - (64 if machine.architecture == "arm64" else 0)
-    hugepages = _EFA_HUGEPAGES_MIB if efa else 0
+    hugepages = efa_hugepages_mib(machine) if efa else 0
     reserved = 11 * machine.max_pods + 255 + _EVICTION_THRESHOLD_MIB + hugepages
     cautious = {
         "cpu": Fraction(1000 * machine.vcpus - _reserved_millicores(machine.vcpus), 1000),
@@ -56,6 +55,11 @@ def _of_one(machine: InstanceType, efa: bool, disk_bytes: int | None) -> Allocat
         cautious[DISK] = _disk_less_reserved(_USABLE_DISK * disk_bytes)
         at_most[DISK] = _disk_less_reserved(disk_bytes)
     return Allocatable(cautious, at_most)
+
+
+def efa_hugepages_mib(machine: InstanceType) -> int:
+    """What the EFA installer reserves at boot: two endpoints of 110 MiB a vCPU, and one page."""
+    return 2 * 110 * machine.vcpus + 2
 
 
 def _reserved_millicores(vcpus: int) -> int:

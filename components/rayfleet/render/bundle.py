@@ -124,6 +124,8 @@ class NodeShape:
     cluster: str = ""
     """Its key in the stack file."""
     origin: FieldPath = ()
+    zones: tuple[str, ...] = ()
+    """The zones of its node group, where they are known."""
 
 
 @dataclass(frozen=True)
@@ -170,6 +172,8 @@ class AwsResource:
     """It stays in the account when the stack lets go of it."""
     ignore_changes: tuple[str, ...] = ()
     delete_before_replace: bool = False
+    update_minutes: int | None = None
+    """How long an update may take, where the provider's default is too short."""
 
     def ref(self, attribute: str = "id") -> Ref:
         """An output, by its camelCase path, such as `vpcConfig.clusterSecurityGroupId`."""

@@ -113,6 +113,7 @@ def _shape(
         all_labels_known=own,
         cluster=cluster,
         origin=("clusters", cluster, "nodePools", name),
+        zones=tuple(zones) if own else (),
     )
     return _colocated(shape, pool.colocation) if pool.colocation else shape
 

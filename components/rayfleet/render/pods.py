@@ -8,6 +8,7 @@ from functools import cached_property
 from rayfleet.conventions.labels import SAFE_TO_EVICT, WORKLOAD_LABEL
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import Data, Manifest, NodeShape
+from rayfleet.render.gpu.efa import efa_requests
 from rayfleet.render.late import config_secret
 from rayfleet.render.monitoring.logs import log_store
 from rayfleet.render.objects import kubernetes_object, present
@@ -100,6 +101,8 @@ class WorkloadPods:
             annotations |= qos.annotations()
         if pod.gpu:
             amounts[self.gpu_resource(pod)] = str(pod.gpu)
+        if pod.efa:
+            amounts |= efa_requests(pod, self.pool_of(pod), self.origin)
         amounts |= sorted(pod.extended_resources.items())
         attached = self._own_stores if with_stores else []
         stores = PodStores(attached, self.qualified_name, on_head=isinstance(pod, HeadSpec))

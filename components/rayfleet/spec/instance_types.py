@@ -53,6 +53,11 @@ def _rows() -> dict[str, dict[str, str]]:
     return {row["name"]: row for row in packaged_table("instance_types.csv")}
 
 
+def types_with(accelerator_resource: str) -> list[str]:
+    rows = _rows().items()
+    return sorted(name for name, row in rows if row["accelerator_resource"] == accelerator_resource)
+
+
 def is_known_type(name: str) -> bool:
     return name in _rows()
 

@@ -41,8 +41,11 @@ class PodSpec(Spec):
     """Memory for each pod, as both request and limit."""
     gpu: Count = 0
     """GPUs for each pod."""
+    efa: bool = False
+    """True gives each pod its share of the node's EFA devices and huge pages, and a Ray pod the
+    variant of the default image that can use them. It needs a `pool` with `efa: true`."""
     extended_resources: Resources = Field(default_factory=dict)
-    """Further Kubernetes resources for each pod, such as `vpc.amazonaws.com/efa`."""
+    """Further Kubernetes resources for each pod, by their full names."""
     env: Env = Field(default_factory=dict)
     """Environment variables, over the workload's."""
 
@@ -55,6 +58,12 @@ class PodSpec(Spec):
                     f"{key} has a dedicated key, and does not belong here.",
                     "Move it up one level.",
                 )
+        if self.efa and not self.pool:
+            yield Problem(
+                ("efa",),
+                "The pod's share of EFA follows from its pool, and it names none.",
+                "Set pool to one that has efa: true.",
+            )
 
 
 class WorkloadSpec(SchedulingSpec):

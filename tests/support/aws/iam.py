@@ -41,6 +41,13 @@ def _covers(statement, action):
 
 
 def _holds(condition, context):
-    assert condition.keys() <= {"StringEquals", "Bool"}
-    tests = [item for keys in condition.values() for item in keys.items()]
-    return all(context.get(key) in listed(values) for key, values in tests)
+    assert condition.keys() <= {"StringEquals", "StringLike", "Bool"}
+    return all(
+        key in context
+        and any(
+            fnmatchcase(context[key], value) if operator == "StringLike" else context[key] == value
+            for value in listed(values)
+        )
+        for operator, keys in condition.items()
+        for key, values in keys.items()
+    )

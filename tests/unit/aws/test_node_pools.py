@@ -56,7 +56,7 @@ def test_allocatable_equals_the_published_figures(name, millicores, mebibytes, p
 
 def test_efa_takes_its_hugepages_out_of_memory():
     figures = allocatable([instance_type("p5.48xlarge")], efa=True).cautious
-    assert (figures["memory"], figures["hugepages-2Mi"]) == ((1938410 - 10256) * MI, 10256 * MI)
+    assert (figures["memory"], figures["hugepages-2Mi"]) == ((1938410 - 42242) * MI, 42242 * MI)
     assert addresses_held(instance_type("p5.48xlarge")) == 100
 
 
@@ -81,6 +81,7 @@ def test_a_gpu_pool_is_labelled_tainted_in_one_zone_and_can_wake_from_zero():
         "k8s.amazonaws.com/accelerator": "nvidia-l4",
         "nvidia.com/gpu.present": "true",
         "rayfleet.io/pool": "p",
+        "topology.k8s.aws/zone-id": "use1-az1",
     }
     assert group["taints"] == [{"key": "nvidia.com/gpu", "value": "true", "effect": "NO_SCHEDULE"}]
     assert [subnet.source for subnet in group["subnetIds"]] == ["main.private.use1-az1"]

@@ -66,10 +66,13 @@ def subnet(zone, cidr):
 
 def workload(kind, api_version, pod_count):
     pod = {"nodeSelector": {"pool": "gpu"}, "containers": [{"resources": {"requests": {}}}]}
+    pod["tolerations"] = [{"operator": "Exists"}]
     task = {"name": "t", "replicas": pod_count, "template": {"spec": pod}}
     return f"{api_version}/{kind}", {"spec": {"tasks": [task]}}
 
 
+TOLERANT = json.dumps({"dcgmAgent": {"tolerations": [{"operator": "Exists"}]}})
+API_RULE = {"securityGroupId": "sg-1", "ipProtocol": "tcp", "fromPort": 443, "toPort": 443}
 ITSELF = [{"protocol": "-1", "self": True}]
 # Written as a program that uses none of rayfleet's components would register it.
 CLEAN = {
@@ -117,10 +120,30 @@ CLEAN = {
     "provider": ("pulumi:providers:kubernetes", {"kubeconfig": '{"args": ["get-token"]}'}),
     "scaler": (HELM_RELEASE, {"chart": "cluster-autoscaler", "values": {"image": {"tag": "v1.35.2"}}}),
     "job": workload("Job", "batch.volcano.sh", 2),
+    "agent": (types.ADDON, {"clusterName": "prod", "addonName": "eks-node-monitoring-agent", "configurationValues": TOLERANT}),
+    "dns": (types.ADDON, {"clusterName": "prod", "addonName": "coredns"}),
+    "api": (types.INGRESS_RULE, API_RULE | {"cidrIpv4": "10.1.0.0/16"}),
+    "api2": (types.INGRESS_RULE, API_RULE | {"cidrIpv4": "10.2.0.0/16"}),
+    "karmada": ("Service", {"metadata": {"annotations": {}}, "spec": {"selector": {"app": "karmada-apiserver"}}}),
+    "class": ("storage.k8s.io/StorageClass", {"provisioner": "ebs.csi.aws.com"}),
+    "set": ("apps/StatefulSet", {"spec": {"volumeClaimTemplates": [{"spec": {"storageClassName": "other"}}]}}),
     "queue": ("scheduling.volcano.sh/Queue", {"spec": {"capability": {"nvidia.com/gpu": 32}}}),
 }  # fmt: skip
 
 REQUESTS = "job.spec.tasks.0.template.spec.containers.0.resources.requests"
+POD = "job.spec.tasks.0.template.spec"
+LIMITS, IMAGE = f"{POD}.containers.0.resources.limits", f"{POD}.containers.0.image"
+EFA_POD = {LIMITS: {"nvidia.com/gpu": 8, "vpc.amazonaws.com/efa": 1}}
+ZONE_ID = {"topology.k8s.aws/zone-id": "use1-az2"}
+IN_ZONE = {f"{POD}.nodeSelector": {"pool": "gpu"} | ZONE_ID}
+ON_EBS = {"set.spec.volumeClaimTemplates.0.spec.storageClassName": "class"}
+INTERNAL = {
+    "karmada.metadata.annotations": {
+        "service.beta.kubernetes.io/aws-load-balancer-scheme": "internal"
+    }
+}
+REPAIRED = {"gpu.nodeRepairConfig": {"enabled": True}}
+UNSET = {"agent.configurationValues": None}
 IN_RESERVATION = {"gpu-template.capacityReservationSpecification": RESERVED}
 BLOCK = IN_RESERVATION | {
     "gpu.capacityType": "CAPACITY_BLOCK",
@@ -191,6 +214,24 @@ CASES = [
     ("admin-policy", "error", {"attached.policyArn": "arn:aws:iam::aws:policy/AdministratorAccess"}, {"attached.policyArn": Late()}),
     ("missing-resource-tag", "warning", {"gpu.tags": TAGS}, {"gpu.tags": TAGS, "gpu.scalingConfig.minSize": 1}),
     ("pool-never-wakes", "error", {REQUESTS: {"ephemeral-storage": "1Gi"}}, {REQUESTS: {"vpc.amazonaws.com/efa": 1}}),
+    ("label-unknown-at-zero", "warning", IN_ZONE, IN_ZONE | {"gpu.labels": {"pool": "gpu"} | ZONE_ID}),
+    ("label-unknown-at-zero", "warning", {f"{POD}.nodeSelector": {"pool": "gpu", "nvidia.com/gpu.product": "a"}}, IN_ZONE | {"gpu.scalingConfig.minSize": 1}),
+    ("gpu-nodes-declared-broken", "error", UNSET | REPAIRED, REPAIRED),
+    ("gpu-nodes-declared-broken", "error", REPAIRED | {"agent.configurationValues": "dcgmAgent:\n  tolerations: [{key: other, operator: Exists}]"}, UNSET | REPAIRED | {"agent.clusterName": "other"}),
+    ("gpu-nodes-declared-broken", "warning", UNSET, UNSET | {"gpu.instanceTypes": ["g5g.xlarge"]}),
+    ("gpu-nodes-declared-broken", "warning", {"scaler.chart": "eks-node-monitoring-agent"}, {"scaler.chart": "eks-node-monitoring-agent", "scaler.values": json.loads(TOLERANT)}),
+    ("hugepages-overstated", "warning", {"gpu.tags": {RESOURCE_TAG + "hugepages-2Mi": "42244Mi"}}, {"gpu.tags": {RESOURCE_TAG + "hugepages-2Mi": "42242Mi"}}),
+    ("efa-not-requested", "warning", {LIMITS: {"nvidia.com/gpu": 8}}, EFA_POD),
+    ("efa-not-requested", "warning", {LIMITS: {"nvidia.com/gpu": "8"}}, {LIMITS: {"nvidia.com/gpu": 8}, "job.spec.tasks.0.replicas": 1}),
+    ("efa-on-plain-image", "warning", EFA_POD | {IMAGE: "rayproject/ray:2.58.0-gpu"}, EFA_POD | {IMAGE: "rayproject/ray:2.58.0-extra-gpu"}),
+    ("volume-may-be-stranded", "warning", ON_EBS, ON_EBS | {"system.scalingConfig.minSize": 3}),
+    ("no-route-to-endpoint", "warning", PRIVATE, PRIVATE | {"peering.peerVpcId": "vpc-9"}),
+    ("no-route-to-karmada", "warning", INTERNAL, INTERNAL | {"peering.peerVpcId": "vpc-9"}),
+    ("over-default-quota", "warning", {"system.scalingConfig.maxSize": 451}, {"system.scalingConfig.maxSize": 450}),
+    ("over-default-quota", "warning", {"lustre.storageCapacity": 103200}, {"lustre.storageCapacity": 100800}),
+    ("duplicate-resource", "error", {"api2.cidrIpv4": "10.1.0.0/16", "api2.toPort": 443.0}, {"api2.cidrIpv4": "10.1.0.0/16", "api2.toPort": 444}),
+    ("duplicate-resource", "error", {"dns.addonName": "eks-node-monitoring-agent"}, {"dns.addonName": "eks-node-monitoring-agent", "dns.clusterName": "other"}),
+    ("invalid-security-group-name", "error", {"efa.namePrefix": "sg-a"}, {"efa.namePrefix": "sga"}),
     ("gang-on-spot", "warning", {"gpu.capacityType": "SPOT"}, {"gpu.capacityType": "SPOT", "job.spec.tasks.0.minAvailable": 1}),
     ("pools-outgrow-queues", "warning", {"queue.spec.capability": {"nvidia.com/gpu": 7}}, {"queue.spec.capability": {"nvidia.com/gpu": 8}}),
     ("invalid-lustre-size", "error", {"lustre.storageCapacity": 3600}, {"lustre.storageCapacity": 3600, "lustre.deploymentType": "SCRATCH_1"}),

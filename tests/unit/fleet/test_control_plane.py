@@ -17,13 +17,13 @@ from rayfleet.sandbox.ports import Ports
 from rayfleet.sources.karmada import with_fleet_settings
 from rayfleet.spec.karmada.section import VolcanoGlobalSpec
 from tests.support.aws.stacks import load_config, registered
-from tests.support.fleet import PROD_FLEET, fleet_config
+from tests.support.fleet import PROD_FLEET, fleet_config, with_private_push_member
 from tests.support.rules import SHARED, needs_shared
 from tests.support.stacks import spec_errors
 
 
 def with_volcano_global(replicas=1):
-    config = fleet_config(PROD_FLEET)
+    config = with_private_push_member()
     config["rayfleet:karmada"]["volcanoGlobal"] = {}
     task = {"pool": "gpu", "gpu": 4, "replicas": replicas}
     job = {"placement": {"members": ["east"]}, "image": "x:1", "tasks": {"t": task}}

@@ -8,6 +8,7 @@ from rayfleet.fieldpath import FieldPath
 from rayfleet.render.aws import types
 from rayfleet.render.aws.handles import ClusterHandle
 from rayfleet.render.aws.iam import POD_SERVICE, add_role, allow
+from rayfleet.render.aws.node_health import MONITORING_AGENT, dcgm_server_placement
 from rayfleet.render.aws.resources import Resources
 from rayfleet.render.bundle import Addon, AwsResource, Data
 from rayfleet.render.late import Json
@@ -19,7 +20,7 @@ from rayfleet.spec.storage import StoreSpec
 BEFORE_NODES = ("eks-pod-identity-agent", "kube-proxy", "vpc-cni")
 EBS_DRIVER = "aws-ebs-csi-driver"
 _EFS_DRIVER, _LUSTRE_DRIVER = "aws-efs-csi-driver", "aws-fsx-csi-driver"
-_AFTER_NODES = (EBS_DRIVER, "coredns", "eks-node-monitoring-agent", "metrics-server")
+_AFTER_NODES = (EBS_DRIVER, "coredns", MONITORING_AGENT, "metrics-server")
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,10 @@ def installed_addons(
 
 
 def _configuration(name: str, settings: AddonSpec) -> Data:
-    configuration: Data = merged(_KNOWN.get(name, _Addon()).configuration, settings.configuration)
+    ours = _KNOWN.get(name, _Addon()).configuration
+    if name == MONITORING_AGENT:
+        ours = {"dcgmAgent": dcgm_server_placement(settings.version)}
+    configuration: Data = merged(ours, settings.configuration)
     return configuration
 
 

@@ -36,7 +36,8 @@ def range_problems(name: str, spec: EksSpec) -> Iterator[Problem]:
             f"The service range {services} overlaps the VPC's {clash}.",
             "Set serviceCidr to a private range outside the VPC.",
         )
-    for peer in spec.network.keep_clear_of:
+    peered = sorted(peer.cidr for peer in spec.network.peers.values())
+    for peer in (*spec.network.keep_clear_of, *peered):
         for path, own in ((("network", "cidr"), vpc), (("serviceCidr",), services)):
             if overlap(own, peer):
                 yield Problem(

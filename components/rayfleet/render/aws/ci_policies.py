@@ -16,6 +16,7 @@ from rayfleet.spec.aws.zones import partition_of
 _EFS = "elasticfilesystem"
 _BUCKET_SETTINGS = "EncryptionConfiguration LifecycleConfiguration"
 _LINKED_SERVICES = f"autoscaling eks eks-nodegroup {_EFS} fsx spot"
+_VIA_EKS = "eks.*.amazonaws.com"
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,9 @@ class CiPolicies:
             allow(_LOG_CHANGES, [self._arn("logs", group) for group in logs]),
             allow(["kms:TagResource"], keys, _tagged_rayfleet("Request")),
             allow(_KEY_CHANGES, keys, _tagged_rayfleet("Resource")),
+            # A new key needs these two at once, and its tags can take five minutes to count.
+            allow(["kms:EnableKeyRotation"], keys),
+            allow(["kms:CreateGrant"], keys, {"StringLike": {"kms:ViaService": _VIA_EKS}}),
         ]
 
     def _roles(self, environment: str, boundary_arn: Any) -> list[Data]:
@@ -194,9 +198,7 @@ _LOG_CHANGES = actions(
     "logs", "CreateLogGroup DeleteLogGroup PutRetentionPolicy TagResource UntagResource"
 )
 _KEY_CHANGES = actions(
-    "kms",
-    "CreateGrant EnableKeyRotation ScheduleKeyDeletion TagResource UntagResource "
-    "UpdateKeyDescription",
+    "kms", "CreateGrant ScheduleKeyDeletion TagResource UntagResource UpdateKeyDescription"
 )
 _KEY_USES = actions(
     "kms", "CreateGrant Decrypt DescribeKey Encrypt GenerateDataKey* ListGrants ReEncrypt*"

@@ -10,6 +10,7 @@ from rayfleet.render.aws.handles import ClusterHandle, NetworkHandle, cluster_ha
 from rayfleet.render.aws.iam import add_role, allow
 from rayfleet.render.aws.layout import service_range, vpc_range
 from rayfleet.render.aws.resources import Resources, digest
+from rayfleet.render.aws.viewers import VIEWERS_GROUP
 from rayfleet.render.bundle import AwsResource, Data
 from rayfleet.render.late import Json
 from rayfleet.render.objects import present
@@ -156,7 +157,10 @@ def _access(resources: Resources, spec: EksSpec, cluster: AwsResource) -> list[A
     for arn, policy in sorted(policies.items()):
         role = f"access.{arn.rpartition('/')[2]}-{digest(arn, 6)}"
         principal: Data = {"clusterName": cluster.ref("name"), "principalArn": arn}
-        entry = resources.add(types.ACCESS_ENTRY, role, principal, delete_before_replace=True)
+        groups = {"kubernetesGroups": [VIEWERS_GROUP]} if arn in spec.viewer_roles else {}
+        entry = resources.add(
+            types.ACCESS_ENTRY, role, principal | groups, delete_before_replace=True
+        )
         inputs = principal | {"policyArn": f"{prefix}/{policy}", "accessScope": {"type": "cluster"}}
         associations.append(
             resources.add(types.ACCESS_POLICY, f"{role}.{policy}", inputs, after=[entry])

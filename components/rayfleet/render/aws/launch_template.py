@@ -4,7 +4,7 @@ from typing import Any
 
 from rayfleet.render.aws import types
 from rayfleet.render.aws.handles import ClusterHandle, NetworkHandle
-from rayfleet.render.aws.resources import Resources, digest, shortened
+from rayfleet.render.aws.resources import Resources, digest, security_group_prefix, shortened
 from rayfleet.render.aws.user_data import MAX_USER_DATA_BYTES, user_data
 from rayfleet.render.bundle import AwsResource, Data
 from rayfleet.render.nodes import root_disk_gib
@@ -120,7 +120,7 @@ def _placement(resources: Resources, pool: NodePoolSpec, zone: str, cluster: Clu
 
 def _efa_security_group(resources: Resources, network: NetworkHandle) -> list[AwsResource]:
     inputs = {
-        "namePrefix": shortened(resources.instance, 90) + "-efa-",
+        "namePrefix": security_group_prefix(resources.instance) + "efa-",
         "description": "EFA traffic among the nodes of one pool",
         "vpcId": network.vpc_id,
     }

@@ -7,9 +7,11 @@ from rayfleet.render.aws import types
 from rayfleet.render.aws.address_plan import range_problems
 from rayfleet.render.aws.handles import NetworkHandle
 from rayfleet.render.aws.layout import vpc_range, zone_ranges
+from rayfleet.render.aws.peering import PeeredVpc, add_peering
 from rayfleet.render.aws.resources import Resources
 from rayfleet.render.bundle import AwsResource, Data
 from rayfleet.spec.aws.eks import EksSpec
+from rayfleet.spec.aws.network import PeerSpec
 from rayfleet.spec.problems import SpecError
 
 _ANYWHERE = "0.0.0.0/0"
@@ -36,13 +38,14 @@ def render_network(
         for zone in sorted(spec.zone_ids)
     }
     vpc.s3_endpoint()
+    for peer_name, peer in sorted(spec.network.peers.items()):
+        vpc.peering(peer_name, peer)
     handle = NetworkHandle(
         vpc_id=vpc.vpc.ref(),
         cidr=cidr,
         subnet_ids={zone: private[zone].ref() for zone in spec.zone_ids},
         control_plane_subnet_ids=[vpc.control_plane_subnet(z).ref() for z in sorted(spec.zone_ids)],
-        route_table_ids={zone: table.ref() for zone, table in vpc.private_tables.items()}
-        | {"main": vpc.vpc.ref("mainRouteTableId")},
+        route_table_ids=vpc.route_table_ids(),
         ready=[resource.whole for resource in vpc.routing],
     )
     return vpc.resources.made, handle
@@ -103,6 +106,26 @@ class _Vpc:
             "routeTableIds": [table.ref() for table in self.private_tables.values()],
         }
         self.routing.append(self.resources.add(types.VPC_ENDPOINT, "s3-endpoint", inputs))
+
+    def route_table_ids(self) -> Data:
+        """The control plane's subnets have no table of their own, so they use the main one."""
+        of_nodes = {zone: table.ref() for zone, table in self.private_tables.items()}
+        return of_nodes | {"main": self.vpc.ref("mainRouteTableId")}
+
+    def peering(self, name: str, peer: PeerSpec) -> None:
+        parent, region = self.resources, self._spec.region
+        resources = Resources(
+            f"{parent.instance}.peer.{name}",
+            parent.tags,
+            (*parent.origin, "peers", name),
+            parent.made,
+        )
+        tables = {table: table for table in peer.route_table_ids}
+        self.routing += add_peering(
+            resources,
+            PeeredVpc("own", region, self.vpc.ref(), self._cidr, self.route_table_ids()),
+            PeeredVpc("peer", peer.region or region, peer.vpc_id, peer.cidr, tables),
+        )
 
     def _subnet(
         self, kind: str, zone: str, cidr: str, tags: Data, *, retain: bool = False

@@ -4,10 +4,11 @@ from rayfleet.fieldpath import FieldPath
 from rayfleet.render.aws import types
 from rayfleet.render.aws.handles import ClusterHandle, NetworkHandle
 from rayfleet.render.aws.launch_template import add_launch_template
+from rayfleet.render.aws.node_health import node_repair_config
 from rayfleet.render.aws.resources import Resources, shortened
 from rayfleet.render.bundle import AwsResource, Data, NodeShape
 from rayfleet.render.late import Concat
-from rayfleet.render.nodes import capacity_type, node_shapes, own_labels
+from rayfleet.render.nodes import ZONE_ID_LABEL, capacity_type, node_shapes, own_labels
 from rayfleet.spec.aws.node_group import node_group_problems, pool_zones
 from rayfleet.spec.instance_types import InstanceType
 from rayfleet.spec.node_pool import NodePoolSpec
@@ -23,6 +24,9 @@ TAINT_EFFECTS = {
 
 _IMAGE_FLAVOURS = {None: "STANDARD", GPU: "NVIDIA", "aws.amazon.com/neuron": "NEURON"}
 _MAX_PREFIX_LENGTH = 36
+# A roll takes one node at a time: up to 15 minutes to drain it, and 25 for the next to join.
+_ROLL_MINUTES_PER_NODE = 40
+_ROLL_SETUP_MINUTES = 20
 
 
 def image_type(machine: InstanceType) -> str:
@@ -65,8 +69,8 @@ def render_node_pool(
         "scalingConfig": {"minSize": pool.min, "desiredSize": pool.min, "maxSize": pool.max},
         # By default a roll adds nodes first, which a full reservation or quota cannot give.
         "updateConfig": {"maxUnavailable": 1, "updateStrategy": "MINIMAL" if scarce else "DEFAULT"},
-        "nodeRepairConfig": {"enabled": True},
-        "labels": own_labels(pool_name, pool),
+        "nodeRepairConfig": node_repair_config(pool),
+        "labels": _zone_label(pool, zones) | own_labels(pool_name, pool),
         "taints": [
             {"key": taint.key, "value": taint.value, "effect": TAINT_EFFECTS[taint.effect]}
             for taint in sorted(shape.taints, key=lambda taint: (taint.key, taint.effect))
@@ -81,8 +85,14 @@ def render_node_pool(
         patch=pool.patch,
         ignore_changes=("scalingConfig.desiredSize",) if pool.min < pool.max else (),
         delete_before_replace=reserved,
+        update_minutes=_ROLL_SETUP_MINUTES + pool.max * _ROLL_MINUTES_PER_NODE,
     )
     return resources.made
+
+
+def _zone_label(pool: NodePoolSpec, zones: list[str]) -> dict[str, str]:
+    """Nodes get this label by themselves, but the autoscaler's model of an empty pool does not."""
+    return {ZONE_ID_LABEL: zones[0]} if len(zones) == 1 and "subnetIds" not in pool.patch else {}
 
 
 def _template_tags(shape: NodeShape, pool: NodePoolSpec) -> Data:

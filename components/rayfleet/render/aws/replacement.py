@@ -29,8 +29,7 @@ _INPUTS = {
     types.LOG_GROUP: _NAMES,
     types.CLUSTER: (
         "name roleArn bootstrapSelfManagedAddons kubernetesNetworkConfig.serviceIpv4Cidr "
-        "kubernetesNetworkConfig.ipFamily accessConfig.bootstrapClusterCreatorAdminPermissions "
-        "encryptionConfig.provider.keyArn"
+        "kubernetesNetworkConfig.ipFamily accessConfig.bootstrapClusterCreatorAdminPermissions"
     ),
     types.ACCESS_ENTRY: "clusterName principalArn type",
     types.ACCESS_POLICY: "clusterName principalArn policyArn accessScope",

@@ -38,6 +38,11 @@ def shortened(name: str, length: int) -> str:
     return name if len(name) <= length else f"{name[: length - 7]}-{digest(name, 6)}"
 
 
+def security_group_prefix(instance: str) -> str:
+    """EC2 refuses a name that starts like a security group's id."""
+    return shortened(f"rayfleet-{instance}" if instance.startswith("sg-") else instance, 90) + "-"
+
+
 @dataclass
 class Resources:
     """The resources of one component, named `<instance>.<role>`. Each that can be tagged gets

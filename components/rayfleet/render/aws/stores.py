@@ -7,7 +7,7 @@ from rayfleet.fieldpath import FieldPath
 from rayfleet.render.aws import types
 from rayfleet.render.aws.buckets import add_bucket_settings
 from rayfleet.render.aws.handles import ClusterHandle, NetworkHandle
-from rayfleet.render.aws.resources import Resources, shortened
+from rayfleet.render.aws.resources import Resources, security_group_prefix
 from rayfleet.render.bundle import AwsResource, Data
 from rayfleet.spec.problems import Problem, SpecError
 from rayfleet.spec.quantity import GI, parse_quantity
@@ -134,7 +134,7 @@ class _NewStore:
 
     def _security_group(self, network: NetworkHandle, *, retain: bool) -> AwsResource:
         inputs = {
-            "namePrefix": shortened(self.resources.instance, 90) + "-",
+            "namePrefix": security_group_prefix(self.resources.instance),
             "description": "Clients of one file system",
             "vpcId": network.vpc_id,
         }

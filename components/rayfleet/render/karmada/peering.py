@@ -5,14 +5,45 @@ from dataclasses import dataclass
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.aws import types
 from rayfleet.render.aws.handles import ClusterHandle, NetworkHandle
+from rayfleet.render.aws.peering import PeeredVpc, add_peering
 from rayfleet.render.aws.resources import Resources
-from rayfleet.render.bundle import AwsResource, Data
+from rayfleet.render.bundle import AwsResource
+from rayfleet.spec.aws.eks import EksSpec
+from rayfleet.spec.stack import StackSpec
 
 
 @dataclass(frozen=True)
 class PeerSide:
     cluster: ClusterHandle
     network: NetworkHandle
+
+    def vpc(self, label: str) -> PeeredVpc:
+        network = self.network
+        return PeeredVpc(
+            label, self.cluster.region, network.vpc_id, network.cidr, network.route_table_ids
+        )
+
+
+def peered_members(stack: StackSpec) -> list[str]:
+    """The members whose VPC rayfleet connects to the host's."""
+
+    def has_new_vpc(name: str) -> bool:
+        eks = stack.clusters[name].eks
+        return bool(eks and not eks.network.existing)
+
+    fleet = stack.karmada
+    if not (fleet and fleet.host and has_new_vpc(fleet.host)):
+        return []
+    members = sorted(fleet.members.items())
+    return [name for name, m in members if m.peering and name != fleet.host and has_new_vpc(name)]
+
+
+def without_api_rule(spec: EksSpec, cidr: str) -> EksSpec:
+    """A push member's spec less the rule for the host's range. The peering has that rule, and
+    EC2 refuses the same rule twice."""
+    others = [own for own in spec.endpoint.private_from if own != cidr]
+    endpoint = spec.endpoint.model_copy(update={"private_from": others})
+    return spec.model_copy(update={"endpoint": endpoint})
 
 
 def render_peering(
@@ -23,24 +54,12 @@ def render_peering(
     `open_api` lets the host's VPC call the member's private API address.
     """
     resources = Resources(name, host.cluster.tags, origin)
-    there: Data = {"region": member.cluster.region}
-    vpcs = {"vpcId": host.network.vpc_id, "peerVpcId": member.network.vpc_id}
-    if member.cluster.region == host.cluster.region:
-        link = accepted = resources.add(types.PEERING, "link", vpcs | {"autoAccept": True})
-    else:
-        link = resources.add(types.PEERING, "link", vpcs | {"peerRegion": member.cluster.region})
-        acceptance = {**there, "vpcPeeringConnectionId": link.ref(), "autoAccept": True}
-        accepted = resources.add(types.PEERING_ACCEPTER, "acceptance", acceptance)
-    for side, own, other, region in (("host", host, member, {}), ("member", member, host, there)):
-        for role, table in sorted(own.network.route_table_ids.items()):
-            route = {
-                "routeTableId": table,
-                "destinationCidrBlock": other.network.cidr,
-                "vpcPeeringConnectionId": link.ref(),
-            }
-            resources.add(types.ROUTE, f"{side}.{role}.route", route | region, after=[accepted])
+    add_peering(resources, host.vpc("host"), member.vpc("member"))
     if open_api:
         rule = {"ipProtocol": "tcp", "fromPort": 443, "toPort": 443, "cidrIpv4": host.network.cidr}
-        rule |= {**there, "securityGroupId": member.cluster.security_group_id}
+        rule |= {
+            "region": member.cluster.region,
+            "securityGroupId": member.cluster.security_group_id,
+        }
         resources.add(types.INGRESS_RULE, "api-from-host", rule)
     return resources.made

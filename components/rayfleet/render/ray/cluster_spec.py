@@ -36,7 +36,8 @@ def ray_cluster_spec(spec: RayWorkloadSpec, pods: WorkloadPods) -> Data:
 def image_for(pod: PodSpec, spec: RayWorkloadSpec, pods: WorkloadPods) -> str:
     if own := (pod.gpu and spec.gpu_image) or spec.image:
         return own.replace(VERSION_PLACEHOLDER, spec.version)
-    tag = [spec.version, "py" + spec.python.replace(".", "")]
+    # Only Ray's `extra` images have libfabric and aws-ofi-nccl, through which NCCL uses EFA.
+    tag = [spec.version, *(["extra"] if pod.efa else []), "py" + spec.python.replace(".", "")]
     if pod.gpu:
         tag.append("cu" + spec.cuda.replace(".", ""))
     pool = pods.pool_of(pod)

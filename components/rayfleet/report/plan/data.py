@@ -21,8 +21,11 @@ def plan_data(plan: Plan) -> Data:
         "clusters": {name: _cluster(plan, name) for name in plan.regions},
         "quotas": [
             {"region": q.region, "name": q.name, "code": q.code, "pools": q.pools}
-            | {"vcpus": _span(q.vcpus)}
+            | {"vcpus": _span(q.vcpus), "default": q.default}
             for q in plan.quotas
+        ],
+        "otherQuotas": [
+            {"region": q.region, **vars(q.quota), "needed": q.needed} for q in plan.other_quotas
         ],
         "monthlyUsd": _total(plan.cost),
         "prices": {

@@ -7,7 +7,7 @@ from rayfleet.render.bundle import StackBundle
 from rayfleet.report.plan.capacity import PoolCapacity, stack_capacity
 from rayfleet.report.plan.cost import Cost, stack_cost
 from rayfleet.report.plan.platform import PlatformUse, platform_use
-from rayfleet.report.plan.quotas import Quota, vcpu_quotas
+from rayfleet.report.plan.quotas import OtherQuota, Quota, other_quotas, vcpu_quotas
 from rayfleet.report.plan.shares import Share, queue_shares
 from rayfleet.report.plan.workloads import WorkloadFit, workload_fits
 from rayfleet.spec.stack import StackSpec
@@ -22,6 +22,7 @@ class Plan:
     shares: list[Share]
     workloads: list[WorkloadFit]
     quotas: list[Quota]
+    other_quotas: list[OtherQuota]
     cost: Cost
 
     def pools_of(self, cluster: str) -> list[PoolCapacity]:
@@ -37,5 +38,6 @@ def plan_stack(stack: StackSpec, bundle: StackBundle) -> Plan:
         [share for name, scope in scopes.items() for share in queue_shares(name, scope)],
         [fit for name, scope in scopes.items() for fit in workload_fits(name, scope)],
         vcpu_quotas(stack, bundle),
+        other_quotas(stack, bundle),
         stack_cost(stack, bundle),
     )

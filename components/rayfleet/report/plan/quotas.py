@@ -1,13 +1,31 @@
-"""The EC2 quotas that a stack's pools draw on. AWS counts them in vCPUs, by account and region."""
+"""The AWS quotas that a stack draws on, by region: its pools' vCPUs, and all the others."""
 
+import math
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from rayfleet.checks.bundles import aws_scope, cluster_scope, nowhere
+from rayfleet.checks.model.accessors import known, known_texts
+from rayfleet.checks.model.aws.quotas import (
+    APPLICATION_LOAD_BALANCERS,
+    GP3_STORAGE,
+    IAM_ROLES,
+    NETWORK_LOAD_BALANCERS,
+    ServiceQuota,
+    quota_needs,
+)
+from rayfleet.checks.model.aws.volumes import ebs_claims
+from rayfleet.checks.scope import Scope
 from rayfleet.render.bundle import StackBundle
 from rayfleet.report.plan.pools import PlannedPool, planned_pools
 from rayfleet.report.plan.span import Span, span_sum
 from rayfleet.spec.stack import StackSpec
+
+_STANDARD_VCPUS = 5
+_TIB = 2**40
+_INGRESS_GROUP = "alb.ingress.kubernetes.io/group.name"
 
 # A pattern for the type's name, the class's name, and its on-demand and spot codes. First match.
 _CLASSES = (
@@ -33,6 +51,20 @@ class Quota:
     vcpus: Span
     pools: tuple[str, ...]
     """Each as `cluster/pool`."""
+
+    @property
+    def default(self) -> int | None:
+        """In a new account."""
+        return (_STANDARD_VCPUS if "Standard" in self.name else 0) if self.code else None
+
+
+@dataclass(frozen=True)
+class OtherQuota:
+    region: str
+    """`global` for a quota of the whole account."""
+    quota: ServiceQuota
+    needed: int
+    """With every pool at its maximum."""
 
 
 def vcpu_quotas(stack: StackSpec, bundle: StackBundle) -> list[Quota]:
@@ -60,3 +92,34 @@ def _quota_of(type_name: str, pool: PlannedPool) -> tuple[str, str | None]:
     if pool.purchase == "spot":
         return f"All {family} Spot Instance Requests", spot
     return f"Running On-Demand {family} instances", on_demand
+
+
+def other_quotas(stack: StackSpec, bundle: StackBundle) -> list[OtherQuota]:
+    """By region, and then with the largest part of its default first."""
+    needs: dict[tuple[str, ServiceQuota], float] = defaultdict(float)
+    for region, resources in bundle.aws.items():
+        for quota, amount, _ in quota_needs(aws_scope(resources, nowhere)):
+            needs["global" if quota is IAM_ROLES else region, quota] += amount
+    for name, cluster in bundle.clusters.items():
+        if aws := stack.clusters[name].aws:
+            for quota, amount in _needs_of_controllers(cluster_scope(cluster, nowhere)):
+                needs[aws.region, quota] += amount
+    found = (OtherQuota(*key, math.ceil(amount)) for key, amount in needs.items() if amount)
+    return sorted(found, key=lambda q: (q.region, -q.needed / q.quota.default, q.quota.name))
+
+
+def _needs_of_controllers(scope: Scope) -> Iterator[tuple[ServiceQuota, float]]:
+    """The volumes and load balancers that the cluster's own controllers create."""
+    for subject in scope.subjects:
+        for claim in ebs_claims(subject, scope):
+            yield GP3_STORAGE, float(claim.total_bytes / _TIB)
+    for service in scope.of_kind("Service"):
+        if known(service.body["spec"]["type"]) == "LoadBalancer":
+            yield NETWORK_LOAD_BALANCERS, 1
+    ingresses = scope.of_kind("networking.k8s.io/Ingress")
+    groups = {
+        known_texts(one.body["metadata"]["annotations"]).get(_INGRESS_GROUP, one)
+        for one in ingresses
+        if known(one.body["spec"]["ingressClassName"]) == "alb"
+    }
+    yield APPLICATION_LOAD_BALANCERS, len(groups)

@@ -32,6 +32,7 @@ def plan_tables(plan: Plan) -> list[Table]:
         _queues(plan),
         _workloads(plan),
         _quotas(plan),
+        _other_quotas(plan),
     ]
     return [table for table in (*tables, _cost(plan)) if table.rows]
 
@@ -126,11 +127,34 @@ def _group_cells(group: GroupFit) -> Row:
 
 def _quotas(plan: Plan) -> Table:
     rows = [
-        [quota.region, quota.name, quota.code or UNKNOWN, between(quota.vcpus)]
-        for quota in plan.quotas
+        [q.region, q.name, q.code or UNKNOWN, between(q.vcpus), *_against(q.vcpus.max, q.default)]
+        for q in plan.quotas
     ]
     note = "For this stack alone. Replacing a pool, or rolling one without GPUs, adds nodes first."
-    return Table("vCPU quotas", ("Region", "Quota", "Code", "vCPUs"), rows, [3], [note])
+    headers = ("Region", "Quota", "Code", "vCPUs", "Default", "Note")
+    return Table("vCPU quotas", headers, rows, [3, 4], [note])
+
+
+def _other_quotas(plan: Plan) -> Table:
+    near = [q for q in plan.other_quotas if q.needed * 10 >= q.quota.default]
+    rows = [
+        [
+            *(q.region, q.quota.name, q.quota.service, q.quota.code, f"{q.needed:,}"),
+            *_against(q.needed, q.quota.default),
+        ]
+        for q in near
+    ]
+    notes = ["For this stack alone. A region's default VPC and its internet gateway count too."]
+    if rest := len(plan.other_quotas) - len(near):
+        notes.append(f"--format json has {rest} more, each below a tenth of its default.")
+    headers = ("Region", "Quota", "Service", "Code", "Needed", "Default", "Note")
+    return Table("Other quotas", headers, rows, [4, 5], notes)
+
+
+def _against(needed: float, default: int | None) -> list[str]:
+    if default is None:
+        return [UNKNOWN, ""]
+    return [f"{default:,}", "above the default" if needed > default else ""]
 
 
 def _cost(plan: Plan) -> Table:

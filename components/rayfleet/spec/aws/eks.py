@@ -17,6 +17,7 @@ from rayfleet.spec.aws.values import (
     id_of,
     is_private,
     is_service_range,
+    overlap,
 )
 from rayfleet.spec.aws.zones import (
     Region,
@@ -50,7 +51,8 @@ _MAX_TAGS = 30
 
 class EndpointSpec(Spec):
     public: bool = True
-    """False leaves only the address inside the VPC, which Pulumi must then be able to reach."""
+    """False leaves only the address inside the VPC, which Pulumi must then be able to reach. For a
+    new VPC, name the one where it runs under `network.peers`."""
     public_from: list[Ipv4Cidr] = Field(default_factory=list, max_length=_MAX_PUBLIC_RANGES)
     """The ranges that may call the public address. Left out, anyone may try."""
     private_from: list[Ipv4Cidr] = Field(default_factory=list)
@@ -102,7 +104,8 @@ class EksSpec(Spec):
     admin_roles: list[PrincipalArn] = Field(min_length=1)
     """IAM roles with full access to Kubernetes. The role that runs Pulumi must be among them."""
     viewer_roles: list[PrincipalArn] = Field(default_factory=list)
-    """IAM roles that may read Kubernetes objects, but no Secrets."""
+    """IAM roles that may read workloads, nodes, volumes and Ray and Volcano objects, but no
+    Secrets."""
     preview_roles: list[PrincipalArn] = Field(default_factory=list)
     """IAM roles that run previews. They change nothing and read everything, Secrets too, which
     is where Helm keeps its releases."""
@@ -147,6 +150,7 @@ class EksSpec(Spec):
 
     def problems(self) -> Iterator[Problem]:
         yield from self._zone_problems()
+        yield from self._peer_problems()
         roles = [("adminRoles", *item) for item in enumerate(self.admin_roles)]
         roles += (("viewerRoles", *item) for item in enumerate(self.viewer_roles))
         roles += (("previewRoles", *item) for item in enumerate(self.preview_roles))
@@ -170,6 +174,16 @@ class EksSpec(Spec):
         if self.kms_key_arn and self.kms_key_arn.split(":")[3] != self.region:
             yield Problem(
                 ("kmsKeyArn",), f"The key is not in {self.region}.", "Use a key of that region."
+            )
+
+    def _peer_problems(self) -> Iterator[Problem]:
+        ranges = sorted(peer.cidr for peer in self.network.peers.values())
+        admitted = any(overlap(a, b) for a in ranges for b in self.endpoint.private_from)
+        if ranges and not self.endpoint.public and not admitted:
+            yield Problem(
+                ("endpoint", "privateFrom"),
+                "The private endpoint admits none of network.peers, so Pulumi cannot call it.",
+                f"Add the range where Pulumi runs, such as {ranges[0]}.",
             )
 
     def _zone_problems(self) -> Iterator[Problem]:

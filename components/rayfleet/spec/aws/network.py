@@ -8,9 +8,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from rayfleet.spec.aws.values import Ipv4Cidr, id_of, overlap, prefix_length
-from rayfleet.spec.aws.zones import ZoneId
+from rayfleet.spec.aws.zones import Region, ZoneId
 from rayfleet.spec.base import Spec
 from rayfleet.spec.problems import Problem
+from rayfleet.spec.values import Name
 
 _LARGEST, _SMALLEST = 16, 20
 
@@ -29,6 +30,17 @@ class ExistingVpcSpec(Spec):
     """The subnet for nodes in each zone."""
 
 
+class PeerSpec(Spec):
+    vpc_id: Annotated[str, id_of("vpc", "VPC")]
+    """An existing VPC of the same account."""
+    cidr: Ipv4Cidr
+    """Its range, or the part of it that the cluster is to reach."""
+    route_table_ids: list[Annotated[str, id_of("rtb", "route table")]] = Field(min_length=1)
+    """Its route tables that get a route to the cluster's VPC."""
+    region: Region | None = None
+    """Its region. Left out, the cluster's."""
+
+
 class NetworkSpec(Spec):
     cidr: Ipv4Cidr | None = None
     """The VPC's range, from /16 to /20. Left out, a /16 inside 10.0.0.0/8 that follows from the
@@ -37,10 +49,20 @@ class NetworkSpec(Spec):
     """One NAT gateway in the first zone, or one in each, so that no zone depends on another."""
     keep_clear_of: list[Ipv4Cidr] = Field(default_factory=list)
     """Ranges of networks that the cluster will be peered with."""
+    peers: dict[Name, PeerSpec] = Field(default_factory=dict)
+    """VPCs that rayfleet peers the new one with, such as the one where Pulumi runs. The routes are
+    there before the first call to Kubernetes, and stay until the last."""
     existing: ExistingVpcSpec | None = None
     """Your own VPC, instead of a new one."""
 
     def problems(self) -> Iterator[Problem]:
+        for (name, peer), (other_name, other) in combinations(sorted(self.peers.items()), 2):
+            if peer.vpc_id == other.vpc_id or overlap(peer.cidr, other.cidr):
+                yield Problem(
+                    ("peers", other_name),
+                    f"{other.vpc_id} ({other.cidr}) overlaps peer {name} ({peer.cidr}).",
+                    "List each VPC once, with a range of its own.",
+                )
         if self.existing:
             yield from self._existing_problems(self.existing)
         elif self.cidr and not _LARGEST <= prefix_length(self.cidr) <= _SMALLEST:
@@ -53,6 +75,9 @@ class NetworkSpec(Spec):
     def _existing_problems(self, vpc: ExistingVpcSpec) -> Iterator[Problem]:
         if "nat" in self.model_fields_set:
             yield Problem(("nat",), "rayfleet adds no NAT to an existing VPC.", "Remove it.")
+        if self.peers:
+            message = "rayfleet adds no routes to an existing VPC."
+            yield Problem(("peers",), message, "Peer it yourself, and use keepClearOf.")
         if self.cidr is None:
             yield Problem(("cidr",), "The existing VPC's range is not known.", "Give it here.")
         subnets = sorted(vpc.subnets.items())

@@ -24,7 +24,7 @@ Upgrade = Literal["recreate", "sideBySide"]
 # The first release with token authentication, which is on by default.
 _OLDEST_RAY = (2, 52, 0)
 _UPSTREAM_NAME = re.compile(r"(?:.*/)?rayproject/ray[\w-]*")
-_UPSTREAM_TAG = re.compile(r"(?P<tag>[\w.]+)(?:-py3(?P<minor>\d+))?")
+_UPSTREAM_TAG = re.compile(r"(?P<tag>[\w.]+)(?:-extra)?(?:-py3(?P<minor>\d+))?")
 
 
 def _supported(version: str) -> str:

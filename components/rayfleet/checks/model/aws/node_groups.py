@@ -8,10 +8,14 @@ from rayfleet.checks.field import Field
 from rayfleet.checks.model.aws.links import known, target
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.aws import types
+from rayfleet.render.aws.node_pool import TAINT_EFFECTS
+from rayfleet.render.bundle import Taint
 from rayfleet.spec.instance_types import InstanceType, instance_type, is_known_type
+from rayfleet.spec.quantity import GPU
 
 _DEFAULT_TYPE = "t3.medium"
 _DEFAULT_DISK_GIB = 20
+_EFFECTS = {theirs: ours for ours, theirs in TAINT_EFFECTS.items()}
 _RAID = re.compile(
     rb"""strategy["']?\s*:\s*["']?RAID|--local-disks[ =]raid|setup-local-disks raid"""
 )
@@ -49,6 +53,21 @@ class NodeGroup:
     @property
     def is_spot(self) -> bool:
         return self.body["capacityType"].text() == "SPOT"
+
+    @property
+    def has_amd64_gpus(self) -> bool:
+        if machines := self.machines:
+            return any((m.accelerator_resource, m.architecture) == (GPU, "amd64") for m in machines)
+        return (self.body["amiType"].text() or "").endswith(("x86_64_NVIDIA", "x86_64_GPU"))
+
+    @property
+    def taints(self) -> tuple[Taint, ...]:
+        """In Kubernetes's spelling."""
+        return tuple(
+            Taint(t["key"].text() or "", t["value"].text() or "", _EFFECTS[effect])
+            for t in self.body["taints"]
+            if (effect := t["effect"].text()) in _EFFECTS
+        )
 
     @property
     def subnets(self) -> list[Subject]:

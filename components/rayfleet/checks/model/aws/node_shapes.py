@@ -5,6 +5,7 @@ from dataclasses import replace
 from rayfleet.checks.field import UnknownValueError
 from rayfleet.checks.model.aws.node_groups import NodeGroup, node_group
 from rayfleet.checks.scope import Scope
+from rayfleet.checks.templates import PodTemplate
 from rayfleet.conventions.labels import (
     ARCHITECTURE_LABEL,
     CAPACITY_TYPE_LABEL,
@@ -14,17 +15,27 @@ from rayfleet.conventions.labels import (
 )
 from rayfleet.render.allocatable import allocatable
 from rayfleet.render.aws import types
-from rayfleet.render.aws.node_pool import RESOURCE_TAG, TAINT_EFFECTS
-from rayfleet.render.bundle import NodeShape, Taint
+from rayfleet.render.aws.node_pool import RESOURCE_TAG
+from rayfleet.render.bundle import NodeShape
 from rayfleet.render.nodes import POOL_LABEL, ZONE_ID_LABEL
 from rayfleet.spec.quantity import GI, GPU
-
-_EFFECTS = {theirs: ours for ours, theirs in TAINT_EFFECTS.items()}
 
 
 def node_group_shapes(scope: Scope) -> list[NodeShape]:
     """The shape of each group whose types, size, labels and taints are known."""
     return [shape for shape in scope.derived(_shapes) if shape]
+
+
+def all_pools(scope: Scope) -> list[NodeShape]:
+    return [*scope.pools, *node_group_shapes(scope)]
+
+
+def selected_pools(template: PodTemplate, scope: Scope) -> list[NodeShape]:
+    """The pools that a pod's node selector matches. None if it has no selector."""
+    selector = template.spec["nodeSelector"].texts().items()
+    return [
+        pool for pool in scope.derived(all_pools) if selector and selector <= pool.labels.items()
+    ]
 
 
 def has_unknown_node_groups(scope: Scope) -> bool:
@@ -68,11 +79,7 @@ def _shape(name: str, group: NodeGroup) -> NodeShape | None:
         pool=own.get(POOL_LABEL, name),
         allocatable=amounts,
         labels=_system_labels(group) | own,
-        taints=tuple(
-            Taint(t["key"].text() or "", t["value"].text() or "", _EFFECTS[effect])
-            for t in group.body["taints"]
-            if (effect := t["effect"].text()) in _EFFECTS
-        ),
+        taints=group.taints,
         min_count=group.size("min") or 0,
         max_count=most,
         selector={POOL_LABEL: own[POOL_LABEL]} if POOL_LABEL in own else own,
@@ -80,6 +87,7 @@ def _shape(name: str, group: NodeGroup) -> NodeShape | None:
         gpu_resource=next((key for key in sorted(amounts) if key.startswith("nvidia.com/")), GPU),
         allocatable_at_most=figures.at_most,
         all_labels_known=POOL_LABEL in own,
+        zones=tuple(group.zones),
     )
 
 

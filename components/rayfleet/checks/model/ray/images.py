@@ -24,6 +24,7 @@ class RayImage:
     python: str | None
     has_cuda: bool
     arm_only: bool
+    lacks_efa: bool
 
 
 def release_in_tag(tag: str) -> Version | None:
@@ -45,6 +46,8 @@ def parse_ray_image(image: str) -> RayImage | None:
         f"3.{python[1]}" if python else _UNTAGGED_PYTHON if has_default else None,
         bool(match[1] and "-cpu" not in tag) or not tag or _CUDA.search(tag) is not None,
         tag.endswith("-aarch64"),
+        # Anyscale builds all of its images from the `extra` ones.
+        "rayproject/" in name and "-extra" not in tag,
     )
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from rayfleet.checks.model.aws.isolation import isolated_vpc
 from rayfleet.checks.model.aws.links import (
     address_range,
     has_unclear_link,
@@ -12,6 +13,7 @@ from rayfleet.checks.model.aws.links import (
 )
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.labels import AWS_LOAD_BALANCER_PREFIX
 from rayfleet.render.aws import types
 from rayfleet.spec.aws.values import unusable_principal
 
@@ -121,6 +123,54 @@ def endpoint_out_of_reach(subject: Subject, scope: Scope) -> Iterator[Fault]:
             "The endpoint is private, which hosted CI runners cannot reach.",
             "Run Pulumi inside the VPC, or allow the runners' ranges on a public endpoint.",
         )
+
+
+@rule("aws/no-route-to-endpoint", types.CLUSTER, needs_others=True)
+def no_route_to_endpoint(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """A cluster with a private endpoint in a new VPC should get its way in from the same program.
+
+    No route can lead to a VPC before it exists. The Kubernetes provider tries its cluster once, so
+    the first deploy fails at every object. Waive this once the routes are there by other means.
+    """
+    field = subject.body["vpcConfig"]["endpointPublicAccess"]
+    if field.flag() is False and (vpc := isolated_vpc(subject, scope)):
+        yield warning(
+            field,
+            f"The endpoint is private, and nothing connects the new VPC {vpc.name} to a network "
+            "where Pulumi could run.",
+            "Peer it with that network's VPC (eks.network.peers in a stack file), or use a public "
+            "endpoint that admits only your ranges.",
+        )
+
+
+@rule("aws/no-route-to-karmada", "Service", needs_others=True)
+def no_route_to_karmada(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """Karmada's API server in a new VPC should have a way in for the program that fills it.
+
+    With only an internal load balancer, the first deploy waits for an API server that it cannot
+    reach. Waive this once the routes are there by other means.
+    """
+    clusters = list(scope.of_kind(types.CLUSTER))
+    if len(clusters) != 1 or _karmada_scheme(subject) != "internal":
+        return
+    is_public = "internet-facing" in map(_karmada_scheme, scope.of_kind("Service"))
+    # aws/no-route-to-endpoint reports a private cluster, which has the same fix.
+    is_private = clusters[0].body["vpcConfig"]["endpointPublicAccess"].flag() is False
+    if not (is_public or is_private) and (vpc := isolated_vpc(clusters[0], scope)):
+        yield warning(
+            subject.body["spec"]["type"],
+            f"Karmada's API server is internal, and nothing connects the new VPC {vpc.name} to a "
+            "network where Pulumi could run.",
+            "In a stack file, set controlPlane.endpoint.publicFrom. Or name that network under "
+            "the host's network.peers, and its range under controlPlane.endpoint.privateFrom.",
+        )
+
+
+def _karmada_scheme(service: Subject) -> str | None:
+    if known(service.body["spec"]["selector"]["app"]).text() != "karmada-apiserver":
+        return None
+    annotations = service.body["metadata"]["annotations"]
+    return known(annotations[f"{AWS_LOAD_BALANCER_PREFIX}scheme"]).text()
 
 
 @rule("aws/no-audit-log", types.CLUSTER)

@@ -2,12 +2,20 @@
 
 from collections.abc import Iterator
 
+from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import mapping, minimum_pods
 from rayfleet.checks.model.aws.links import known, referrers, target
 from rayfleet.checks.model.aws.node_groups import node_group, zones_differ
-from rayfleet.checks.rule import Fault, error, rule
+from rayfleet.checks.model.aws.node_shapes import selected_pools
+from rayfleet.checks.model.ray.images import ray_image
+from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.templates import WORKLOAD_KINDS, pod_templates
+from rayfleet.render.allocatable import EFA, HUGEPAGES, efa_hugepages_mib
 from rayfleet.render.aws import types
+from rayfleet.render.aws.node_pool import RESOURCE_TAG
+from rayfleet.spec.quantity import GPU, MI
 
 _OLD_RULE = "aws:ec2/securityGroupRule:SecurityGroupRule"
 _ALL_PROTOCOLS = ("-1", "all")
@@ -94,3 +102,61 @@ def _admits_itself(group: Subject, direction: str, scope: Scope) -> bool:
         and (one["self"].flag() or names_it(one["sourceSecurityGroupId"]))
         for one in (*group.body[direction], *older)
     )
+
+
+@rule("aws/hugepages-overstated", types.NODE_GROUP, needs_others=True)
+def hugepages_overstated(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """An EFA group's tag should promise the autoscaler no more huge pages than its nodes reserve.
+
+    EKS's image reserves 220 MiB for each vCPU. For a pod that asks for more, the autoscaler buys a
+    node that it never fits. A group whose boot script or image reserves more can waive this.
+    """
+    group, tag = node_group(subject, scope), subject.body["tags"][RESOURCE_TAG + HUGEPAGES]
+    for machine in group.machines[:1] if group.efa_interfaces else ():
+        if (tag.quantity() or 0) > (reserved := efa_hugepages_mib(machine)) * MI:
+            message = f"The tag says {tag.raw}, and a {machine.name} reserves {reserved}Mi."
+            yield warning(tag, message, f"Write {reserved}Mi.")
+
+
+@rule("aws/efa-not-requested", *kinds.RAY_KINDS, *kinds.VOLCANO_JOB_KINDS, needs_others=True)
+def efa_not_requested(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """Pods that take all the GPUs of several EFA nodes should request the EFA devices too.
+
+    A pod sees only the devices that it requests. Without any, NCCL falls back to TCP between the
+    nodes, and says so only in its debug log.
+    """
+    for template in pod_templates(subject):
+        pools, limits = selected_pools(template, scope), _limits(template.spec["containers"][0])
+        if not pools or any(EFA not in pool.allocatable for pool in pools) or limits[EFA]:
+            continue
+        most = max(minimum_pods(subject, template), template.owner["maxReplicas"].integer() or 0)
+        gpus = limits[GPU].quantity()
+        if most > 1 and gpus and all(gpus == pool.allocatable.get(GPU) for pool in pools):
+            yield warning(
+                limits,
+                f"{template.name} takes whole nodes of pool {pools[0].pool} and none of their "
+                f"{pools[0].allocatable[EFA]} EFA devices, so its pods talk over TCP.",
+                f"Request {EFA} (efa: true on the group, in a stack file).",
+            )
+
+
+@rule("aws/efa-on-plain-image", *WORKLOAD_KINDS)
+def efa_on_plain_image(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """A container that requests EFA should have an image with libfabric and aws-ofi-nccl.
+
+    Of the rayproject images, only those with `-extra` in the tag have them. With the others, NCCL
+    falls back to TCP. No other image can be judged by its name.
+    """
+    for container in (one for template in pod_templates(subject) for one in template.containers()):
+        image = ray_image(container) if EFA in mapping(_limits(container)) else None
+        if image and image.lacks_efa:
+            yield warning(
+                container["image"],
+                "The container requests EFA, and its image has no libfabric to use it with.",
+                "Put -extra after the version in the tag. In a stack file, efa: true on the "
+                "group selects that variant of the default image.",
+            )
+
+
+def _limits(container: Field) -> Field:
+    return container["resources"]["limits"]

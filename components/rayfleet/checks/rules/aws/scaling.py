@@ -3,88 +3,17 @@
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
-from rayfleet.checks.field import UnknownValueError
-from rayfleet.checks.model.aws.node_groups import node_group
-from rayfleet.checks.model.aws.node_shapes import node_group_shapes
-from rayfleet.checks.rule import Fault, error, rule, warning
+from rayfleet.checks.model.aws.node_shapes import all_pools, selected_pools
+from rayfleet.checks.rule import Fault, rule, warning
 from rayfleet.checks.scope import Scope, Subject
-from rayfleet.checks.templates import WORKLOAD_KINDS, PodTemplate, pod_templates
-from rayfleet.conventions.labels import CAPACITY_TYPE_LABEL
-from rayfleet.render.allocatable import DISK, EFA, HUGEPAGES
-from rayfleet.render.aws import types
-from rayfleet.render.aws.node_pool import RESOURCE_TAG
+from rayfleet.checks.templates import pod_templates
+from rayfleet.conventions.labels import (
+    CAPACITY_TYPE_LABEL,
+)
 from rayfleet.render.bundle import NodeShape
 from rayfleet.spec.quantity import GPU
 
-_GROUP_TAG = "aws:autoscaling/tag:Tag"
-_UNKNOWN_TO_AUTOSCALER = (DISK, EFA, HUGEPAGES)
 _FAR_BELOW = 4
-
-
-def _pools(scope: Scope) -> list[NodeShape]:
-    return [*scope.pools, *node_group_shapes(scope)]
-
-
-def _selected(template: PodTemplate, scope: Scope) -> list[NodeShape]:
-    """The pools that a pod's node selector matches. None if it has no selector."""
-    selector = template.spec["nodeSelector"].texts().items()
-    return [pool for pool in scope.derived(_pools) if selector and selector <= pool.labels.items()]
-
-
-@rule("aws/missing-resource-tag", types.NODE_GROUP, needs_others=True)
-def missing_resource_tag(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """A group that starts from zero must tell the autoscaler of its EFA devices.
-
-    Of an empty group it knows only CPU, memory and GPUs, so a pod that asks for more never wakes
-    it.
-    """
-    group = node_group(subject, scope)
-    if group.efa_interfaces and group.size("min") == 0 and not scope.of_kind(_GROUP_TAG):
-        tags = dict(subject.body["tags"].entries())
-        if RESOURCE_TAG + EFA not in tags:
-            yield warning(
-                subject.body["tags"],
-                f"The group has EFA and can be empty, and no tag names {EFA}.",
-                f'Add the tag {RESOURCE_TAG}{EFA}: "{len(group.efa_interfaces)}".',
-            )
-
-
-@rule("aws/pool-never-wakes", *WORKLOAD_KINDS, needs_others=True)
-def pool_never_wakes(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """A pod on groups that start from zero must ask only for resources that their tags name.
-
-    Cluster Autoscaler finds that the pod would not fit a new node, and adds none.
-    """
-    untagged = scope.derived(_untagged_when_empty)
-    if not untagged or subject.kind == kinds.DAEMON_SET:
-        return
-    for template in pod_templates(subject):
-        pools = _selected(template, scope)
-        for container in template.spec["containers"] if pools else ():
-            for resource in _UNKNOWN_TO_AUTOSCALER:
-                amounts = container["resources"]
-                field = amounts["requests"][resource] or amounts["limits"][resource]
-                if field.quantity() and all(resource in untagged.get(p.pool, ()) for p in pools):
-                    yield error(
-                        field,
-                        f"Node group {pools[0].pool} can be empty, and the autoscaler does not "
-                        f"know that its nodes have {resource}.",
-                        f"Tag the group with {RESOURCE_TAG}{resource}.",
-                    )
-
-
-def _untagged_when_empty(scope: Scope) -> dict[str, set[str]]:
-    found = {}
-    for subject in () if scope.of_kind(_GROUP_TAG) else scope.of_kind(types.NODE_GROUP):
-        try:
-            tags = dict(subject.body["tags"].entries())
-            if node_group(subject, scope).size("min") == 0:
-                found[subject.name] = {
-                    r for r in _UNKNOWN_TO_AUTOSCALER if RESOURCE_TAG + r not in tags
-                }
-        except UnknownValueError:
-            continue
-    return found
 
 
 @rule(
@@ -109,7 +38,7 @@ def gang_on_spot(subject: Subject, scope: Scope) -> Iterator[Fault]:
             template.owner["replicas"] if template.role == "task" else None
         )
         count = (least.integer() or 0) if least else 0
-        pools = _selected(template, scope) if count > 1 else []
+        pools = selected_pools(template, scope) if count > 1 else []
         if pools and all(map(_is_spot, pools)):
             yield warning(
                 template.spec["nodeSelector"],
@@ -123,7 +52,7 @@ def _is_spot(pool: NodeShape) -> bool:
 
 
 def _has_spot(scope: Scope) -> bool:
-    return any(map(_is_spot, scope.derived(_pools)))
+    return any(map(_is_spot, scope.derived(all_pools)))
 
 
 @rule("aws/pools-outgrow-queues", kinds.QUEUE, needs_others=True)
@@ -145,7 +74,7 @@ def pools_outgrow_queues(subject: Subject, scope: Scope) -> Iterator[Fault]:
 def _gpus_allowed_and_held(scope: Scope) -> tuple[Subject | None, int, int]:
     growing = [
         pool
-        for pool in scope.derived(_pools)
+        for pool in scope.derived(all_pools)
         if pool.min_count < pool.max_count and CAPACITY_TYPE_LABEL in pool.labels
     ]
     queues = list(scope.of_kind(kinds.QUEUE)) if growing else []
