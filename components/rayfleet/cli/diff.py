@@ -10,7 +10,7 @@ from rayfleet.cli.settings import LoadedSettings, load_settings
 from rayfleet.cli.streams import set_output
 from rayfleet.errors import InputError
 from rayfleet.load.events import load_events
-from rayfleet.load.revisions import version_of
+from rayfleet.load.revisions import versions_of
 from rayfleet.load.stack_pairs import stack_pairs
 from rayfleet.report.diff.compare import StackDiff, compare
 from rayfleet.report.diff.formats.comment import COMMENT_LIMIT, as_markdown, file_stem
@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
             f"--max-chars leaves no room for warnings. Give {_SMALLEST_LIMIT} or more."
         )
     settings = load_settings(arguments.config) if arguments.config else LoadedSettings()
-    pairs = stack_pairs(version_of(arguments.old), version_of(arguments.new), arguments.path)
+    pairs = stack_pairs(*versions_of(arguments.old, arguments.new), arguments.path)
     if arguments.events and len(pairs) != 1:
         raise InputError("--events is the preview of one stack. Name it with one --path.")
     preview = preview_from(load_events(arguments.events)) if arguments.events else None

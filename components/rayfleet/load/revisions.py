@@ -1,23 +1,28 @@
-"""Reads stack files from a file, a folder or a git revision, for `rayfleet diff`."""
+"""The two sides of `rayfleet diff`: each a file, a folder or a git revision."""
 
 import io
 import os
 import re
-import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from rayfleet.errors import InputError
+from rayfleet.load import git
 from rayfleet.load.folders import files_in
 from rayfleet.load.text import MAX_BYTES, read_file, read_stream
 
 _STACK_FILE = re.compile(r"Pulumi\.(.+)\.(?:ya?ml|json)")
-_BLOB = re.compile(rb"([0-9a-f]{40,64}) blob (\d+)\n")
 
 
 @dataclass(frozen=True)
 class Folder:
     path: Path
+    only: frozenset[str] | None = None
+    """If given, no other file is listed."""
+
+    @property
+    def root(self) -> Path:
+        return self.path.resolve()
 
     def label(self, path: str) -> str:
         return str(self.path / path)
@@ -28,41 +33,51 @@ class Folder:
 
     def stack_files(self) -> list[str]:
         paths = (file.relative_to(self.path).as_posix() for file in files_in(self.path))
-        return list(filter(is_stack_file, paths))
+        return [p for p in paths if is_stack_file(p) and (self.only is None or p in self.only)]
 
 
 @dataclass(frozen=True)
 class Revision:
-    """Paths are relative to the working directory."""
+    """One folder of a git revision."""
 
     name: str
     tree: str
+    top: Path
+    """The checkout's top folder."""
+    root: Path
+    """The folder, as an absolute path in the checkout. It need not exist today."""
 
     def label(self, path: str) -> str:
-        return f"{self.name}:{path}"
+        return f"{self.name}:{os.path.relpath(self.root / path, _start_in(self.top))}"
 
     def read(self, path: str) -> str | None:
-        query = os.fsencode(f"{self.tree}:./{os.path.relpath(path)}\n")
-        found = _BLOB.fullmatch(_git("cat-file", "--batch-check", "--follow-symlinks", given=query))
+        found = self._object(path, "blob")
         if found is None:
             return None
-        if int(found[2]) > MAX_BYTES:
+        if found[1] > MAX_BYTES:
             raise InputError(f"{self.label(path)}: larger than {MAX_BYTES >> 20} MiB. Split it.")
-        content = _git("cat-file", "blob", found[1].decode())
+        content = git.git(self.top, "cat-file", "blob", found[0])
         return read_stream(io.BytesIO(content), self.label(path))
 
     def stack_files(self) -> list[str]:
-        listing = os.fsdecode(_git("ls-tree", "-r", "-z", "--name-only", self.tree))
-        return [
-            path
-            for path in listing.split("\0")
-            if is_stack_file(path) and not re.search(r"(^|/)\.", path)
-        ]
+        found = self._object(os.curdir, "tree")
+        paths = git.files_of_tree(self.top, found[0]) if found else []
+        return [path for path in paths if is_stack_file(path) and not re.search(r"(^|/)\.", path)]
+
+    def is_folder(self, path: str) -> bool:
+        return self._object(path, "tree") is not None
+
+    def _object(self, path: str, wanted: str) -> tuple[str, int] | None:
+        inside = os.path.relpath(self.root / path, self.top)
+        if Path(inside).parts[:1] == (os.pardir,):
+            return None
+        found = git.object_at(self.top, self.tree, inside)
+        return (found[0], found[2]) if found and found[1] == wanted else None
 
 
 @dataclass(frozen=True)
 class Version:
-    """One argument of `diff`. With no `path` it is a whole tree; with no `tree`, /dev/null."""
+    """With no `path`, a whole tree. With no `tree`, the absence of a stack."""
 
     tree: Folder | Revision | None
     path: str | None = None
@@ -77,54 +92,73 @@ def stack_name(path: str) -> str:
     return match[1] if (match := _STACK_FILE.fullmatch(file.name)) else file.stem
 
 
-def version_of(argument: str) -> Version:
-    """If the argument names both a path and a git revision, the path wins."""
+def versions_of(old: str, new: str) -> tuple[Version, Version]:
+    """A file or folder comes before a revision of the same name. A bare revision is read at the
+    folder that the other side names, or else at the working directory."""
+    on_disk = _on_disk(old), _on_disk(new)
+    first, second = on_disk[0] or _in_git(old, on_disk[1]), on_disk[1] or _in_git(new, on_disk[0])
+    return _aligned(first, second, ":" not in old), _aligned(second, first, ":" not in new)
+
+
+def _on_disk(argument: str) -> Version | None:
     if argument == os.devnull:
         return Version(None)
     if argument and os.path.isdir(argument):  # noqa: PTH112  Path raises on an overlong name.
         return Version(Folder(Path(argument)))
     if os.path.exists(argument):  # noqa: PTH110
-        return Version(Folder(Path()), argument)
-    name, _, path = argument.partition(":")
-    tree = _tree_of(name)
+        return Version(Folder(Path(argument).parent), Path(argument).name)
+    return None
+
+
+def _in_git(argument: str, other: Version | None) -> Version:
+    """The repository is the working directory's. Outside any, it is the other side's."""
+    name, colon, path = argument.partition(":")
+    top = git.work_tree_of(Path())
+    if top is None and other and other.tree:
+        top = git.work_tree_of(other.tree.root)
+    top = top or Path.cwd()  # A bare repository has no checkout.
+    tree = git.tree_of(top, name)
     if tree is None:
         raise InputError(
             f"{argument}: neither a file nor a git revision that is known here. In a shallow "
             f"checkout, fetch the revision first. For a stack that is absent, give {os.devnull}."
         )
-    if path and not path.startswith(("./", "../")):
-        path = os.fsdecode(_git("rev-parse", "--show-cdup")).strip() + path
-    return Version(Revision(name, tree), os.path.normpath(path) if path else None)
+    is_relative = not (colon and path) or path.partition("/")[0] in (os.curdir, os.pardir)
+    named = Path(os.path.normpath((_start_in(top) if is_relative else top) / path))
+    revision = Revision(name, tree, top, named)
+    if not path or path.endswith("/") or revision.is_folder(os.curdir) or named.is_dir():
+        return Version(revision)
+    return Version(replace(revision, root=named.parent), named.name)
 
 
-def _tree_of(name: str) -> str | None:
-    if not name or name.startswith("-"):
-        return None
-    try:
-        return _git("rev-parse", "--verify", "--quiet", f"{name}^{{tree}}").decode().strip()
-    except _GitError as error:
-        if error.is_about_the_input:
-            return None
-        raise
+def _start_in(top: Path) -> Path:
+    return Path.cwd() if Path.cwd().is_relative_to(top) else top
 
 
-class _GitError(InputError):
-    def __init__(self, complaint: str) -> None:
-        super().__init__(f"git: {complaint}")
-        self.is_about_the_input = not complaint or "not a git repository" in complaint
+def _aligned(side: Version, other: Version, is_bare: bool) -> Version:
+    tree = side.tree
+    if isinstance(tree, Revision) and is_bare and other.tree:
+        return Version(replace(tree, root=_counterpart(tree, other)))
+    if isinstance(tree, Folder) and isinstance(other.tree, Revision) and not side.path:
+        # What git ignores is in no revision, and is not new for that.
+        known = git.committable_files(tree.root) if git.work_tree_of(tree.root) else []
+        return Version(replace(tree, only=frozenset(known) or None))
+    return side
 
 
-def _git(*arguments: str, given: bytes = b"") -> bytes:
-    environment = {**os.environ, "LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0"}
-    try:
-        result = subprocess.run(
-            ["git", *arguments], input=given, capture_output=True, env=environment, check=False
-        )
-    except FileNotFoundError:
-        raise InputError(
-            "An argument is not a file, and git is not on PATH to read it as a revision. "
-            "Correct the path, or install git."
-        ) from None
-    if result.returncode:
-        raise _GitError(result.stderr.decode(errors="replace").strip())
-    return result.stdout
+def _counterpart(revision: Revision, other: Version) -> Path:
+    """The folder of `revision` that corresponds to the other side's."""
+    assert other.tree
+    root = other.tree.root
+    if isinstance(other.tree, Revision):
+        return root
+    top = git.work_tree_of(root)
+    same = revision.top / root.relative_to(top) if top else None
+    if same and (other.path or replace(revision, root=same).stack_files()):
+        return same
+    # The folder may be a copy of the project, or of its folder of stacks.
+    copied = set() if other.path else set(other.tree.stack_files())
+    for original in (revision.root, revision.root / root.name):
+        if copied.intersection(replace(revision, root=original).stack_files()):
+            return original
+    return same or revision.root

@@ -93,3 +93,9 @@ def aws_edits():
         config = edited(AWS_BASE, clusters={"main": cluster}, storage=row.get("storage", {}))
         edits.append(AwsEdit(name, config, row["says"]))
     return edits
+
+
+def write(path, config):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(config if isinstance(config, str) else yaml.safe_dump({"config": config}))
+    return path

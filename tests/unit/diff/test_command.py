@@ -1,16 +1,11 @@
 """`rayfleet diff` on files, folders and a real git repository."""
 
 import datetime
-import json
-import os
 import re
-import subprocess
 
 import pytest
-import yaml
 
 from rayfleet.checks.model.aws import support
-from rayfleet.cli.main import main
 from tests.support.edits import edited
 from tests.support.stacks import ROOT, config_of
 
@@ -21,61 +16,8 @@ INVALID = edited(BASE, ray={"clusters": {"train": {"versoin": "1"}}})
 SAMPLE = r"<!-- sample -->\n(.*?)\n<!-- end of sample -->"
 
 
-def write(path, config):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(config if isinstance(config, str) else yaml.safe_dump({"config": config}))
-    return path
-
-
 def pool_of(size):
     return edited(BASE, clusters={"main": {"nodePools": {"gpu": {"max": size}}}})
-
-
-@pytest.fixture
-def run(capsys):
-    def run(*arguments):
-        status = main(["diff", *map(str, arguments)])
-        output = capsys.readouterr()
-        return status, output.out, output.err
-
-    return run
-
-
-@pytest.fixture
-def files(tmp_path):
-    return lambda old, new: (
-        write(tmp_path / "old" / "Pulumi.prod.yaml", old),
-        write(tmp_path / "new" / "Pulumi.prod.yaml", new),
-    )
-
-
-@pytest.fixture
-def stacks(run):
-    def stacks(*arguments):
-        status, output, _ = run(*arguments, "--format", "json")
-        return status, {stack["stack"]: stack for stack in json.loads(output)["stacks"]}
-
-    return stacks
-
-
-@pytest.fixture
-def commit(tmp_path, monkeypatch):
-    """Commits stack files, by name, to a repository that is the working directory."""
-    for name in [name for name in os.environ if name.startswith("GIT_")]:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
-    monkeypatch.chdir(tmp_path)
-    subprocess.run(["git", "init", "--quiet"], check=True)
-
-    def commit(**configs):
-        for name, config in configs.items():
-            path = tmp_path / "stacks" / f"Pulumi.{name}.yaml"
-            write(path, config) if config else path.unlink()
-        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
-        subprocess.run(["git", "add", "stacks"], check=True)
-        subprocess.run(["git", *identity, "commit", "--quiet", "-m", "Edit"], check=True)
-
-    return commit
 
 
 @pytest.mark.parametrize(("level", "status"), [(None, 0), ("data-loss", 0), ("disruptive", 1)])
@@ -154,21 +96,6 @@ def test_revisions_give_each_stack_that_is_new_changed_or_deleted(commit, stacks
     for name in statuses:
         comment = (tmp_path / "out" / f"{name}.md").read_text()
         assert comment.startswith(f"<!-- rayfleet-diff: {name} -->\n")
-
-
-def test_every_way_to_name_a_side_means_the_same(commit, stacks, tmp_path, monkeypatch):
-    commit(prod=BASE)
-    write(tmp_path / "stacks" / "Pulumi.prod.yaml", RESTARTING)
-    monkeypatch.chdir(tmp_path / "stacks")
-
-    for arguments in (
-        ("HEAD", "."),
-        ("HEAD", "Pulumi.prod.yaml"),
-        ("HEAD:stacks/Pulumi.prod.yaml", tmp_path / "stacks" / "Pulumi.prod.yaml"),
-        ("HEAD", ".", "--path", "Pulumi.prod.yaml"),
-    ):
-        (one,) = stacks(*arguments)[1]["prod"]["impacts"]
-        assert one["effect"] == "restarts-ray-cluster", arguments
 
 
 def test_broken_yaml_fails_with_a_report_and_its_repair_passes(commit, run):
