@@ -14,6 +14,7 @@ from pulumi import dynamic
 from pydantic import TypeAdapter
 
 from rayfleet.checks.deletions import deletion_problems
+from rayfleet.checks.fixed_fields import fixed_field_problems
 from rayfleet.checks.upgrades import carried_over, step_problems
 from rayfleet.graph.facts import ClusterFacts, Facts
 from rayfleet.graph.inventory import Inventory
@@ -30,12 +31,14 @@ class DeployedProvider(dynamic.ResourceProvider):
     def check(self, _olds: dict[str, Any], _news: dict[str, Any]) -> dynamic.CheckResult:
         old, new = _decoded(_olds.get("facts", "{}")), _decoded(_news["facts"])
         problems = list(step_problems(old, new, old_is_applied=_news["applied"]))
-        problems += [_OVERRIDE] if problems else ()
+        deletions: list[str] = []
         kept = _news | {"facts": _encoded(carried_over(old, new))}
         if "inventory" in _news:
             was, now = (_INVENTORY.validate_json(p.get("inventory", "{}")) for p in (_olds, _news))
-            problems += deletion_problems(old, new, was, now)
+            problems += fixed_field_problems(was, now)
+            deletions += deletion_problems(old, new, was, now)
             kept["inventory"] = _INVENTORY.dump_json(now, exclude={"declared", "allowed"}).decode()
+        problems += [_OVERRIDE] * bool(problems) + deletions
         failures = [dynamic.CheckFailure("", "\n".join(problems))] if problems else []
         return dynamic.CheckResult(kept, failures)
 

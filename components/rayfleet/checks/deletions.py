@@ -6,6 +6,7 @@ delete a namespace that a workload moves out of, or a cluster whose key is renam
 
 from collections.abc import Iterator
 
+from rayfleet.checks.fixed_fields import fixed_field_problems
 from rayfleet.checks.handovers import handover_problems
 from rayfleet.graph.cluster_view import cluster_views
 from rayfleet.graph.facts import ClusterFacts, Facts, stack_facts
@@ -32,7 +33,7 @@ def refused_deletions(
     """What a deploy of `new` over `old` will say."""
     was, now = (stack_facts(stack, cluster_views(stack)) for stack in (old, new))
     inventories = inventory_of(old, old_bundle), inventory_of(new, new_bundle)
-    return list(deletion_problems(was, now, *inventories))
+    return [*fixed_field_problems(*inventories), *deletion_problems(was, now, *inventories)]
 
 
 def deletion_problems(

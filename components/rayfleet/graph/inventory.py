@@ -1,6 +1,6 @@
 """The inventory that state keeps: each deployed object whose deletion destroys data or work.
 
-`checks.deletions` compares it with the next deploy's.
+`checks.deletions` and `checks.fixed_fields` compare it with the next deploy's.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,11 +9,13 @@ from typing import Any
 
 from rayfleet.fieldpath import FieldPath, format_path
 from rayfleet.graph.cluster_view import cluster_views
+from rayfleet.graph.fixed import FixedFields, bucket_owners, fixed_fields
 from rayfleet.graph.namespaces import namespace_users
 from rayfleet.graph.operators import operators_on
 from rayfleet.render.aws import types
 from rayfleet.render.aws.replacement import REPLACING_INPUTS
 from rayfleet.render.bundle import SOMEONE_ELSE, AwsResource, ClusterBundle, Manifest, StackBundle
+from rayfleet.render.immutable import value_at
 from rayfleet.render.karmada.reach import placed_workloads
 from rayfleet.render.objects import revision_of
 from rayfleet.render.pod_specs import map_at
@@ -51,6 +53,8 @@ class Inventory:
     allowed: list[str] = field(default_factory=list)
     creators: dict[str, str] = field(default_factory=dict)
     """For `checks.handovers`: the component that creates each Kubernetes object."""
+    fixed: dict[str, FixedFields] = field(default_factory=dict)
+    buckets: dict[str, str] = field(default_factory=dict)
 
 
 def inventory_of(stack: StackSpec, bundle: StackBundle) -> Inventory:
@@ -78,7 +82,10 @@ def inventory_of(stack: StackSpec, bundle: StackBundle) -> Inventory:
             holders[_store_id(resource)] = holder("", owners, size)
     connections = {name: _connection(name, spec) for name, spec in stack.clusters.items()}
     creators = dict.fromkeys(_made_by_agents(bundle), SOMEONE_ELSE) | dict(bundle.creators)
-    return Inventory(connections, holders, sorted(declared), stack.allow_deletion, creators)
+    fixed, buckets = fixed_fields(bundle), bucket_owners(bundle)
+    return Inventory(
+        connections, holders, sorted(declared), stack.allow_deletion, creators, fixed, buckets
+    )
 
 
 def _made_by_agents(bundle: StackBundle) -> Iterator[str]:
@@ -136,14 +143,8 @@ def _store_id(resource: AwsResource) -> str:
 
 
 def _hash_of(data: Any, paths: Iterable[str]) -> str:
-    values = {path: str(value) for path in paths if (value := _at(data, path)) is not None}
+    values = {path: str(value) for path in paths if (value := value_at(data, path)) is not None}
     return f"@{revision_of(values)[:6]}" if values else ""
-
-
-def _at(data: Any, path: str) -> Any:
-    for key in path.split("."):
-        data = data.get(key) if isinstance(data, dict) else None
-    return data
 
 
 def _connection(name: str, spec: ClusterSpec) -> str:

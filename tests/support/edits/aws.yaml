@@ -73,7 +73,7 @@ edits:
     says: [disruptive rolls-gpu-nodes pool gpu, disruptive rolls-nodes pool system]
   endpoint:
     eks: {endpoint: {publicFrom: [203.0.113.0/24]}}
-    says: [caution in-place cluster main]
+    says: [caution cuts-access cluster main]
   shorter-logs:
     eks: {logRetentionDays: 30}
     says: [data-loss deletes-data log group /aws/eks/main/cluster]
@@ -97,6 +97,7 @@ edits:
       - data-loss deletes-data cluster main
       - data-loss deletes-data log group /aws/eks/main/cluster
       - disruptive replaces-cluster cluster main
+      - caution unassessed clusters.main.eks
   vpc-range:
     eks: {network: {cidr: 10.200.0.0/16}}
     says:
@@ -106,6 +107,8 @@ edits:
       - disruptive replaces-nodes pool system
       - caution replaces clusters.main.eks.network
       - caution replaces storage.shared
+      - caution unassessed clusters.main.eks.network
+      - caution unassessed storage.fast
   renamed-kept-bucket:
     storage: {kept: {s3: {bucket: example-other}}}
     says: [disruptive strands-data store kept]

@@ -83,7 +83,7 @@ EDITS = [
     (
         "base",
         "ray: {clusters: {train: {network: {egress: {}}}}}",
-        "caution in-place NetworkPolicy/ml/train-raycluster",
+        "disruptive cuts-access NetworkPolicy/ml/train-raycluster",
     ),
     (
         "base",

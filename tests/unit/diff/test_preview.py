@@ -39,6 +39,7 @@ def test_drift_that_rolls_a_pool_and_replaces_a_bucket_is_found_in_unchanged_fil
     assert said(diff) == {
         "data-loss deletes-data store kept",
         "disruptive rolls-gpu-nodes pool gpu",
+        "caution unassessed Instance/own",
     }
     assert "Pulumi plans 1 to replace, 2 to update" in as_markdown(diff)
 

@@ -26,7 +26,7 @@ class Effect(Enum):
     REMOVES_MEMBER = "removes this member", Level.DISRUPTIVE
     REJOINS_MEMBER = "joins this member anew", Level.DISRUPTIVE
     REMOVES_TEAM = "removes this team", Level.DISRUPTIVE
-    STRANDS_DATA = "starts empty", Level.DISRUPTIVE
+    STRANDS_DATA = "leaves its data behind", Level.DISRUPTIVE
     DELETES_NODES = "deletes every node", Level.DISRUPTIVE
     REPLACES_NODES = "replaces every node", Level.DISRUPTIVE
     ROLLS_GPU_NODES = "rolls every GPU node", Level.DISRUPTIVE
@@ -38,10 +38,13 @@ class Effect(Enum):
     MOVES_WORKLOAD = "may move this workload", Level.DISRUPTIVE
     REMOVES_PODS = "removes pods", Level.DISRUPTIVE
     INTERRUPTS = "interrupts service", Level.DISRUPTIVE
+    CUTS_ACCESS = "cuts access", Level.DISRUPTIVE
     DOUBLES_GPUS = "needs twice the GPUs while it upgrades", Level.CAUTION
     NEEDS_ROOM = "needs extra room while it upgrades", Level.CAUTION
     UPGRADES_CLUSTER = "upgrades the control plane", Level.CAUTION
     RESTARTS_PODS = "restarts pods", Level.CAUTION
+    LOWERS_LIMIT = "lowers a limit", Level.CAUTION
+    UNASSESSED = "is not known to be safe", Level.CAUTION
     KEEPS_DATA = "keeps the data", Level.CAUTION
     REPLACES = "replaces", Level.CAUTION
     DELETES = "deletes", Level.CAUTION

@@ -2,31 +2,11 @@
 
 from rayfleet.render.aws import types
 from rayfleet.render.aws.replacement import REPLACING_INPUTS
+from rayfleet.render.immutable import REPLACED
 from rayfleet.report.diff.fields import FieldChange
 from rayfleet.report.diff.items import DiffItem, ItemType
 
-_KUBERNETES = {
-    "apps/Deployment": "spec.selector",
-    "apps/DaemonSet": "spec.selector",
-    "apps/StatefulSet": (
-        "spec.selector spec.serviceName spec.podManagementPolicy spec.revisionHistoryLimit "
-        "spec.volumeClaimTemplates"
-    ),
-    "batch/Job": "spec.selector spec.template spec.completions spec.parallelism",
-    "PersistentVolume": "spec.csi spec.nfs",
-    "PersistentVolumeClaim": (
-        "spec.accessModes spec.selector spec.storageClassName spec.volumeName"
-    ),
-    "ResourceQuota": "spec.scopes",
-    "Secret": "type",
-    "Service": "spec.clusterIP",
-    "rbac.authorization.k8s.io/RoleBinding": "roleRef",
-    "rbac.authorization.k8s.io/ClusterRoleBinding": "roleRef",
-    "storage.k8s.io/StorageClass": "parameters provisioner",
-}
-REPLACING_FIELDS = REPLACING_INPUTS | {
-    kind: tuple(text.split()) for kind, text in _KUBERNETES.items()
-}
+REPLACING_FIELDS = {**REPLACING_INPUTS, **REPLACED}
 
 
 def replaces(item: DiffItem, field: FieldChange) -> bool:

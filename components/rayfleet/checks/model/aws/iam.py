@@ -7,14 +7,19 @@ from rayfleet.checks.model.aws.links import known
 from rayfleet.render.late import Json
 
 
-def allowing(holder: Field, key: str) -> list[Field]:
+def statements(holder: Field, key: str) -> list[Field]:
+    """The document may be data or JSON text."""
     raw = holder[key].raw
     try:
-        data = raw.data if isinstance(raw, Json) else json.loads(holder[key].text() or "null")
+        data = raw.data if isinstance(raw, Json) else raw
+        data = data if isinstance(data, dict) else json.loads(holder[key].text() or "null")
     except (ValueError, RecursionError):
         return []
-    statements = _one_or_many(Field(data, holder, key)["Statement"])
-    return [statement for statement in statements if statement["Effect"].text() == "Allow"]
+    return _one_or_many(Field(data, holder, key)["Statement"])
+
+
+def allowing(holder: Field, key: str) -> list[Field]:
+    return [one for one in statements(holder, key) if one["Effect"].text() == "Allow"]
 
 
 def _one_or_many(field: Field) -> list[Field]:

@@ -7,6 +7,7 @@ from rayfleet.report.diff.changes import Change
 from rayfleet.report.diff.fields import FieldChange
 from rayfleet.report.diff.impact import Effect, Impact, Level, impact
 from rayfleet.report.diff.impacts.context import WORKLOADS, DiffContext, cause
+from rayfleet.report.diff.impacts.objects import SCHEDULER_RELOADS
 from rayfleet.report.diff.items import DiffItem
 
 _AFTER_UNINSTALL = {
@@ -39,10 +40,10 @@ def assess_chart(change: Change, context: DiffContext) -> Iterator[Impact]:
         level = Level.CAUTION if deletes else Level.SAFE
         yield impact(Effect.IN_PLACE, subject, cluster, later * deletes, level=level)
     elif change.fields == tuple(change.at(_RELOADED)):
-        yield impact(Effect.IN_PLACE, subject, cluster, "The scheduler reloads its configuration.")
+        yield impact(Effect.IN_PLACE, subject, cluster, SCHEDULER_RELOADS, level=Level.CAUTION)
     else:
         steps = [f"From {field.old} to {field.new}." for field in change.at("version")]
-        own = "Its own pods restart if their templates change. Workloads keep running."
+        own = "Its pods restart if their templates change, and the chart decides what else does."
         if any(map(_shortens, change.at(*_RETENTION))):
             older = "Prometheus deletes the metrics that its new retention does not cover."
             yield impact(

@@ -15,6 +15,7 @@ from rayfleet.fieldpath import FieldPath
 from rayfleet.render.aws import types
 from rayfleet.report.diff.changes import Change, Inventory
 from rayfleet.report.diff.fields import FieldChange
+from rayfleet.report.diff.impacts.stores import left_behind
 from rayfleet.report.diff.items import DiffItem, ItemType, Key
 from rayfleet.report.diff.side import Side
 from rayfleet.spec.karmada.section import CONTROL_PLANE
@@ -67,12 +68,22 @@ class DiffContext:
         return {store_name(c.item) for c in changes if c.item.kind in STORES and c.destroys}
 
     @cached_property
-    def deleted_workloads(self) -> dict[str, set[FieldPath]]:
-        """The origins of deleted workloads, by cluster."""
+    def stores_left_behind(self) -> dict[str, str]:
+        old, new = self.old.spec, self.new.spec
+        return left_behind(old, new) if old and new else {}
+
+    def goes_with(self, item: DiffItem, owner_kinds: Iterable[str]) -> bool:
+        """Whether an object of these kinds is deleted from the same part of the stack file."""
+        parts = {item.origin[:length] for length in range(2, len(item.origin) + 1)}
+        deleted = (self._deleted.get((item.cluster, kind), ()) for kind in owner_kinds)
+        return not all(map(parts.isdisjoint, deleted))
+
+    @cached_property
+    def _deleted(self) -> dict[tuple[str, str], set[FieldPath]]:
         found = defaultdict(set)
         for change in self.inventory.changes:
-            if change.new is None and change.item.kind in WORKLOADS and change.item.origin:
-                found[change.item.cluster].add(change.item.origin)
+            if change.new is None and change.item.origin:
+                found[change.item.cluster, change.item.kind].add(change.item.origin)
         return dict(found)
 
     @cached_property

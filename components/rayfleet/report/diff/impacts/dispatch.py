@@ -1,18 +1,22 @@
 """Dispatch of each change to the assessor of its kind, and default impacts for the rest."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
 
 from rayfleet.checks import kinds
 from rayfleet.checks.scope import HELM_RELEASE
-from rayfleet.fieldpath import format_path
 from rayfleet.render.aws import types
+from rayfleet.report.diff.access.cuts import AccessCuts
 from rayfleet.report.diff.changes import Change
 from rayfleet.report.diff.impact import Effect, Impact, Level, impact
 from rayfleet.report.diff.impacts import charts, fleet, nodes, objects, storage, workloads
-from rayfleet.report.diff.impacts.context import STORES, WORKLOADS, DiffContext, cause
+from rayfleet.report.diff.impacts.context import STORES, WORKLOADS, DiffContext
+from rayfleet.report.diff.impacts.defaults import default_impacts
+from rayfleet.report.diff.impacts.harmless import is_harmless_edit, is_inert, is_known_kind
+from rayfleet.report.diff.impacts.targets import NewTargets
+from rayfleet.report.diff.impacts.volumes import volume_impacts
 from rayfleet.report.diff.items import DiffItem, ItemType, Key
-from rayfleet.report.diff.replacement import is_understood
 from rayfleet.spec.karmada.section import CONTROL_PLANE
 from rayfleet.wording import listed
 
@@ -30,7 +34,6 @@ _ASSESSORS: dict[str, Assessor] = {
     "Namespace": storage.assess_namespace,
     **dict.fromkeys(WORKLOADS, workloads.assess_workload),
     kinds.QUEUE: objects.assess_queue,
-    "networking.k8s.io/NetworkPolicy": objects.assess_network_policy,
     **dict.fromkeys(("Secret", "ConfigMap"), objects.assess_configuration),
     **dict.fromkeys(objects.CONTROLLERS, objects.assess_controller),
     **dict.fromkeys(objects.EDITS, objects.assess_edit),
@@ -39,25 +42,54 @@ _ASSESSORS: dict[str, Assessor] = {
     fleet.PLACEMENT: fleet.assess_placement,
 }
 _REPORTED_WITH_A_DESTROYED_CLUSTER = (types.CLUSTER, *STORES, types.LOG_GROUP, types.KEY)
-_DEFAULT_EFFECTS = {
-    "create": Effect.CREATES,
-    "update": Effect.IN_PLACE,
-    "replace": Effect.REPLACES,
-    "delete": Effect.DELETES,
-}
-# Nodes reach images, S3 and everything else outside the VPC through these.
-_EGRESS_PATH = (types.ROUTE, types.NAT_GATEWAY, types.ROUTE_TABLE_ASSOCIATION)
+# Access that only these had goes unmissed when they go.
+_ACCESS_HOLDERS = (
+    *objects.CONTROLLERS,
+    "batch/CronJob",
+    HELM_RELEASE,
+    types.ADDON,
+    types.NODE_GROUP,
+)
 
 
 def impacts_of(context: DiffContext, explained: Collection[Key] = ()) -> Iterator[Impact]:
+    """The changes in `explained` are reported elsewhere, and get only their assessor's impacts."""
+    cuts, new_targets = AccessCuts(context.inventory), NewTargets(context.inventory)
     rest = []
     for change in context.inventory.changes:
         found = _assess(change, context)
-        yield from found or ()
-        if found == [] and change.item.key not in explained:
-            rest.append(change)
+        if found is None or change.item.key in explained:
+            yield from found or ()
+            continue
+        has_new_target = change in new_targets
+        found += (*objects.lowered_limits(change), *volume_impacts(change))
+        if change.new or not _has_no_user_left(change, context):
+            found += cuts.impacts(change, has_new_target=has_new_target)
+        if grave := [one for one in found if one.level > Level.SAFE]:
+            # A pool's resize is told beside its roll, but "no effect" never beside a cut.
+            is_resized = change.item.kind in (types.NODE_GROUP, kinds.RAY_CLUSTER)
+            yield from found if is_resized else grave
+        elif change.destroys and found:
+            yield from (replace(one, level=Level.CAUTION) for one in found)
+        elif (is_harmless := _is_harmless(change, has_new_target)) and found:
+            yield from found
+        else:
+            rest.append((change, is_harmless))
     yield from _protected(context.inventory.changes)
-    yield from _default_impacts(rest, context)
+    yield from default_impacts(rest, context)
+
+
+def _is_harmless(change: Change, has_new_target: bool) -> bool:
+    item = change.item
+    if change.old is None:
+        return is_inert(item) or (has_new_target and is_known_kind(item))
+    return not change.destroys and all(is_harmless_edit(item, field) for field in change.fields)
+
+
+def _has_no_user_left(change: Change, context: DiffContext) -> bool:
+    """Whether all who had the access that a deleted object gave are deleted too."""
+    item = change.item
+    return item.kind == types.CLUSTER or context.goes_with(item, _ACCESS_HOLDERS)
 
 
 def _assess(change: Change, context: DiffContext) -> list[Impact] | None:
@@ -67,6 +99,8 @@ def _assess(change: Change, context: DiffContext) -> list[Impact] | None:
         item.cluster in context.destroyed_clusters
         and item.kind not in _REPORTED_WITH_A_DESTROYED_CLUSTER
     ):
+        return None
+    if _follows_its_store(change):
         return None
     if item.kind == types.LAUNCH_TEMPLATE and _rolls(change, context):
         return None
@@ -97,7 +131,13 @@ def _goes_with_its_owner(item: DiffItem, context: DiffContext) -> bool:
             return (CONTROL_PLANE, fleet.MEMBER, None, member) not in context.inventory.new
         case ("storage", str(store)):
             return item.type is ItemType.AWS and store in context.destroyed_stores
-    return item.origin[:3] in context.deleted_workloads.get(item.cluster, ())
+    return context.goes_with(item, WORKLOADS)
+
+
+def _follows_its_store(change: Change) -> bool:
+    """A store's other resources are retained with it, or not, and its own impact says so."""
+    is_part = change.item.origin[:1] == ("storage",) and change.item.kind not in STORES
+    return is_part and bool(change.fields) and change.fields == tuple(change.at("retainOnDelete"))
 
 
 def _rolls(template: Change, context: DiffContext) -> bool:
@@ -117,55 +157,3 @@ def _protected(changes: Iterable[Change]) -> Iterator[Impact]:
         what = f"Pulumi will not delete or replace {listed(names)}."
         fix = "If that is meant, deploy protect: false first."
         yield impact(Effect.REFUSED, f"protection of {cluster}", cluster, what, fix)
-
-
-def _default_impacts(changes: Iterable[Change], context: DiffContext) -> Iterator[Impact]:
-    groups: dict[tuple[str, str, Effect], list[Change]] = defaultdict(list)
-    for change in changes:
-        item = change.item
-        effect = _DEFAULT_EFFECTS[change.operation]
-        if change.operation == "update" and not (change.is_planned or is_understood(item)):
-            effect = Effect.UNKNOWN
-        elif change.operation == "delete" and (item.retain or item.type is ItemType.PATCH):
-            effect = Effect.IN_PLACE
-        groups[item.cluster, _owner(item, context), effect].append(change)
-    for (cluster, owner, effect), group in groups.items():
-        edited = [f for c in group for f in c.replacing or c.fields]
-        words = [f"{_kinds([change.item for change in group])}.", cause(edited)]
-        level = effect.level
-        if all(change.operation == "delete" for change in group) and effect is Effect.IN_PLACE:
-            words = [f"The stack lets go of, and does not delete: {words[0]}"]
-        elif effect is Effect.UNKNOWN:
-            words.append("Only a live preview can tell whether this is a replacement.")
-        if any(c.old and c.new and c.item.kind in _EGRESS_PATH and _reroutes(c) for c in group):
-            words.append("Connections that leave the VPC are dropped.")
-            level = max(level, Level.CAUTION)
-        yield impact(effect, owner, cluster, *words, level=level)
-
-
-def _owner(item: DiffItem, context: DiffContext) -> str:
-    """The key of the stack file that asked for it."""
-    origin = item.origin
-    if (
-        origin
-        and item.cluster in context.new.bundle.clusters
-        and not context.old_items_on(item.cluster)
-    ):
-        return f"cluster {item.cluster}"
-    depth = (
-        4
-        if {"nodePools", "namespaces"} & set(origin[2:3]) or origin[2:4] == ("eks", "network")
-        else 3
-    )
-    return format_path(origin[: 2 if origin[:1] == ("teams",) else depth]) or str(item)
-
-
-def _reroutes(change: Change) -> bool:
-    return len(change.fields) > len(change.at("tags"))
-
-
-def _kinds(items: list[DiffItem]) -> str:
-    if len(items) <= 2:
-        return ", ".join(map(str, items))
-    counts = Counter(str(item).partition("/")[0] for item in items)
-    return listed((f"{n} x {kind}" if n > 1 else kind for kind, n in counts.most_common()), 10)

@@ -38,11 +38,6 @@ def assess_cluster(change: Change, context: DiffContext) -> Iterator[Impact]:
         for field in change.at("version"):
             step = f"From {field.old} to {field.new}, which cannot be undone."
             yield impact(Effect.UPGRADES_CLUSTER, subject, cluster, step)
-        if access := change.at("vpcConfig"):
-            reach = "Whoever the new endpoint settings leave out loses the API server."
-            yield impact(
-                Effect.IN_PLACE, subject, cluster, reach, cause(access), level=Level.CAUTION
-            )
 
 
 def assess_node_group(change: Change, context: DiffContext) -> Iterator[Impact]:
@@ -87,7 +82,10 @@ def _in_place(change: Change, subject: str) -> Iterator[Impact]:
         yield impact(Effect.REMOVES_PODS, subject, cluster, taint)
     elif marks := change.at("labels", "taints"):
         later = "It matters only to pods that are scheduled later."
-        yield impact(quiet, subject, cluster, later, cause(marks))
+        # A pod may select a label that goes, and not tolerate a taint that comes.
+        repels = any(f.old if f.is_at("labels") else f.new for f in marks)
+        level = Level.CAUTION if repels else Level.SAFE
+        yield impact(quiet, subject, cluster, later, cause(marks), level=level)
     is_fixed = change.new.body["scalingConfig"]["minSize"].raw == _max_size(change.new)
     for field in change.at("scalingConfig.minSize", "scalingConfig.maxSize"):
         is_max = field.path[-1] == "maxSize"

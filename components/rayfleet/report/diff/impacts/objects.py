@@ -9,17 +9,23 @@ from rayfleet.render.volcano.operator import SCHEDULER_CONFIG_KEY
 from rayfleet.report.diff.changes import Change
 from rayfleet.report.diff.impact import Effect, Impact, Level, impact
 from rayfleet.report.diff.impacts.context import DiffContext, cause
+from rayfleet.report.diff.impacts.harmless import loosens
 from rayfleet.report.diff.items import DiffItem, ItemType
+from rayfleet.wording import listed
 
-_SAFE, _CAUTION = Level.SAFE, Level.CAUTION
-_ADMISSION = "It applies to pods that are made later."
-# What an edit of each kind does, where that does not depend on the field.
+SCHEDULER_RELOADS = "Volcano's scheduler reloads it, and may then evict or hold back other pods."
+
+_CAUTION = Level.CAUTION
+# The field that holds each kind's limits, and what happens beyond them.
+_LIMITS = {
+    kinds.QUEUE: ("spec.capability", "Running pods stay, and new ones beyond it wait."),
+    "ResourceQuota": ("spec.hard", "Running pods stay, and new ones beyond it are rejected."),
+}
+# What a harmless edit of each kind does.
 EDITS = {
-    "ResourceQuota": (Effect.NO_EFFECT, _ADMISSION),
-    "LimitRange": (Effect.NO_EFFECT, _ADMISSION),
-    "scheduling.k8s.io/PriorityClass": (Effect.NO_EFFECT, "They keep the priority that they have."),
-    "storage.k8s.io/StorageClass": (Effect.NO_EFFECT, "Volumes that exist stay as they are."),
-    "batch/CronJob": (Effect.NO_EFFECT, "It applies from the next run."),
+    "ResourceQuota": (Effect.NO_EFFECT, "It applies to pods that are made later."),
+    kinds.PRIORITY_CLASS: (Effect.NO_EFFECT, "They keep the priority that they have."),
+    "networking.k8s.io/NetworkPolicy": (Effect.IN_PLACE, "No pod restarts."),
     "monitoring.coreos.com/PrometheusRule": (Effect.IN_PLACE, "Prometheus reloads its rules."),
     "monitoring.coreos.com/PodMonitor": (Effect.IN_PLACE, "Prometheus reloads its targets."),
     "monitoring.coreos.com/ServiceMonitor": (Effect.IN_PLACE, "Prometheus reloads its targets."),
@@ -46,6 +52,9 @@ def assess_queue(change: Change, context: DiffContext) -> Iterator[Impact]:
         reclaimed = "Its share shrinks, so other queues may evict its pods to reclaim the rest."
         why = cause(change.fields)
         yield impact(Effect.IN_PLACE, subject, cluster, reclaimed, why, level=_CAUTION)
+    elif shared := change.at("spec.weight", "spec.guarantee", "spec.priority"):
+        others = "It shifts what the other queues get, so pods may be evicted to reclaim a share."
+        yield impact(Effect.IN_PLACE, subject, cluster, others, cause(shared), level=_CAUTION)
     else:
         later = "The scheduler applies it to what it places from now on."
         yield impact(Effect.NO_EFFECT, subject, cluster, later, cause(change.fields))
@@ -60,13 +69,14 @@ def _share_falls(old: Field, new: Field) -> bool:
     )
 
 
-def assess_network_policy(change: Change, context: DiffContext) -> Iterator[Impact]:
-    if change.old and change.new:
-        rules = change.at("spec")
-        narrows = any(f.old is not None or f.is_at("spec.policyTypes") for f in rules)
-        cut = "Traffic that it no longer admits is cut." * narrows
-        item, level = change.item, _CAUTION if narrows else _SAFE
-        yield impact(Effect.IN_PLACE, str(item), item.cluster, "No pod restarts.", cut, level=level)
+def lowered_limits(change: Change) -> Iterator[Impact]:
+    item = change.item
+    if item.kind not in _LIMITS:
+        return
+    path, beyond = _LIMITS[item.kind]
+    if lowered := [field for field in change.at(path) if not loosens(field)]:
+        steps = (f"{f.path[-1]} from {f.old or 'no limit'} to {f.new}" for f in lowered)
+        yield impact(Effect.LOWERS_LIMIT, str(item), item.cluster, f"{listed(steps)}.", beyond)
 
 
 def assess_configuration(change: Change, context: DiffContext) -> Iterator[Impact]:
@@ -75,7 +85,7 @@ def assess_configuration(change: Change, context: DiffContext) -> Iterator[Impac
     if not (change.old and change.new and (entries := change.at("data", "stringData"))):
         return
     if all(field.path[-1] == SCHEDULER_CONFIG_KEY for field in entries):
-        yield impact(Effect.IN_PLACE, str(item), item.cluster, "Volcano's scheduler reloads it.")
+        yield impact(Effect.IN_PLACE, str(item), item.cluster, SCHEDULER_RELOADS, level=_CAUTION)
     elif item.kind == "Secret":
         stale = "Pods that read it into a variable keep the old value until they restart."
         yield impact(
@@ -92,11 +102,19 @@ def assess_controller(change: Change, context: DiffContext) -> Iterator[Impact]:
     if change.replacing:
         anew = "It is deleted and made again."
         yield impact(Effect.INTERRUPTS, str(new), new.cluster, anew, cause(change.replacing))
+    elif change.at("spec.replicas") and new.body["spec"]["replicas"].integer() == 0:
+        yield impact(Effect.INTERRUPTS, str(new), new.cluster, "It is scaled to no pods.")
     elif template and _has_one_pod(new):
         away = "Its one pod restarts, and does not answer until it is back."
         yield impact(Effect.INTERRUPTS, str(new), new.cluster, away, cause(template))
     elif template:
-        yield impact(Effect.RESTARTS_PODS, str(new), new.cluster, "Its own.", cause(template))
+        yield impact(
+            Effect.RESTARTS_PODS,
+            str(new),
+            new.cluster,
+            "Only its own pods restart.",
+            cause(template),
+        )
 
 
 def _has_one_pod(item: DiffItem) -> bool:

@@ -13,6 +13,7 @@ from rayfleet.report.diff.changes import Change
 from rayfleet.report.diff.fields import FieldChange, changed_fields
 from rayfleet.report.diff.impact import Effect, Impact, Level, impact
 from rayfleet.report.diff.impacts.context import DiffContext, cause
+from rayfleet.report.diff.impacts.harmless import grows
 from rayfleet.report.diff.items import DiffItem
 from rayfleet.wording import counted
 
@@ -156,11 +157,20 @@ def _serve_edit(old: DiffItem, new: DiffItem) -> Impact:
     if gone := sorted(_applications(before) - _applications(after)):
         detail = f"Serve deletes {', '.join(gone)}. No pod restarts."
         return impact(Effect.INTERRUPTS, str(new), new.cluster, detail)
-    if all(_RESTARTLESS_SERVE_KEYS.intersection(field.keys) for field in fields):
-        detail, level = "Serve applies it, and restarts no pod and no replica.", Level.SAFE
-    else:
+    if not all(map(_is_restartless, fields)):
         detail, level = "No pod restarts. Serve replaces the affected replicas.", Level.CAUTION
+    elif any(
+        f.keys[-1].endswith("_replicas") and not (f.old is not None and grows(f)) for f in fields
+    ):
+        detail, level = "Serve stops any replicas above the new count.", Level.CAUTION
+    else:
+        detail, level = "Serve applies it, and restarts no pod and no replica.", Level.SAFE
     return impact(Effect.IN_PLACE, str(new), new.cluster, detail, cause(fields), level=level)
+
+
+def _is_restartless(field: FieldChange) -> bool:
+    section, key = field.keys[:2], field.keys[2:3]
+    return section == ("applications", "deployments") and bool(_RESTARTLESS_SERVE_KEYS & {*key})
 
 
 def _serve_config(service: DiffItem) -> Any:

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 
+from rayfleet.render.claims import claims_of
 from rayfleet.report.diff.changes import Change
 from rayfleet.report.diff.impact import Effect, Impact, Level, impact
 from rayfleet.report.diff.impacts.context import STORES, WORKLOADS, DiffContext, cause, store_name
 from rayfleet.report.diff.items import DiffItem, ItemType
-from rayfleet.spec.freeform import leaves
 from rayfleet.spec.karmada.section import CONTROL_PLANE
 from rayfleet.wording import listed
 
 CLAIM, VOLUME = "PersistentVolumeClaim", "PersistentVolume"
 
-_CLAIM_KEYS = {"pvc", "volumeClaimTemplate", "volumeClaimTemplates", "persistence"}
 _LUSTRE_PAUSES = ("storageCapacity", "perUnitStorageThroughput")
 
 
@@ -29,16 +28,28 @@ def assess_store(change: Change, context: DiffContext) -> Iterator[Impact]:
         yield impact(Effect.DELETES_DATA, subject, cluster, gone, empty, why)
     elif change.destroys:
         kept = f"The {what} stays in the account, outside the stack, and is still billed."
-        empty = "Workloads get a new, empty one." * bool(new)
-        yield impact(
-            Effect.STRANDS_DATA if new else Effect.KEEPS_DATA, subject, cluster, empty, kept, why
-        )
+        successor = context.stores_left_behind.get(store_name(old))
+        empty = "Workloads get a new, empty one." if new else _moved(successor)
+        effect = Effect.STRANDS_DATA if empty else Effect.KEEPS_DATA
+        yield impact(effect, subject, cluster, empty, kept, why)
     elif new and old.retain and not new.retain:
         later = "After this deploy, removing or replacing it deletes its data."
         yield impact(Effect.KEEPS_DATA, subject, cluster, later)
     if change.operation == "update" and (grown := change.at(*_LUSTRE_PAUSES)):
         pause = "The data stays. Clients wait while the file system is out of reach for minutes."
         yield impact(Effect.IN_PLACE, subject, cluster, pause, cause(grown), level=Level.CAUTION)
+
+
+def repointed_stores(context: DiffContext) -> Iterator[Impact]:
+    """The stores left behind that the stack did not create, or does not replace."""
+    for name, successor in context.stores_left_behind.items():
+        if name not in context.destroyed_stores:
+            yield impact(Effect.STRANDS_DATA, f"store {name}", "", _moved(successor))
+
+
+def _moved(successor: str | None) -> str:
+    moved = f"Its users get store {successor} at another location, and no data is copied there."
+    return moved if successor else ""
 
 
 def assess_logs(change: Change, context: DiffContext) -> Iterator[Impact]:
@@ -63,9 +74,13 @@ def assess_key(change: Change, context: DiffContext) -> Iterator[Impact]:
 
 def assess_claim(change: Change, context: DiffContext) -> Iterator[Impact]:
     old = change.old
-    if old is None or not change.destroys:
+    if old is None:
         return
-    if _is_retained(old, context):
+    if not change.destroys:
+        if change.at("spec.resources"):
+            grows = "A volume grows only if its storage class allows that, and never shrinks."
+            yield impact(Effect.IN_PLACE, str(old), old.cluster, grows, level=Level.CAUTION)
+    elif _is_retained(old, context):
         kept = "The claim goes. Its volume is retained, and no file is deleted."
         yield impact(Effect.KEEPS_DATA, str(old), old.cluster, kept, cause(change.replacing))
     else:
@@ -82,12 +97,7 @@ def assess_volume(change: Change, context: DiffContext) -> Iterator[Impact]:
 
 def assess_namespace(change: Change, context: DiffContext) -> Iterator[Impact]:
     old = change.old
-    if old is None or old.type is ItemType.PATCH:
-        return
-    if change.new:
-        if change.at("metadata.labels"):
-            later = "Its labels, Pod Security's included, matter to pods that are made later."
-            yield impact(Effect.NO_EFFECT, str(old), old.cluster, later)
+    if old is None or change.new or old.type is ItemType.PATCH:
         return
     name = old.subject.name
     held = [item for item in context.old_items_on(old.cluster) if item.subject.namespace == name]
@@ -120,5 +130,4 @@ def _is_retained(claim: DiffItem, context: DiffContext) -> bool:
 def _holds_volumes(item: DiffItem, context: DiffContext) -> bool:
     if item.kind == CLAIM:
         return not _is_retained(item, context)
-    has_own = item.type is ItemType.CHART or item.kind == "apps/StatefulSet"
-    return has_own and any(v and _CLAIM_KEYS.intersection(at) for at, v in leaves(item.body.raw))
+    return bool(claims_of(item.body.raw))

@@ -1,0 +1,34 @@
+# For mutations.py: a control plane and a VPC that are already there.
+config:
+  rayfleet:clusters:
+    east:
+      eks:
+        region: us-east-1
+        version: "1.35"
+        adminRoles: ["arn:aws:iam::111122223333:role/platform", "arn:aws:iam::111122223333:role/on-call"]
+        viewerRoles: ["arn:aws:iam::111122223333:role/viewer"]
+        network:
+          cidr: 10.0.0.0/16
+          existing:
+            id: vpc-0123456789abcdef0
+            subnets:
+              use1-az1: {id: subnet-0123456789abcdef1, cidr: 10.0.0.0/19}
+              use1-az2: {id: subnet-0123456789abcdef2, cidr: 10.0.32.0/19}
+      nodePools: {system: {instanceType: m7i.xlarge, min: 2, max: 3}}
+    west: {existing: {context: west}}
+  rayfleet:karmada:
+    existing: {context: karmada, address: "https://karmada.example.com:5443"}
+    volcanoGlobal: {}
+    members: {east: {mode: pull}, west: {mode: pull, labels: {tier: gold}, region: us-west-2}}
+  rayfleet:volcano: {operatorOverrides: {west: {install: false}}}
+  rayfleet:ray:
+    operatorOverrides: {west: {install: false}}
+    clusters:
+      etl:
+        version: "2.58.0"
+        placement: {strategy: weighted, weights: {east: 2, west: 1}, overrides: {west: {env: {SITE: west}}}}
+        workers: {cpu: {replicas: 4}}
+      near: {version: "2.58.0", placement: {regions: [us-west-2], labels: {tier: gold}, exclude: [east]}}
+      first: {version: "2.58.0", placement: {prefer: [east, west]}}
+      own: {version: "2.58.0", cluster: west}
+      copy: {version: "2.58.0", placement: {strategy: duplicated, members: [east, west]}}
