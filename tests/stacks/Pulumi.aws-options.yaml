@@ -22,6 +22,9 @@ config:
           coredns: {version: v1.13.2-eksbuild.1, configuration: {replicaCount: 3}}
           metrics-server: {install: false}
           snapshot-controller: {}
+      imageMirror:
+        registry: 111122223333.dkr.ecr.us-east-1.amazonaws.com
+        direct: [nvcr.io, 602401143452.dkr.ecr.us-west-2.amazonaws.com]
       nodePools:
         system: {instanceType: m7g.2xlarge, min: 2, max: 2, version: "1.34"}
         reserved:

@@ -10,7 +10,16 @@ from rayfleet.errors import RayfleetError
 from rayfleet.kubernetes import pod_defaults
 from rayfleet.render.pod_defaults.editions import restart_key
 from rayfleet.render.pod_specs import containers, pod_templates
-from tests.support.stacks import CLUSTERS, data, loaded, rendered, spec_errors, stack_text
+from tests.support.edits import diff_of, said
+from tests.support.stacks import (
+    CLUSTERS,
+    config_of,
+    data,
+    loaded,
+    rendered,
+    spec_errors,
+    stack_text,
+)
 
 KINDS = {"clusters": "RayCluster", "jobs": "RayJob", "services": "RayService"}
 BASES = {"jobs": {"entrypoint": "x"}, "services": {"applications": {"a": {"importPath": "a:a"}}}}
@@ -132,6 +141,16 @@ def test_an_edition_that_does_not_exist_is_refused():
     (finding,) = spec_errors(stack_text(ray=section("podDefaults: 99")))
 
     assert finding.path.endswith("podDefaults")
+
+
+@pytest.mark.parametrize(
+    ("key", "effect"), [("clusters", "restarts-ray-cluster"), ("jobs", "reruns-job")]
+)
+def test_diff_says_that_choosing_the_latest_edition_may_restart(key, effect):
+    old, new = (config_of(ray=section(text, key)) for text in ("", "podDefaults: 1"))
+
+    assert said(diff_of(old, new)) == {f"disruptive {effect} ray.{key}.a"}
+    assert said(diff_of(new, new)) == set()
 
 
 class Deploys:

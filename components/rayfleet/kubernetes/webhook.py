@@ -49,7 +49,7 @@ def _waited(props: dict[str, Any]) -> dict[str, Any]:
 def _wait(props: dict[str, Any]) -> None:
     # The client is slow to import, and most runs do not wait.
     from rayfleet.live.admission import dry_run, wait_for_webhook
-    from rayfleet.live.api import ApiServer, UnreachableError
+    from rayfleet.live.api import ApiServer
 
     connection = props.get("kubeconfig"), props.get("context")
     write, server = dry_run(*connection, json.loads(props["body"])), ApiServer(*connection)
@@ -59,8 +59,8 @@ def _wait(props: dict[str, Any]) -> None:
             return None
         try:
             queue = server.get("scheduling.volcano.sh/v1beta1", "Queue", None, name) or {}
-        except UnreachableError as error:
-            return str(error)
+        except RayfleetError:
+            return None
         return None if queue.get("status", {}).get("state") else f"it has no queue '{name}' yet"
 
     wait_for_webhook(lambda: write() or missing_queue(), props["webhook"], props["timeoutSeconds"])

@@ -16,12 +16,17 @@ from rayfleet.render.bundle import Data
 _POLL_SECONDS = 1
 # After an upgrade, the webhook's old pod can answer for a moment before the new one listens.
 _ANSWERS_IN_A_ROW = 3
-_REQUEST = {"_preload_content": False, "_request_timeout": 20}
-_NO_VERDICT = (HTTPStatus.UNAUTHORIZED, HTTPStatus.NOT_FOUND, HTTPStatus.TOO_MANY_REQUESTS)
+# Longer than the 30 s for which the API server can wait for a webhook.
+_REQUEST = {"_preload_content": False, "_request_timeout": 40}
+_TOO_EARLY = (HTTPStatus.NOT_FOUND, HTTPStatus.TOO_MANY_REQUESTS)
 
 
 def dry_run(kubeconfig: str | None, context: str | None, body: Data) -> Callable[[], str | None]:
-    """A function that gives why `body` got no verdict, or None. A denial is a verdict too."""
+    """A function that gives why the API server could not judge `body`, or None.
+
+    A denial is a verdict too. And if this client cannot reach the API server, there is nothing to
+    wait for: the provider may, and says why if it does not.
+    """
     api = client.CustomObjectsApi(api_client(kubeconfig, context))
     group, version = body["apiVersion"].split("/")
     within = [namespace] if (namespace := body["metadata"].get("namespace")) else []
@@ -32,10 +37,13 @@ def dry_run(kubeconfig: str | None, context: str | None, body: Data) -> Callable
         try:
             create(group, version, *within, plural, body, dry_run="All", **_REQUEST).read()
         except client.ApiException as error:
-            if error.status in _NO_VERDICT or not 400 <= (error.status or 0) < 500:
+            if (
+                error.status in _TOO_EARLY
+                or (error.status or 0) >= HTTPStatus.INTERNAL_SERVER_ERROR
+            ):
                 return _message(error)
-        except urllib3.exceptions.HTTPError as error:
-            return f"the API server does not answer ({type(error).__name__})"
+        except urllib3.exceptions.HTTPError:
+            pass
         return None
 
     return attempt

@@ -14,6 +14,7 @@ from rayfleet.report.diff.findings import FindingChanges, compare_findings
 from rayfleet.report.diff.impact import Effect, Impact, Level, impact, most_severe_first
 from rayfleet.report.diff.impacts.context import DiffContext
 from rayfleet.report.diff.impacts.dispatch import impacts_of
+from rayfleet.report.diff.impacts.pod_defaults import chosen_pod_defaults
 from rayfleet.report.diff.impacts.removals import removed_teams
 from rayfleet.report.diff.impacts.settings import changed_settings
 from rayfleet.report.diff.masks import Masks
@@ -100,7 +101,12 @@ def compare(name: str, old: Side, new: Side, preview: Preview | None = None) -> 
     else:
         found = inventory(old.bundle, new.bundle, old.ciphertexts, new.ciphertexts)
         context = DiffContext(found, old, new)
-        impacts = [*impacts_of(context), *removed_teams(context), *changed_settings(context)]
+        impacts = [
+            *impacts_of(context),
+            *removed_teams(context),
+            *changed_settings(context),
+            *chosen_pod_defaults(context),
+        ]
         is_shared = old.is_team_stack or new.is_team_stack
         capacity = CapacityChanges() if is_shared else compare_capacity(old, new)
         diff = replace(
