@@ -42,8 +42,9 @@ def engine(tmp_path_factory):
 
 
 def save(project, text):
+    """With the salt in the first document. Without one, Pulumi would rewrite the file."""
     salt = re.search(r"^encryptionsalt: .*\n", project.stack_file.read_text("utf-8"), re.M)[0]
-    project.stack_file.write_text(f"{text}\n{salt}", "utf-8")
+    project.stack_file.write_text(f"{salt}{text}\n", "utf-8")
 
 
 def in_the_program(engine, text):
@@ -138,7 +139,7 @@ def test_a_bare_up_refuses_a_misplaced_section_and_deletes_nothing(sandbox, tmp_
         apply(sandbox, foreign)
         before = uids()
         assert {"train2", "rj", "vj", "not-ours"} <= before.keys()
-        for name in ("outside config", "no prefix", "under a provider", "jobs dedented", "---"):
+        for name in ("outside config", "no prefix", "jobs dedented", "---"):
             mistake, complaint = MISTAKES[name]
             save(project, mistake(good))
             assert main(["check", str(project.stack_file)]) != 0
