@@ -166,5 +166,6 @@ def test_the_program_refuses_every_misplaced_section(engine, name):
     finally:
         engine.write_program(DUMP)
 
-    assert complaint in output or "already defined" in output
+    # The engine itself refuses a duplicate key, and `environment` on a file backend.
+    assert any(words in output for words in (complaint, "already defined", "support environments"))
     assert "Traceback" not in output

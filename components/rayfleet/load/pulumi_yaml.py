@@ -74,7 +74,7 @@ class PulumiBuilder(Builder):
             return Noted(None, Severity.WARNING, EMPTY_KEY, "Give it a value, or remove the key.")
         if isinstance(value, float):
             return _float_as_passed(value, event.value)
-        if isinstance(value, int) and value not in INT64:
+        if _is_uint64(value):
             message = "Pulumi crashes on a whole number that is above 9223372036854775807."
             return _refused(value, message)
         return value
@@ -110,12 +110,16 @@ class PulumiBuilder(Builder):
         if _NOT_FINITE.fullmatch(text):
             return _refused(text, f"Pulumi cannot pass on {text}, since JSON has no such number.")
         value = resolve_plain(text, PULUMI_KEYWORDS)
-        if types and type(value) not in types:
+        if types and (type(value) not in types or (float in types and _is_uint64(value))):
             return _refused(text, "The value does not have its tag's type.", "Remove the tag.")
         return float(value or 0) if types and float in types else value
 
     def _source(self, event: Any) -> str:
         return self._text[event.start_mark.index : event.end_mark.index]
+
+
+def _is_uint64(value: Any) -> bool:
+    return type(value) is int and value not in INT64
 
 
 def _refused(value: Any, message: str, fix: str = _QUOTE) -> Noted:
