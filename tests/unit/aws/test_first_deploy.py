@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+import yaml
 
 from rayfleet.aws import propagation
 from rayfleet.checks.review import Review
@@ -264,6 +265,7 @@ def test_the_hosts_range_under_private_from_makes_no_second_rule():
     [
         ({"network": {"cidr": "10.8.0.0/18", "peers": {"a": RUNNERS}}}, "overlaps 10.8.0.0/16"),
         ({"network": {"peers": {"a": RUNNERS, "b": RUNNERS}}}, "overlaps peer a"),
+        ({"network": {"peers": {"a": RUNNERS | {"region": "cn-north-1"}}}}, "AWS peers no VPC"),
         ({"network": {"peers": {"a": RUNNERS}}, "endpoint": {"public": False}}, "admits none"),
     ],
 )
@@ -271,6 +273,15 @@ def test_a_peering_that_cannot_work_is_refused(eks, message):
     (error,) = spec_errors(stack_text(clusters=eks_clusters(eks=eks)))
 
     assert message in error.message
+
+
+def test_a_peer_cannot_share_a_range_with_the_host():
+    config = with_private_push_member()
+    config["rayfleet:clusters"]["hub"]["eks"]["network"]["cidr"] = "10.8.0.0/17"
+
+    (error,) = spec_errors(yaml.safe_dump({"config": config}))
+
+    assert "overlaps 10.8.0.0/17 of cluster hub" in error.message
 
 
 def test_a_peer_in_another_region_accepts_and_routes_there():

@@ -21,6 +21,7 @@ def address_problems(clusters: Mapping[str, ClusterSpec]) -> Iterator[Problem]:
             *range_problems(name, spec),
             *_size_problems(name, spec, clusters[name].node_pools),
         ]
+        found += _peer_problems(name, ours)
         yield from (problem.under("clusters", name, "eks") for problem in found)
     for first, second in combinations(ours.items(), 2):
         yield from (p.under("clusters", second[0], "eks") for p in _pair_problems(*first, *second))
@@ -44,6 +45,20 @@ def range_problems(name: str, spec: EksSpec) -> Iterator[Problem]:
                     path,
                     f"{own} overlaps {peer}, which the cluster is to keep clear of.",
                     f"Set {'.'.join(path)} to another range.",
+                )
+
+
+def _peer_problems(name: str, clusters: Mapping[str, EksSpec]) -> Iterator[Problem]:
+    """A peer may be another cluster's existing VPC, but cannot share a range with a new one."""
+    for key, peer in sorted(clusters[name].network.peers.items()):
+        for other, spec in clusters.items():
+            vpc = vpc_range(other, spec)
+            if other != name and not spec.network.existing and overlap(peer.cidr, vpc):
+                yield Problem(
+                    ("network", "peers", key, "cidr"),
+                    f"{peer.cidr} overlaps {vpc} of cluster {other}, so {name} could not have "
+                    "routes to both.",
+                    f"Set network.cidr of {other} to another range, if it is not deployed yet.",
                 )
 
 

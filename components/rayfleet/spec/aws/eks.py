@@ -22,6 +22,7 @@ from rayfleet.spec.aws.values import (
 from rayfleet.spec.aws.zones import (
     Region,
     ZoneId,
+    partition_of,
     unknown_region,
     usable_zones,
     zone_problems,
@@ -177,6 +178,10 @@ class EksSpec(Spec):
             )
 
     def _peer_problems(self) -> Iterator[Problem]:
+        for name, peer in sorted(self.network.peers.items()):
+            if peer.region and partition_of(peer.region) != partition_of(self.region):
+                message = f"AWS peers no VPC in {self.region} with one in {peer.region}."
+                yield Problem(("network", "peers", name, "region"), message, "Use a VPN.")
         ranges = sorted(peer.cidr for peer in self.network.peers.values())
         admitted = any(overlap(a, b) for a in ranges for b in self.endpoint.private_from)
         if ranges and not self.endpoint.public and not admitted:

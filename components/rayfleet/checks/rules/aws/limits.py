@@ -22,7 +22,7 @@ def over_default_quota(subject: Subject, scope: Scope) -> Iterator[Fault]:
         if last_user is subject and amount > quota.default:
             yield warning(
                 subject.body,
-                f'The region needs {math.ceil(amount):,} of the quota "{quota.name}", and a new '
+                f'The deploy needs {math.ceil(amount):,} of the quota "{quota.name}", and a new '
                 f"account has {quota.default:,}.",
                 f"Use less, or ask AWS to raise {quota.code} of service {quota.service} and waive "
                 "this.",
