@@ -15,7 +15,7 @@ from rayfleet.render.objects import kubernetes_object, present
 from rayfleet.render.placement import placement
 from rayfleet.render.platform import Platform
 from rayfleet.render.storage.attachments import Attachment, attachments
-from rayfleet.render.storage.environment import store_environment
+from rayfleet.render.storage.environment import store_environment, variable_clashes
 from rayfleet.render.storage.mounts import PodStores
 from rayfleet.render.volcano.qos import PodQos, memory_qos
 from rayfleet.spec.problems import Problem, SpecError, choices
@@ -68,7 +68,10 @@ class WorkloadPods:
 
     @cached_property
     def _own_stores(self) -> list[Attachment]:
-        return attachments(self.spec, self.platform.stores, self.origin)
+        found = attachments(self.spec, self.platform.stores, self.origin)
+        if clashes := list(variable_clashes(found, self.platform.region)):
+            raise SpecError(clash.under(*self.origin) for clash in clashes)
+        return found
 
     @cached_property
     def log_store(self) -> Attachment | None:

@@ -1,9 +1,10 @@
 """Environment variables that tell a workload's code, and common clients, where its stores are."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from rayfleet.render.storage.attachments import Attachment
+from rayfleet.spec.problems import Problem
 from rayfleet.spec.secret import SecretRef
 from rayfleet.spec.storage import HdfsSpec, S3CompatibleSpec, S3Spec
 
@@ -22,6 +23,16 @@ def store_environment(attached: Sequence[Attachment], region: str | None) -> Var
         if one.store.hdfs:
             variables |= _hadoop(one.store.hdfs, one.mount_path)
     return variables | _aws_clients(attached, region)
+
+
+def variable_clashes(attached: Sequence[Attachment], region: str | None) -> Iterator[Problem]:
+    """A store's name can be another's plus a suffix, as in `data` and `data-region`."""
+    owners: dict[str, str] = {}
+    for one in attached:
+        for variable in (one.variable + suffix for suffix in _own(one, region)):
+            if (other := owners.setdefault(variable, one.name)) != one.name:
+                message = f"The stores {other} and {one.name} would both set {variable}."
+                yield Problem(("stores",), message, "Rename one of them.")
 
 
 def _own(one: Attachment, region: str | None) -> Mapping[str, str | SecretRef]:
