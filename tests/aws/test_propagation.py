@@ -11,9 +11,12 @@ class StandIn(dynamic.ResourceProvider):
     def create(self, props):
         return dynamic.CreateResult(props["name"], props)
 
+class Association(dynamic.Resource):
+    pass
+
 propagation._SECONDS = 1
 options = pulumi.ResourceOptions(replace_on_changes=["name"])
-association = dynamic.Resource(StandIn(), "association", {{"name": "{name}"}}, options)
+association = Association(StandIn(), "association", {{"name": "{name}"}}, options)
 propagation.Propagation("wait", association, pulumi.ResourceOptions())
 """
 
