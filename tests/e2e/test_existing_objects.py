@@ -47,7 +47,9 @@ def test_none_is_on_a_running_cluster(sandbox, servers):
 
     assert (("scheduling.volcano.sh", "Queue", "default"), None) in there
     for server in (server for server in servers if server.name != "karmada"):
-        assert created(server) & there == set()
+        # A stack that installs Volcano is not for a cluster that, like this one, has it.
+        installs = [release.namespace for release in server.charts if release.name == "volcano"]
+        assert created(server) & there <= {(("", "Namespace", name), None) for name in installs}
         assert {name for name, _ in created(server)} & everywhere == set()
 
 
