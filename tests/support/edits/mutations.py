@@ -20,15 +20,33 @@ from tests.support.stacks import ROOT
 
 _SOURCES = ("stacks", "tests/stacks", "tests/support/edits")
 _ABSENT = object()
-_VALUES = [True, 2, 60, {}, {"other": "other"}, {"other": 1}, {"secret": "other", "key": "other"}]
-_TEXTS = ["other", "west", "2Gi", "/other", "198.51.100.0/24", "https://other.example.com", "9.9.9"]
+_VALUES = [
+    True,
+    1,
+    2,
+    60,
+    {},
+    {"other": "other"},
+    {"other": 1},
+    {"secret": "other", "key": "other"},
+]
+_TEXTS = [
+    "other",
+    "west",
+    "us-east-2",
+    "2Gi",
+    "/other",
+    "198.51.100.0/24",
+    "https://other.example.com",
+    "9.9.9",
+]
 _UNKNOWN_FIELD = {"spec": {"unknownField": 1}}
 
 
 @dataclass(frozen=True)
 class Mutation:
     key: str
-    """As `Model.key`, by the headings of docs/configuration.md."""
+    """As `subject.Model.key`, where the subject is the module or package under `spec`."""
     path: tuple
     values: tuple
     old: Side
@@ -38,7 +56,8 @@ class Mutation:
 def key_name(model, name):
     """By the class that declares the field, so that an inherited key counts once."""
     owner = next(c for c in reversed(model.__mro__) if name in vars(c).get("__annotations__", ()))
-    return f"{owner.__name__.removesuffix('Spec')}.{model.model_fields[name].alias}"
+    subject = owner.__module__.split(".")[2]
+    return f"{subject}.{owner.__name__.removesuffix('Spec')}.{model.model_fields[name].alias}"
 
 
 def schema_keys(model=StackSpec, path="rayfleet:", seen=None):
@@ -101,11 +120,9 @@ def _candidates(key, field, parsed, written, examples):
     elif isinstance(parsed, int | float):
         yield from (parsed + 1, parsed - 1)
     elif isinstance(parsed, str):
-        # The last number goes up and down, which keeps a size, a version or an id valid.
-        digits = [index for index, letter in enumerate(parsed) if letter.isdigit()]
-        for index, step in [(digits[-1], 1), (digits[0], -1)] if digits else ():
-            yield f"{parsed[:index]}{(int(parsed[index]) + step) % 10}{parsed[index + 1 :]}"
-        yield f"{parsed}x"
+        yield from _similar(parsed)
+    elif isinstance(written, list) and [type(item) for item in written] == [str]:
+        yield from ([text] for text in _similar(written[0]))
     elif isinstance(written, list) and len(written) > 1:
         yield written[:-1]
     elif isinstance(written, dict) and len(written) > 1 and not isinstance(parsed, Spec):
@@ -116,11 +133,18 @@ def _candidates(key, field, parsed, written, examples):
     yield from (*_VALUES, *_TEXTS, *([text] for text in _TEXTS))
 
 
+def _similar(text):
+    """With one digit changed, which keeps a size, a version or an id valid."""
+    digits = [index for index, letter in enumerate(text) if letter.isdigit()]
+    for index, step in [(digits[-1], 1), (digits[0], -1)] if digits else ():
+        yield f"{text[:index]}{(int(text[index]) + step) % 10}{text[index + 1 :]}"
+    yield f"{text}x"
+
+
 def _stacks():
     paths = [path for folder in _SOURCES for path in (ROOT / folder).rglob("Pulumi.*.yaml")]
     for path in sorted(paths):
-        with suppress(RayfleetError):  # A team's own stack needs its platform's file.
-            yield side(yaml.load(path.read_text(), yaml.CSafeLoader)["config"])
+        yield side(yaml.load(path.read_text(), yaml.CSafeLoader)["config"])
 
 
 def mutations(keys, values_per_site=3, tries_per_key=3):

@@ -115,6 +115,16 @@ edits:
     edit: {clusters: {main: {eks: {endpoint: {privateFrom: [10.8.0.0/17]}}}}}
     says: disruptive cuts-access SecurityGroupIngressRule
     words: tcp 443 with 10.8.0.0/16
+  peering-off:
+    base: fleet
+    edit: {karmada: {members: {east: {peering: false}}}}
+    says: disruptive cuts-access Route/
+    words: traffic to 10.21.0.0/16
+  one-nat-gateway:
+    base: eks
+    from: {clusters: {main: {eks: {network: {nat: perZone}}}}}
+    edit: {clusters: {main: {eks: {network: {nat: $delete}}}}}
+    says: caution in-place clusters.main.eks.network
   endpoint-opened-to-all:
     base: eks
     edit: {clusters: {main: {eks: {endpoint: $delete}}}}
@@ -150,6 +160,9 @@ edits:
     from: {ray: {services: {chat: {applications: {chat: {deployments: {Model: {replicas: 2}}}}}}}}
     edit: {ray: {services: {chat: {applications: {chat: {deployments: {Model: {replicas: 1}}}}}}}}
     says: caution in-place RayService
+  pod-defaults-chosen:
+    edit: {ray: {clusters: {train: {podDefaults: 1}}}}
+    says: disruptive restarts-ray-cluster
   # Fixed fields and volumes
   etcd-grows:
     base: fleet

@@ -1,7 +1,11 @@
 """Cut access, fixed fields, volumes, stores left behind, and what `diff` does not know."""
 
+import copy
 import json
+import random
 from dataclasses import asdict, replace
+from functools import reduce
+from operator import getitem
 
 import pytest
 import yaml
@@ -17,6 +21,7 @@ from rayfleet.report.diff.changes import Inventory, edit, inventory
 from rayfleet.report.diff.impact import Level
 from rayfleet.report.diff.impacts.context import DiffContext
 from rayfleet.report.diff.impacts.dispatch import impacts_of
+from rayfleet.spec.freeform import leaves
 from tests.support.edits import diff_of, edited, said, side
 from tests.support.stacks import ROOT, data
 
@@ -125,3 +130,19 @@ def test_an_unknown_field_is_safe_on_no_kind(bases, name):
             changes = Inventory({item.key: item}, {new.key: new}, [edit(item, new)])
             levels = [one.level for one in impacts_of(DiffContext(changes, stack, stack))]
             assert max(levels, default=Level.SAFE) > Level.SAFE, (str(item), patch)
+
+
+def test_a_patch_of_the_wrong_type_is_assessed_like_any_other(bases):
+    stack, chance = side(bases["platform"]), random.Random(1)
+    items = inventory(stack.bundle, stack.bundle, {}, {}).old.values()
+
+    for item in {item.kind: item for item in items}.values():
+        paths = {path[:n] for path, _ in leaves(item.body.raw) for n in range(1, len(path) + 1)}
+        for path in chance.sample(sorted(paths, key=str), min(len(paths), 25)):
+            body = copy.deepcopy(item.body.raw)
+            wrong = chance.choice([7, "text", True, [], [7], [{"a": 1}], {"a": [1]}])
+            reduce(getitem, path[:-1], body)[path[-1]] = wrong
+            new = replace(item, subject=replace(item.subject, body=Field(body)))
+            for a, b in ((item, new), (new, item)) if edit(item, new) else ():
+                changes = Inventory({a.key: a}, {b.key: b}, [edit(a, b)])
+                assert list(impacts_of(DiffContext(changes, stack, stack))), (str(item), path)

@@ -144,6 +144,7 @@ def _item(kind: str, name: str, state: Field, metadata: Field) -> DiffItem | Non
         release = Subject(HELM_RELEASE, body["name"].text() or name, body["namespace"].text(), body)
         return DiffItem(cluster, ItemType.CHART, release)
     if kind.startswith("kubernetes:"):
+        inputs.pop("status", None)  # It is never applied, whatever a preview sends.
         item_type = ItemType.PATCH if kind.endswith("Patch") else ItemType.OBJECT
         return DiffItem(cluster, item_type, object_subject(inputs, lambda _: None))
     return None

@@ -1,4 +1,4 @@
-"""Access that AWS resources grant: IAM, EKS access entries and endpoints, and security groups."""
+"""Access that AWS resources grant: IAM, EKS entries and endpoints, routes and security groups."""
 
 import json
 from collections.abc import Iterator
@@ -87,6 +87,11 @@ def cluster_endpoint(item: DiffItem) -> Access:
     return Access(
         [AccessRule(("endpoint",), (network(s),), f"the API server from {s}") for s in sources]
     )
+
+
+def route(item: DiffItem) -> Access:
+    table, target = name(item.body["routeTableId"]), name(item.body["destinationCidrBlock"])
+    return Access([AccessRule(("route", table), (network(target),), f"traffic to {target}")])
 
 
 def security_group_rule(item: DiffItem) -> Access:

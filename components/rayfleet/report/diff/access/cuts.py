@@ -28,6 +28,7 @@ _READERS: Mapping[str, tuple[Callable[[DiffItem], Access], Level]] = {
     "Namespace": (kubernetes.namespace, _LATER),
     types.POLICY_ATTACHMENT: (aws.policy_attachment, _RUNNING),
     types.POD_IDENTITY: (aws.pod_identity, _RUNNING),
+    types.ROUTE: (aws.route, _RUNNING),
     types.INGRESS_RULE: (aws.security_group_rule, _RUNNING),
     types.EGRESS_RULE: (aws.security_group_rule, _RUNNING),
     types.ACCESS_ENTRY: (aws.access_entry, _LATER),
@@ -35,7 +36,7 @@ _READERS: Mapping[str, tuple[Callable[[DiffItem], Access], Level]] = {
     types.CLUSTER: (aws.cluster_endpoint, _LATER),
 }
 
-_ByScope = Mapping[tuple[Hashable, ...], list[AccessRule]]
+_ByScope = Mapping[tuple[Hashable, ...], set[AccessRule]]
 
 
 def access_of(item: DiffItem | None) -> Access:
@@ -84,18 +85,19 @@ class AccessCuts:
 
 def _indexed(items: Mapping[Key, DiffItem]) -> tuple[_ByScope, _ByScope]:
     """The rules that allow and those that deny, by cluster and scope."""
-    allowed: _ByScope = defaultdict(list)
-    denied: _ByScope = defaultdict(list)
+    allowed: _ByScope = defaultdict(set)
+    denied: _ByScope = defaultdict(set)
     for item in items.values():
         access = access_of(item)
         for index, rules in ((allowed, access.allowed), (denied, access.denied)):
             for rule in rules:
-                index[item.cluster, *rule.scope].append(rule)
+                index[item.cluster, *rule.scope].add(rule)
     return allowed, denied
 
 
 def _any_includes(index: _ByScope, cluster: str, rule: AccessRule) -> bool:
-    return any(other.includes(rule) for other in index.get((cluster, *rule.scope), ()))
+    rules = index.get((cluster, *rule.scope), ())
+    return rule in rules or any(other.includes(rule) for other in rules)
 
 
 def _cut(

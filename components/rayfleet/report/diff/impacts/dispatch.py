@@ -42,14 +42,9 @@ _ASSESSORS: dict[str, Assessor] = {
     fleet.PLACEMENT: fleet.assess_placement,
 }
 _REPORTED_WITH_A_DESTROYED_CLUSTER = (types.CLUSTER, *STORES, types.LOG_GROUP, types.KEY)
-# Access that only these had goes unmissed when they go.
-_ACCESS_HOLDERS = (
-    *objects.CONTROLLERS,
-    "batch/CronJob",
-    HELM_RELEASE,
-    types.ADDON,
-    types.NODE_GROUP,
-)
+# Kinds that run pods, and so are the users of the access that is made with them.
+_ACCESS_USERS = (*objects.CONTROLLERS, "batch/CronJob", HELM_RELEASE, types.NODE_GROUP)
+_ROLE_PARTS = (types.ROLE, types.ROLE_POLICY, types.POLICY_ATTACHMENT)
 
 
 def impacts_of(context: DiffContext, explained: Collection[Key] = ()) -> Iterator[Impact]:
@@ -66,7 +61,7 @@ def impacts_of(context: DiffContext, explained: Collection[Key] = ()) -> Iterato
         if change.new or not _has_no_user_left(change, context):
             found += cuts.impacts(change, has_new_target=has_new_target)
         if grave := [one for one in found if one.level > Level.SAFE]:
-            # A pool's resize is told beside its roll, but "no effect" never beside a cut.
+            # A resize is reported beside a roll. Other safe impacts would contradict it.
             is_resized = change.item.kind in (types.NODE_GROUP, kinds.RAY_CLUSTER)
             yield from found if is_resized else grave
         elif change.destroys and found:
@@ -89,7 +84,9 @@ def _is_harmless(change: Change, has_new_target: bool) -> bool:
 def _has_no_user_left(change: Change, context: DiffContext) -> bool:
     """Whether all who had the access that a deleted object gave are deleted too."""
     item = change.item
-    return item.kind == types.CLUSTER or context.goes_with(item, _ACCESS_HOLDERS)
+    # Add-ons share their origin with the cluster's own access entries and security group rules.
+    users = (*_ACCESS_USERS, types.ADDON) if item.kind in _ROLE_PARTS else _ACCESS_USERS
+    return item.kind == types.CLUSTER or context.goes_with(item, users)
 
 
 def _assess(change: Change, context: DiffContext) -> list[Impact] | None:
