@@ -12,6 +12,7 @@ from rayfleet.load.loaded import CONFIG_PREFIX, LoadedStack
 from rayfleet.load.pulumi_config import config_secrets, load_current_stack
 from rayfleet.load.stack import PLATFORM_OUTPUT
 from rayfleet.register.graph import register_graph
+from rayfleet.register.platform_clusters import register_platform_clusters
 from rayfleet.spec.stack import SECRETS_SECTION
 
 
@@ -26,7 +27,9 @@ def deploy() -> None:
         outputs = register_graph(graph, secrets, inventory_of(stack.spec, bundle))
     except RayfleetError as error:
         raise pulumi.RunError(str(error)) from None
-    if stack.spec.teams and not stack.tenant:
+    if stack.tenant:
+        register_platform_clusters(stack.tenant.platform)
+    elif stack.spec.teams:
         outputs[PLATFORM_OUTPUT] = stack.platform_text()
     for name, value in outputs.items():
         pulumi.export(name, value)

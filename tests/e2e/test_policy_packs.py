@@ -135,6 +135,33 @@ def test_a_shipped_stack_passes_its_packs(stack, tmp_path):
     assert all(f"rayfleet-{name}" in output for name in names)
     assert "The rule failed" not in output
     assert "warning [" not in output
+    assert "[fit/" not in output
+
+
+TOO_LARGE = """
+import pulumi, pulumi_kubernetes as k8s
+provider = k8s.Provider("local")
+k8s.core.v1.Pod(
+    "large",
+    metadata={"name": "large"},
+    spec={"containers": [{"name": "a", "image": "a:1", "resources": {"requests": {"cpu": "5"}}}]},
+    opts=pulumi.ResourceOptions(provider=provider),
+)
+"""
+
+
+def test_a_pack_fits_pods_on_the_pools_that_the_stack_describes(project):
+    """The program runs no check of its own, so only the pack can refuse the pod."""
+    project.write_program(TOO_LARGE)
+    pack = policy_pack("baseline", project.folder)
+    assert "No nodes are known" in project.run("preview", "--policy-pack", pack)
+
+    clusters = yaml.safe_load(LOCAL_STACK.read_text())["config"]["rayfleet:clusters"]
+    del clusters["local"]["nodePools"]["gpu"]
+    project.set_config({"rayfleet:clusters": clusters})
+    output = project.run("preview", "--policy-pack", pack, succeeds=False)
+    assert "error [fit/pod-larger-than-any-node] Pod/default/large" in output
+    assert "in pool system, has at most 3.92 cpu" in output
 
 
 AWS_PROGRAM = """

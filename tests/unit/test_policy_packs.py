@@ -146,3 +146,41 @@ def test_a_waiver_without_a_reason_is_refused_and_waives_nothing():
     reported = violations([resource(RAY_CLUSTER, "a", PRIVILEGED)], waivers={"a": waiver})
     assert "settings.waivers.a.reason: This key is required" in reported["settings"]
     assert "errors" in reported
+
+
+SMALL = {"existing": {"context": "a"}, "nodePools": {"a": {"instanceType": "m7i.large", "max": 1}}}
+LARGE_HEAD = ray_cluster(container={"resources": {"limits": {"cpu": "3", "memory": "4Gi"}}})
+OF_A_TEAM = {"mine": {"existing": {"stack": "prod", "team": "vision"}}}
+
+
+def fit_report(monkeypatch, clusters, *others):
+    monkeypatch.setenv("PULUMI_CONFIG", json.dumps({"rayfleet:clusters": json.dumps(clusters)}))
+    mine = provider()
+    return str(violations([*others, mine, resource(RAY_CLUSTER, "a", LARGE_HEAD, mine)]))
+
+
+def test_the_stacks_pools_count_for_the_provider_of_their_cluster(monkeypatch):
+    assert "fit/pod-larger-than-any-node" in fit_report(monkeypatch, {"mine": SMALL})
+    assert "No nodes are known" in fit_report(monkeypatch, {"another": SMALL})
+
+
+@pytest.mark.parametrize("clusters", [[1], {"mine": 1}, {"mine": {"existing": {"team": 1}}}])
+def test_invalid_clusters_leave_fit_unchecked(monkeypatch, clusters):
+    assert "No nodes are known" in fit_report(monkeypatch, clusters)
+
+
+def test_a_teams_stack_gets_the_pools_of_its_platform(monkeypatch):
+    assert "No nodes are known" in fit_report(monkeypatch, OF_A_TEAM)
+    outputs = {"clusters": json.dumps({"mine": SMALL})}
+    platform = resource("rayfleet:index:PlatformClusters", "platform", outputs)
+    assert "fit/pod-larger-than-any-node" in fit_report(monkeypatch, OF_A_TEAM, platform)
+
+
+def test_the_pods_of_a_release_take_room(monkeypatch):
+    values = {"resources": {"requests": {"cpu": "9"}}}
+    inputs = {"chart": "kuberay-operator", "name": "operator", "values": values}
+    release = resource("kubernetes:helm.sh/v3:Release", "operator", inputs, provider())
+    system = SMALL | {"nodePools": {"a": SMALL["nodePools"]["a"] | {"min": 1}}}
+    assert "error [fit/platform-exceeds-nodes]" in fit_report(
+        monkeypatch, {"mine": system}, release
+    )

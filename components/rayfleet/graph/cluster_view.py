@@ -10,7 +10,7 @@ from rayfleet.render.karmada.namespaces import fleet_namespaces
 from rayfleet.render.karmada.reach import on_member, reaches
 from rayfleet.render.mirror import specs as mirror
 from rayfleet.render.monitoring import settings
-from rayfleet.render.nodes import node_shapes
+from rayfleet.render.nodes import cluster_shapes
 from rayfleet.render.patch import overridden
 from rayfleet.render.platform import Platform
 from rayfleet.render.teams.operators import serving_teams
@@ -146,10 +146,9 @@ def _view(stack: StackSpec, name: str, landing: Mapping[FieldPath, WorkloadSpec]
         return {**workloads, "operator": operator, "operator_overrides": {}}
 
     cluster = mirror.mirrored_cluster(stack.clusters[name])
-    zones = cluster.eks.zone_ids if cluster.eks else ()
     stores = {key: _located(store, stack) for key, store in sorted(stack.storage.items())}
     platform = Platform(
-        node_shapes(cluster.node_pools, name, own=cluster.has_own_nodes, zones=zones),
+        cluster_shapes(name, cluster),
         stores=stores,
         region=cluster.aws.region if cluster.aws else None,
         image_mirror=cluster.image_mirror,

@@ -14,6 +14,7 @@ from rayfleet.checks.manifests import subjects_in
 from rayfleet.checks.model.karmada.policies import PROPAGATION, claimed_by, destinations
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.load.documents import Document
+from rayfleet.policy.pools import Pools
 from rayfleet.policy.props import known_identifiers, linked, plain
 from rayfleet.render.aws.types import ADDON, CLUSTER, NODE_GROUP
 from rayfleet.render.late import Late
@@ -68,10 +69,13 @@ class ProviderScope:
     scope: Scope
     urns: Mapping[Subject, str]
     """The provider's own subjects."""
+    is_judged_on_members: bool = False
+    """Karmada's API server in a stack file's fleet, whose workloads the program has fitted on the
+    pools of each member."""
 
 
 def provider_scopes(
-    resources: Sequence[PolicyResource], inputs: Mapping[str, dict[str, Any]]
+    resources: Sequence[PolicyResource], inputs: Mapping[str, dict[str, Any]], pools: Pools
 ) -> Iterator[ProviderScope]:
     """`inputs` are by URN. A stack policy is shown only outputs, which a preview mostly lacks."""
     by_urn = {resource.urn: resource for resource in resources}
@@ -89,7 +93,11 @@ def provider_scopes(
         has_nodes = is_cluster and not any(s.kind.startswith(_KARMADA_GROUPS) for s in own)
         context = _infrastructure_of(by_urn[provider], aws) if has_nodes and nodes_known else []
         context += sent.get(by_urn[provider].name, ()) if has_nodes else ()
-        yield ProviderScope(Scope([*context, *own]), own)
+        described = pools.get(by_urn[provider].name, ()) if has_nodes and nodes_known else ()
+        if sum(subject.kind == NODE_GROUP for subject in context) > len(described):
+            described = ()  # The program adds node groups of its own, so those count instead.
+        is_fleet = is_cluster and not has_nodes and any(pools.values())
+        yield ProviderScope(Scope([*context, *own], described), own, is_fleet)
 
 
 def _sent_by_karmada(groups: Iterable[Iterable[Subject]]) -> dict[str, list[Subject]]:

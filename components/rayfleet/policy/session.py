@@ -13,11 +13,13 @@ from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.settings import parse_settings
 from rayfleet.checks.waivers import Waiver
 from rayfleet.finding import Finding
+from rayfleet.policy.pools import described_pools
 from rayfleet.policy.props import plain
 from rayfleet.policy.resources import provider_scopes, subjects_of
 from rayfleet.spec.problems import SpecError
 
 _STACK_WAIVERS = "rayfleet:waivers"
+_FIT_NOT_KNOWN = "fit/not-known"
 
 Located = list[tuple[Finding, str | None]]
 """Findings, each with its resource's URN."""
@@ -49,17 +51,29 @@ class Session:
     def stack_findings(self, resources: Sequence[PolicyResource]) -> Located:
         if self._of_stack is None:
             found: Located = []
-            for group in provider_scopes(resources, self._inputs):
+            for group in provider_scopes(resources, self._inputs, described_pools(resources)):
                 own = {subject: urn for subject, urn in group.urns.items() if not subject.implied}
-                found += self._judge(group.scope, own, needs_others=True)
+                skipped = _FIT_NOT_KNOWN if group.is_judged_on_members else None
+                found += self._judge(group.scope, own, needs_others=True, skipped=skipped)
                 for subject, urn in own.items():
                     audit = self._review.audit(self._review.waivers_on(subject))
                     found += ((finding, urn) for finding in audit)
             self._of_stack = found + [(f, None) for f in self._review.audit(self._audited)]
         return self._of_stack
 
-    def _judge(self, scope: Scope, urns: Mapping[Subject, str], *, needs_others: bool) -> Located:
-        rules = [rule for rule in self._review.rules if rule.needs_others == needs_others]
+    def _judge(
+        self,
+        scope: Scope,
+        urns: Mapping[Subject, str],
+        *,
+        needs_others: bool,
+        skipped: str | None = None,
+    ) -> Located:
+        rules = [
+            rule
+            for rule in self._review.rules
+            if rule.needs_others == needs_others and rule.id != skipped
+        ]
         judged = self._review.judge(scope, self._waivers, subjects=list(urns), rules=rules)
         return [(finding, urns[subject]) for subject, finding in judged]
 

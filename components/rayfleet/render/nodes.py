@@ -16,6 +16,7 @@ from rayfleet.render.allocatable import Allocatable, allocatable
 from rayfleet.render.bundle import Data, NodeShape, Taint
 from rayfleet.render.volcano.colocation import ColocatedShape, colocation_labels, offered_when_idle
 from rayfleet.spec.aws.node_group import pool_zones
+from rayfleet.spec.cluster import ClusterSpec
 from rayfleet.spec.node_pool import NodePoolSpec
 from rayfleet.spec.quantity import GI, GPU, parse_quantity
 from rayfleet.spec.resources import exact
@@ -40,6 +41,11 @@ def node_shapes(
 ) -> dict[str, NodeShape]:
     """One shape per pool. `own` means that rayfleet creates the nodes, in `zones` if known."""
     return {name: _shape(name, pool, cluster, own, zones) for name, pool in sorted(pools.items())}
+
+
+def cluster_shapes(name: str, cluster: ClusterSpec) -> dict[str, NodeShape]:
+    zones = cluster.eks.zone_ids if cluster.eks else ()
+    return node_shapes(cluster.node_pools, name, own=cluster.has_own_nodes, zones=zones)
 
 
 def own_labels(name: str, pool: NodePoolSpec) -> dict[str, str]:

@@ -33,7 +33,7 @@ _NAME = "kuberay-operator"
 @dataclass(frozen=True)
 class Operator:
     subject: Subject
-    version: Version | None
+    written_version: Field
     gates: dict[str, tuple[bool | None, Field]]
     """Those that are written out; None for a value that is neither true nor false."""
     scheduler: tuple[str, Field] | None
@@ -41,6 +41,11 @@ class Operator:
     watched: list[str]
     """Empty for every namespace."""
     labels: dict[str, str] | None
+
+    @property
+    def version(self) -> Version | None:
+        """Read only on demand: a policy pack does not know that of a chart in a folder."""
+        return parse_version(self.written_version.text())
 
     @property
     def batch_scheduler(self) -> str | None:
@@ -85,7 +90,7 @@ def _from_release(subject: Subject) -> Operator | None:
     name = batch["name"].text()
     return Operator(
         subject,
-        parse_version(subject.body["version"].text()),
+        subject.body["version"],
         {
             gate: (item["enabled"].raw in (True, *GO_TRUE), item)
             for gate, item in by_name(values["featureGates"]).items()
@@ -111,7 +116,7 @@ def _from_container(
     watched = comma_list(flags.get("watch-namespace", absent)[0])
     return Operator(
         subject,
-        parse_version(ImageRef.parse(image).tag),
+        Field(ImageRef.parse(image).tag),
         {
             gate: (value in GO_TRUE if value in GO_TRUE + GO_FALSE else None, at)
             for gate, _, value in pairs
