@@ -10,7 +10,8 @@ from tests.support.preview import offline_project, preview_stack
 from tests.support.pulumi_cli import PulumiProject
 from tests.support.rules import policy_pack, ray_cluster
 from tests.support.sandbox import LOCAL_STACK, get_json
-from tests.support.stacks import ROOT
+from tests.support.stacks import ROOT, loaded
+from tests.support.teams import PLATFORM
 
 # It uses none of rayfleet's components.
 PROGRAM = """
@@ -188,3 +189,18 @@ def test_violations_in_a_plain_aws_program(tmp_path):
     output = project.run("preview", "--policy-pack", pack, succeeds=False)
     assert re.search(r"error \[aws/\S+\] LaunchTemplate/nodes metadataOptions", output)
     assert re.search(r"error \[aws/\S+\] NodeGroup/gpu diskSize", output)
+
+
+def test_a_pack_knows_the_pools_of_a_teams_platform(tmp_path):
+    project = offline_project(tmp_path)
+    saved = project.folder / "stacks" / "platform.prod.json"
+    saved.write_text(loaded(**PLATFORM).platform_text())
+    notebook = {"version": "2.58.0", "head": {"pool": "gpu", "gpu": 1, "takesWork": True}}
+    project.configure(
+        clusters="main: {existing: {stack: prod, team: speech}}",
+        ray={"clusters": {"notebook": notebook}},
+    )
+    output = project.run("preview", "--policy-pack", policy_pack("baseline", project.folder))
+    # The pack has judged the cluster together with the stack's other resources.
+    assert "unchecked [volcano/unknown-queue] RayCluster/speech/notebook" in output
+    assert "[fit/" not in output

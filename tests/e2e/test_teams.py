@@ -9,7 +9,6 @@ from tests.support import teams
 from tests.support.members import member, refusal, refusal_of
 from tests.support.pods import bound, live_pods, workload_pods
 from tests.support.pulumi_cli import PulumiProject
-from tests.support.rules import policy_pack
 from tests.support.sandbox import apply, eventually, get_json, kubectl
 from tests.support.teams import CASES, PLATFORM, named, on_gpus, ray, volcano
 
@@ -163,12 +162,7 @@ def test_a_teams_own_stack_is_checked_and_its_scheduled_job_runs_in_its_queue(
     assert "capability of queue speech is 12" in project.run("preview", succeeds=False)
 
     configure(2)
-    pack = ("--policy-pack", policy_pack("baseline", project.folder))
-    assert "No nodes are known" not in project.run("preview", *pack)
     project.run("up", "--yes")
-    by_pack = project.run("preview", "--expect-no-changes", *pack)
-    assert "rayfleet-baseline" in by_pack
-    assert "[fit/" not in by_pack
     yesterday = (datetime.now(UTC) - timedelta(days=1)).strftime("%Y-%m-%dT%H:%M:%SZ")
     overdue = json.dumps({"status": {"lastScheduleTime": yesterday}})
     on_status = ("--subresource=status", "--type=merge", "--patch", overdue)
