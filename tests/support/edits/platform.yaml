@@ -163,6 +163,11 @@ edits:
   pod-defaults-chosen:
     edit: {ray: {clusters: {train: {podDefaults: 1}}}}
     says: disruptive restarts-ray-cluster
+  service-follows-a-successor:
+    from: {ray: {clusters: {next: {version: "2.58.0", upgrade: sideBySide}}}}
+    edit: {ray: {clusters: {next: {env: {MODE: fast}}}}}
+    says: caution in-place Service/default/next-active-svc
+    gravest: disruptive
   # Fixed fields and volumes
   etcd-grows:
     base: fleet

@@ -34,6 +34,7 @@ _ASSESSORS: dict[str, Assessor] = {
     "Namespace": storage.assess_namespace,
     **dict.fromkeys(WORKLOADS, workloads.assess_workload),
     kinds.QUEUE: objects.assess_queue,
+    "Service": objects.assess_service,
     **dict.fromkeys(("Secret", "ConfigMap"), objects.assess_configuration),
     **dict.fromkeys(objects.CONTROLLERS, objects.assess_controller),
     **dict.fromkeys(objects.EDITS, objects.assess_edit),

@@ -93,6 +93,12 @@ def assess_configuration(change: Change, context: DiffContext) -> Iterator[Impac
         )
 
 
+def assess_service(change: Change, context: DiffContext) -> Iterator[Impact]:
+    if change.operation == "update" and change.at("spec.selector"):
+        item, moved = change.item, "New connections go to other pods."
+        yield impact(Effect.IN_PLACE, str(item), item.cluster, moved, level=_CAUTION)
+
+
 def assess_controller(change: Change, context: DiffContext) -> Iterator[Impact]:
     """Deployments, DaemonSets and StatefulSets."""
     old, new = change.old, change.new
