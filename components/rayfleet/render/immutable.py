@@ -1,7 +1,6 @@
 """The fields of Kubernetes objects and Helm releases that cannot be edited in place.
 
-Paths are Pulumi property paths. tests/e2e/test_immutable_fields.py holds the tables to the real
-API server and the real charts.
+Paths are Pulumi property paths. docs/testing.md says what the tables have been held to.
 """
 
 from collections.abc import Mapping
