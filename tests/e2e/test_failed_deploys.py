@@ -56,7 +56,8 @@ def test_a_bad_edit_fails_with_its_cause_until_it_is_reverted(project, sandbox):
 
     invalid = {"spec": {"autoscalerOptions": {"idleTimeoutSeconds": -1}}}
     output = failure_of(project, "edited", patch=invalid, timeout_seconds=500)
-    assert "KubeRay refuses RayCluster default/edited" in output
+    assert "RayCluster default/edited has not become ready, and waiting will not mend" in output
+    assert "KubeRay refuses it" in output
     assert "idleTimeoutSeconds" in output
 
     project.write_program(PROGRAM.format(name="edited", settings={}))

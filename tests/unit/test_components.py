@@ -90,7 +90,6 @@ def test_the_readiness_provider_stays_where_state_looks_for_it(everything):
 
 def test_each_thing_is_made_after_what_it_needs_and_so_deleted_before_it(installed):
     chain = [
-        f"RayCluster${READINESS}::main.a.a",
         "RayCluster$kubernetes:ray.io/v1:RayCluster::main.a.a",
         f"RayCluster${NETWORK_POLICY}::main.a.a-raycluster",
         f"KubeRayOperator${RELEASE}::main.kuberay-operator",
@@ -102,6 +101,14 @@ def test_each_thing_is_made_after_what_it_needs_and_so_deleted_before_it(install
     ]
 
     assert [pair for pair in pairwise(chain) if not waits_for(installed, *pair)] == []
+
+
+def test_state_records_no_dependency_of_a_wait_on_its_object(installed):
+    wait = f"RayCluster${READINESS}::main.a.a"
+    (own,) = (resource for urn, resource in installed.items() if urn.endswith(wait))
+
+    assert {"name": "a", "kind": "RayCluster"}.items() <= own.inputs.items()
+    assert not waits_for(installed, wait, "RayCluster$kubernetes:ray.io/v1:RayCluster::main.a.a")
 
 
 def test_a_plain_value_given_as_a_secret_is_registered_as_one(everything):

@@ -158,7 +158,7 @@ class Deploys:
 
     def __init__(self, monkeypatch, running):
         self.provider, self.inputs, self.running = pod_defaults.PodDefaultsProvider(), {}, running
-        monkeypatch.setattr(pod_defaults, "_api_server", lambda *_: self)
+        monkeypatch.setattr(pod_defaults, "api_server_of", lambda *_: self)
 
     def get(self, *_):
         if isinstance(self.running, Exception):

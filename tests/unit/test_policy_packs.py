@@ -71,6 +71,13 @@ def test_unknowns_are_linked_to_their_sources_where_that_is_clear():
     }
 
 
+def test_the_unknown_status_that_prevents_a_dry_run_is_no_finding():
+    body = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "value": 1}
+    body |= {"metadata": {"name": "a"}, "status": UNKNOWN}
+
+    assert violations([resource("kubernetes:scheduling.k8s.io/v1:PriorityClass", "a", body)]) == {}
+
+
 def test_an_unknown_hides_no_error_beside_it():
     body = ray_cluster(
         container={"securityContext": {"privileged": True}}, pod={"hostPID": UNKNOWN}

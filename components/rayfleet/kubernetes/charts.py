@@ -6,6 +6,9 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
+from rayfleet.kubernetes.connection import connection_of
+from rayfleet.kubernetes.readiness.commentary import explain_wait
+from rayfleet.live.observation import HELM_RELEASE, Target
 from rayfleet.load.project import project_root
 from rayfleet.render.bundle import ChartRelease, Data
 from rayfleet.resolve import Sources, resolve
@@ -13,7 +16,6 @@ from rayfleet.sources.charts import ChartFiles, read_chart
 from rayfleet.sources.crds import split_crds, with_compact_crds
 from rayfleet.sources.staging import stage_chart
 
-_TIMEOUT_SECONDS = 900
 _KEPT_REVISIONS = 5
 
 
@@ -30,10 +32,10 @@ def register_chart(
     files = read_chart(release.chart, release.source, project_root(Path.cwd()))
     crds, rest = split_crds(with_compact_crds(files, keep=release.keep_crds))
     if crds and with_crds:
-        first = _release(instance, f"{release.name}-crds", release.namespace, crds, {}, opts)
+        first = _release(instance, f"{release.name}-crds", release, crds, {}, opts)
         opts = pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(depends_on=[first]))
     values = resolve(release.values, sources or {})
-    return _release(instance, release.name, release.namespace, rest, values, opts)
+    return _release(instance, release.name, release, rest, values, opts)
 
 
 def revision_of_release(release: pulumi.CustomResource) -> pulumi.Output[str]:
@@ -46,18 +48,21 @@ def revision_of_release(release: pulumi.CustomResource) -> pulumi.Output[str]:
 def _release(
     instance: str,
     name: str,
-    namespace: str,
+    release: ChartRelease,
     files: ChartFiles,
     values: Data,
     opts: pulumi.ResourceOptions,
 ) -> pulumi.CustomResource:
-    return k8s.helm.v3.Release(
+    resource = k8s.helm.v3.Release(
         f"{instance}.{name}",
         name=name,
-        namespace=namespace,
+        namespace=release.namespace,
         chart=stage_chart(name, files, Path.cwd()),
         values=values,
         max_history=_KEPT_REVISIONS,
-        timeout=_TIMEOUT_SECONDS,
+        timeout=release.source.timeout_seconds,
         opts=pulumi.ResourceOptions.merge(pulumi.ResourceOptions(delete_before_replace=True), opts),
     )
+    subject = Target("helm.sh/v3", HELM_RELEASE, release.namespace, name)
+    explain_wait(resource, subject, connection_of(resource), opts)
+    return resource

@@ -1,8 +1,17 @@
 """The connection settings of a resource's Kubernetes provider, for code that calls the cluster."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import pulumi
+
+from rayfleet.errors import RayfleetError
+
+if TYPE_CHECKING:
+    from rayfleet.live.api import ApiServer
+
+_SETTINGS = ("kubeconfig", "context", "renderDirectory")
 
 
 @dataclass(frozen=True)
@@ -13,9 +22,35 @@ class Connection:
     render_directory: pulumi.Input[str | None]
     """Set when the provider only writes YAML, and there is no cluster."""
 
+    def props(self) -> dict[str, pulumi.Input[str | None]]:
+        """As the inputs of a dynamic resource."""
+        return {
+            "kubeconfig": pulumi.Output.secret(self.kubeconfig),
+            "context": self.context,
+            "renderDirectory": self.render_directory,
+        }
 
-def connection_of(component: pulumi.Resource) -> Connection:
-    provider = component.get_provider("kubernetes::")
+
+def known_settings(props: Mapping[str, Any]) -> dict[str, str | None]:
+    """Reads `Connection.props` back, in a provider's `check`, where some may be unknown."""
+    # In a preview, a setting that the provider was not given is unknown too.
+    known = {key: props.get(key) for key in _SETTINGS if isinstance(props.get(key), str | None)}
+    if not (known.get("context") or known.get("renderDirectory") or "kubeconfig" in known):
+        raise RayfleetError("the cluster's address is not known yet")
+    return known
+
+
+def api_server_of(settings: Mapping[str, Any]) -> "ApiServer":
+    # The client is slow to import, and most runs need none.
+    from rayfleet.live.api import connect
+
+    return connect(settings.get("kubeconfig"), settings.get("context"))
+
+
+def connection_of(resource: pulumi.Resource | None) -> Connection:
+    """`resource` is a provider, or has one of its own or from its parent."""
+    is_provider = isinstance(resource, pulumi.ProviderResource)
+    provider = resource if is_provider else resource and resource.get_provider("kubernetes::")
     if provider is None:
         config = pulumi.Config("kubernetes")
         return Connection(

@@ -9,13 +9,21 @@ import pulumi
 from pydantic import TypeAdapter, ValidationError
 
 from rayfleet.errors import RayfleetError
+from rayfleet.kubernetes.connection import connection_of
+from rayfleet.kubernetes.readiness.commentary import explain_wait
+from rayfleet.kubernetes.readiness.resource import Readiness
 from rayfleet.kubernetes.revision import Revision
+from rayfleet.live.observation import Target
 from rayfleet.render.bundle import Manifest, WorkloadObjects
-from rayfleet.render.objects import REVISION_ANNOTATION
+from rayfleet.render.objects import NO_WAIT, REVISION_ANNOTATION
 from rayfleet.resolve import Sources, resolve
 from rayfleet.spec.problems import problems_in
 
 Secrets = Mapping[str, pulumi.Input[str]]
+
+# The provider waits for these by itself, and for any object with `pulumi.com/waitFor`.
+_AWAITED_GROUPS = ("apps/", "batch/")
+_AWAITED_KINDS = ("Service", "Ingress", "PersistentVolumeClaim")
 
 
 @cache
@@ -64,12 +72,35 @@ def register_object(
     )
     body = resolve(manifest.body, sources or {})
     annotations = body["metadata"].get("annotations", {})
+    connection = connection_of(opts.provider or opts.parent)
     if (revision := annotations.get(REVISION_ANNOTATION)) is not None:
-        guard = Revision(f"{name}.{manifest.kind.lower()}", revision, opts.parent)
-        annotations[REVISION_ANNOTATION] = guard.value
-    return pulumi.CustomResource(
-        type_token(manifest), name, body, pulumi.ResourceOptions.merge(own, opts)
-    )
+        guard_name = f"{name}.{manifest.kind.lower()}"
+        guard = Revision(guard_name, revision, manifest, connection, opts.parent)
+        annotations[REVISION_ANNOTATION] = guard.unless_kept("revision", guard.value)
+        if "spec" in body:
+            body["spec"] = guard.unless_kept("spec", body["spec"])
+    if REVISION_ANNOTATION in annotations or ".volcano.sh/" in manifest.body["apiVersion"]:
+        # After an `up` that was cut short, the dry run of a creation can meet the object that it
+        # replaces, or a webhook that is not running, and then no preview would pass. An unknown
+        # input prevents the dry run. The engine applies `ignore_changes` only to updates.
+        own.ignore_changes = ["status"]
+        if pulumi.runtime.is_dry_run():
+            body["status"] = pulumi.UNKNOWN
+    options = pulumi.ResourceOptions.merge(own, opts)
+    resource = pulumi.CustomResource(type_token(manifest), name, body, options)
+    if _provider_waits_for(manifest):
+        explain_wait(resource, Target.of(manifest.body), connection, opts)
+    return resource
+
+
+def _provider_waits_for(manifest: Manifest) -> bool:
+    api_version = manifest.body["apiVersion"]
+    annotations = manifest.body["metadata"].get("annotations", {})
+    # A Ray object has `waitFor` only on Karmada, and its pods are then on the members.
+    if NO_WAIT.items() <= annotations.items() or api_version.startswith("ray.io/"):
+        return False
+    built_in = api_version.startswith(_AWAITED_GROUPS) or manifest.kind in _AWAITED_KINDS
+    return built_in or "pulumi.com/waitFor" in annotations
 
 
 class KubernetesComponent(pulumi.ComponentResource):
@@ -95,7 +126,7 @@ class KubernetesComponent(pulumi.ComponentResource):
         registered: list[pulumi.CustomResource] = []
         for manifest in manifests:
             options = self._child_options(registered)
-            registered.append(register_object(self._instance, manifest, options, sources))
+            registered += self._register_and_wait(self._instance, manifest, options, sources)
         return registered
 
     def _register_workload(
@@ -103,3 +134,22 @@ class KubernetesComponent(pulumi.ComponentResource):
     ) -> pulumi.CustomResource:
         options = self._child_options(self._register_in_order(objects.prerequisites, sources))
         return register_object(self._instance, objects.workload, options, sources)
+
+    def _register_and_wait(
+        self,
+        instance: str,
+        manifest: Manifest,
+        opts: pulumi.ResourceOptions,
+        sources: Sources | None,
+    ) -> list[pulumi.CustomResource]:
+        """The object, and then the wait for it if it has one."""
+        resource = register_object(instance, manifest, opts, sources)
+        if not manifest.wait_seconds:
+            return [resource]
+        return [resource, self._wait_for(instance, manifest, resource, manifest.wait_seconds)]
+
+    def _wait_for(
+        self, instance: str, manifest: Manifest, resource: pulumi.CustomResource, seconds: int
+    ) -> Readiness:
+        name = f"{instance}.{manifest.name}"
+        return Readiness(name, manifest, resource, seconds, self._child_options())

@@ -11,27 +11,21 @@ pack, see the whole object.
 import json
 import sys
 from collections.abc import Mapping, Sequence
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pulumi
 import yaml
 from pulumi import dynamic
 
 from rayfleet.errors import RayfleetError
-from rayfleet.kubernetes.connection import Connection
+from rayfleet.kubernetes.connection import Connection, api_server_of, known_settings
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.pod_defaults.editions import restart_key
 from rayfleet.versions import LATEST_POD_DEFAULTS
 
-if TYPE_CHECKING:
-    from rayfleet.live.api import ApiServer
-
 RestartKeys = Mapping[str, Sequence[str]]
 """For each copy of a workload, its restart key in each edition. A placed one has several copies."""
-
-_CONNECTION = ("kubeconfig", "context", "renderDirectory")
 
 
 class PodDefaultsProvider(dynamic.ResourceProvider):
@@ -83,25 +77,13 @@ def _running_edition(props: dict[str, Any], *, is_new: bool) -> int:
 
 
 def _deployed_object(props: dict[str, Any]) -> Data | None:
-    # In a preview, a setting that the provider was not given is unknown too.
-    known = {key: props.get(key) for key in _CONNECTION if isinstance(props.get(key), str | None)}
-    if not (known.get("context") or known.get("renderDirectory") or "kubeconfig" in known):
-        raise RayfleetError("the cluster's address is not known yet")
+    known = known_settings(props)
     api_version, kind, namespace, name = props["object"]
     if folder := known.get("renderDirectory"):
         stem = f"{api_version.replace('/', '_')}-{kind.lower()}-{namespace}-{name}"
         path = Path(folder, "1-manifest", f"{stem}.yaml")
         return yaml.safe_load(path.read_bytes()) if path.is_file() else None
-    server = _api_server(known.get("kubeconfig"), known.get("context"))
-    return server.get(api_version, kind, namespace, name)
-
-
-@cache
-def _api_server(kubeconfig: str | None, context: str | None) -> "ApiServer":
-    """One for all workloads, since EKS's credentials take a second to get."""
-    from rayfleet.live.api import ApiServer  # Slow to import, and most runs need none.
-
-    return ApiServer(kubeconfig, context)
+    return api_server_of(known).get(api_version, kind, namespace, name)
 
 
 def _outputs(props: dict[str, Any]) -> dict[str, Any]:
@@ -139,8 +121,6 @@ class PodDefaults(dynamic.Resource, module="rayfleet", name="PodDefaults"):
                 workload.namespace,
                 workload.name,
             ],
-            "kubeconfig": pulumi.Output.secret(connection.kubeconfig),
-            "context": connection.context,
-            "renderDirectory": connection.render_directory,
+            **connection.props(),
         }
         super().__init__(PodDefaultsProvider(), instance, props, opts)

@@ -10,7 +10,6 @@ from rayfleet.kubernetes.connection import connection_of
 from rayfleet.kubernetes.editions import in_kept_edition, platform_editions
 from rayfleet.kubernetes.objects import KubernetesComponent, Secrets, checked_name, register_object
 from rayfleet.kubernetes.password import Password
-from rayfleet.kubernetes.readiness.resource import Readiness
 from rayfleet.render.late import CONFIG_SECRETS
 from rayfleet.render.platform import Platform
 from rayfleet.render.ray.access import access_details
@@ -18,7 +17,7 @@ from rayfleet.render.ray.gcs_server import GCS_PASSWORD, own_server
 from rayfleet.render.ray.operator import kuberay_release
 from rayfleet.render.ray.workloads import render_ray_workload
 from rayfleet.resolve import Sources
-from rayfleet.spec.ray.cluster import LongRunningSpec, RayClusterSpec, RayWorkloadSpec
+from rayfleet.spec.ray.cluster import RayClusterSpec, RayWorkloadSpec
 from rayfleet.spec.ray.job import RayJobSpec
 from rayfleet.spec.ray.section import KubeRayOperatorSpec, RayClusterName, RayOwnerName
 from rayfleet.spec.ray.service import RayServiceSpec
@@ -90,15 +89,8 @@ class RayWorkload(KubernetesComponent):
         self.resource = self._register_workload(objects, sources)
 
         last: pulumi.Resource = self.resource
-        if isinstance(spec, LongRunningSpec) and spec.wait:
-            last = Readiness(
-                f"{name}.{objects.workload.name}",
-                objects.workload,
-                self.resource,
-                connection,
-                spec.timeout_seconds,
-                self._child_options([self.resource]),
-            )
+        if spec.wait:
+            last = self._wait_for(name, objects.workload, self.resource, spec.timeout_seconds)
         if objects.active_service:
             # The engine deletes the previous cluster last, and not at all after a failure.
             last = register_object(name, objects.active_service, self._child_options([last]))

@@ -47,7 +47,8 @@ class Volcano(KubernetesComponent):
         operator = [*charts, *(register_object(name, patch, kept) for patch in rendered.patches)]
         if charts and (probe := volcano_probe(spec)):
             revision, options = revision_of_release(charts[-1]), self._child_options(charts)
-            operator.append(WebhookReady(name, probe, revision, connection_of(self), options))
+            limit, connection = spec.operator.chart.timeout_seconds, connection_of(self)
+            operator.append(WebhookReady(name, probe, revision, connection, options, limit))
         if spec.topology:
             HyperNodes(name, spec.topology, platform=platform, opts=self._child_options(operator))
         if spec.load_aware:
@@ -108,7 +109,7 @@ class NodeLoad(KubernetesComponent):
 
 
 class VolcanoJob(KubernetesComponent):
-    """A gang-scheduled batch job. `pulumi up` does not wait for it, and an edit runs it anew."""
+    """A gang-scheduled batch job. An edit runs it anew."""
 
     def __init__(
         self,
@@ -126,4 +127,6 @@ class VolcanoJob(KubernetesComponent):
         super().__init__(name, opts)
         objects = in_kept_edition(name, editions, connection_of(self), self._child_options())
         self.resource = self._register_workload(objects, {CONFIG_SECRETS: secrets or {}})
+        if spec.wait:
+            self._wait_for(name, objects.workload, self.resource, spec.timeout_seconds)
         self.register_outputs({})

@@ -6,7 +6,6 @@ the provider does not retry one. So what is written through them depends on this
 """
 
 import json
-import sys
 from typing import Any
 
 import pulumi
@@ -14,36 +13,25 @@ from pulumi import dynamic
 
 from rayfleet.errors import RayfleetError
 from rayfleet.kubernetes.connection import Connection
+from rayfleet.kubernetes.readiness.provider import WaitingProvider, say
 from rayfleet.render.volcano.webhook import WebhookProbe
 
 _TIMEOUT_SECONDS = 300
 
 
-class WebhookReadyProvider(dynamic.ResourceProvider):
+class WebhookReadyProvider(WaitingProvider):
     """State names this class by its import path: moving it breaks existing stacks."""
 
-    serialize_as_secret_always = False
-
-    def create(self, props: dict[str, Any]) -> dynamic.CreateResult:
-        return dynamic.CreateResult("webhook", _waited(props))
-
-    def update(
-        self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]
-    ) -> dynamic.UpdateResult:
-        return dynamic.UpdateResult(_waited(_news))
+    def id_of(self, props: dict[str, Any]) -> str:
+        return "webhook"
 
     def diff(self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]) -> dynamic.DiffResult:
         return dynamic.DiffResult(_olds.get("revision") != _news.get("revision"))
 
-
-def _waited(props: dict[str, Any]) -> dict[str, Any]:
-    try:
+    def wait(self, props: dict[str, Any]) -> dict[str, Any]:
         if not props.get("renderDirectory"):
             _wait(props)
-    except RayfleetError:
-        sys.tracebacklimit = 0
-        raise
-    return {"revision": props.get("revision")}
+        return {"revision": props.get("revision")}
 
 
 def _wait(props: dict[str, Any]) -> None:
@@ -63,7 +51,9 @@ def _wait(props: dict[str, Any]) -> None:
             return None
         return None if queue.get("status", {}).get("state") else f"it has no queue '{name}' yet"
 
-    wait_for_webhook(lambda: write() or missing_queue(), props["webhook"], props["timeoutSeconds"])
+    wait_for_webhook(
+        lambda: write() or missing_queue(), props["webhook"], props["timeoutSeconds"], say
+    )
 
 
 class WebhookReady(dynamic.Resource, module="rayfleet", name="WebhookReady"):
@@ -84,8 +74,6 @@ class WebhookReady(dynamic.Resource, module="rayfleet", name="WebhookReady"):
             "queue": probe.queue,
             "revision": pulumi.Output.unsecret(pulumi.Output.from_input(revision)),
             "timeoutSeconds": timeout_seconds or _TIMEOUT_SECONDS,
-            "kubeconfig": pulumi.Output.secret(connection.kubeconfig),
-            "context": connection.context,
-            "renderDirectory": connection.render_directory,
+            **connection.props(),
         }
         super().__init__(WebhookReadyProvider(), name, props, opts)

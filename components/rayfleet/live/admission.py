@@ -10,7 +10,9 @@ import urllib3
 from kubernetes import client
 
 from rayfleet.errors import RayfleetError
+from rayfleet.live.diagnosis.obstacle import Obstacle
 from rayfleet.live.kubeconfig import api_client
+from rayfleet.live.progress import Progress
 from rayfleet.render.bundle import Data
 
 _POLL_SECONDS = 1
@@ -49,18 +51,26 @@ def dry_run(kubeconfig: str | None, context: str | None, body: Data) -> Callable
     return attempt
 
 
-def wait_for_webhook(obstacle: Callable[[], str | None], webhook: str, timeout: float) -> None:
-    deadline, answers = time.monotonic() + timeout, 0
+def wait_for_webhook(
+    obstacle: Callable[[], str | None],
+    webhook: str,
+    timeout: float,
+    say: Callable[[str], None] = print,
+) -> None:
+    start, answers, progress = time.monotonic(), 0, Progress(webhook, int(timeout))
     while True:
         cause = obstacle()
         answers = 0 if cause else answers + 1
         if answers == _ANSWERS_IN_A_ROW:
             return
-        if cause and time.monotonic() >= deadline:
+        elapsed = time.monotonic() - start
+        if cause and elapsed >= timeout:
             raise RayfleetError(
                 f"{webhook} is not ready after {timeout:.0f} s: {cause}\nRead its pod's log, and "
                 "check that the API server can reach that pod. Then run `pulumi up` again."
             )
+        if cause and (line := progress.line(elapsed, [Obstacle(cause)], str)):
+            say(line)
         time.sleep(_POLL_SECONDS)
 
 

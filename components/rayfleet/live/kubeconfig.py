@@ -1,6 +1,7 @@
 """Loads a kubeconfig as Pulumi's Kubernetes provider does: from its text, or from its paths."""
 
 import os
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 import yaml
 from kubernetes import client, config
 from kubernetes.config.kube_config import ConfigNode, KubeConfigLoader, KubeConfigMerger
+from urllib3.util import create_urllib3_context
 
 from rayfleet.errors import RayfleetError
 from rayfleet.render.bundle import Data
@@ -23,7 +25,14 @@ def api_client(kubeconfig: str | None, context: str | None) -> Any:
             config.load_incluster_config(settings)
         else:
             KubeConfigLoader(merged, context, config_base_path=None).load_and_set(settings)
-    return client.ApiClient(settings)
+    api = client.ApiClient(settings)
+    if settings.verify_ssl and settings.ssl_ca_cert:
+        # From Python 3.13, the default is stricter than kubectl and the provider, and refuses the
+        # certificates of older clusters.
+        tls = create_urllib3_context()
+        tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        api.rest_client.pool_manager.connection_pool_kw["ssl_context"] = tls
+    return api
 
 
 def cluster_entry(kubeconfig: str | None, context: str | None) -> Data:

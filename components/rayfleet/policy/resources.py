@@ -38,6 +38,8 @@ def subjects_of(resource: Resource, body: dict[str, Any]) -> list[Subject]:
         return [_release(resource, body)]
     if not token.startswith("kubernetes:"):
         return []
+    # No input sets a status. An unknown one only prevents a dry run: see `register_object`.
+    body = {key: v for key, v in body.items() if key != "status" or not isinstance(v, Late)}
     return [
         replace(found, name=found.name or resource.name, locate=lambda _: None, protected=protected)
         for found in subjects_in([Document(body, resource.name)], token.endswith("Patch"))

@@ -28,6 +28,10 @@ class Manifest:
     """Fields whose edit the operator would ignore or refuse, so the object is made anew."""
     patch_only: bool = False
     """Someone else owns the object: only these fields are set, and it is never deleted."""
+    wait_seconds: int | None = None
+    """rayfleet waits this long for it to be ready, before what comes after it."""
+    written: str | None = None
+    """For a job: a hash of what its author wrote. While that stays, it runs only once."""
     external: bool = False
     """Someone else owns the object, and it is only read. If the stack created it earlier, the
     read hands it over: Pulumi stops managing it, and does not delete it."""

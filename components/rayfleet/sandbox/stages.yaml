@@ -89,7 +89,7 @@ spec:
           started: false
           restartCount: 0
           {{ if eq (printf "%.16s" .image) "missing.invalid/" }}
-          state: {waiting: {reason: ImagePullBackOff, message: {{ printf "Back-off pulling image %q" .image | Quote }} } }
+          state: {waiting: {reason: ImagePullBackOff, message: {{ printf "Back-off pulling image %q: ErrImagePull: lookup missing.invalid: no such host" .image | Quote }} } }
           {{ else }}
           state: {waiting: {reason: PodInitializing} }
           {{ end }}

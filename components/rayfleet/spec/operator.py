@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 from rayfleet.spec.base import Spec
 from rayfleet.spec.freeform import Freeform
 from rayfleet.spec.problems import Problem, invalid
-from rayfleet.spec.values import Name, Text, matching
+from rayfleet.spec.values import Name, Positive, Text, matching
 
 
 def _no_credentials(repository: str) -> str:
@@ -44,6 +44,8 @@ class ChartSourceSpec(Spec):
     ) = None
     """The archive's checksum. Left out: rayfleet's own for a pinned chart where it has one,
     else the one that the repository publishes."""
+    timeout_seconds: Positive = 900
+    """How long Helm waits for the chart's hooks and pods."""
 
     def problems(self) -> Iterator[Problem]:
         if self.path and self.repository:

@@ -27,7 +27,7 @@ from rayfleet.spec.references import (
 from rayfleet.spec.resources import Resources, short_name
 from rayfleet.spec.scheduling import SchedulingSpec
 from rayfleet.spec.secret import Env
-from rayfleet.spec.values import Bytes, Count, Cpu, Labels, Name, ObjectName
+from rayfleet.spec.values import Bytes, Count, Cpu, Labels, Name, ObjectName, Positive
 from rayfleet.versions import LATEST_POD_DEFAULTS
 
 
@@ -94,6 +94,16 @@ class WorkloadSpec(SchedulingSpec):
     out, it gets the latest whenever an edit restarts it anyway."""
     patch: Freeform = Field(default_factory=dict)
     """Merged over the rendered object."""
+    wait: bool = False
+    """True makes `pulumi up` wait until the job has succeeded, and fail if the job fails."""
+    timeout_seconds: Positive = 1200
+    """The limit of each of `pulumi up`'s waits for it. A GPU node from zero and its image can
+    take 15 minutes."""
+
+    def job_wait_problems(self) -> Iterator[Problem]:
+        if self.wait and self.placement:
+            message = "rayfleet cannot follow a job that Karmada places."
+            yield Problem(("wait",), message, "Remove wait, or name a cluster instead.")
 
     @model_validator(mode="wrap")
     @classmethod

@@ -31,7 +31,7 @@ One way, it only gives access, room or protection: >
 It is a tag, a label, a note or a wait that nothing running reads: >
   aws.Bootstrap.tags aws.ExistingEks.tags cluster.Namespace.labels ingress.Ingress.annotations
   karmada.ApiEndpoint.annotations karmada.Member.labels monitoring.Central.annotations
-  monitoring.Prometheus.selects ray.LongRunning.timeoutSeconds volcano.NodeExporter.monitorLabels
+  monitoring.Prometheus.selects workload.Workload.timeoutSeconds volcano.NodeExporter.monitorLabels
   volcano.PriorityClass.description
 It applies from the next run: >
   ray.RayJob.schedule ray.RayJob.timeZone

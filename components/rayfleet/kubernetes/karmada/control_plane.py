@@ -82,7 +82,8 @@ class KarmadaControlPlane(KubernetesComponent):
         own = spec.endpoint.address
         self.private_address = pulumi.Output.from_input(own) if own else addresses[PRIVATE_SERVICE]
         address = addresses.get(PUBLIC_SERVICE, self.private_address)
-        self.address = Answering(name, address, certificates.parts, last).address
+        timeout = spec.chart.timeout_seconds
+        self.address = Answering(name, address, certificates.parts, timeout, last).address
         self.kubeconfig = resolve(admin_kubeconfig(self.address), self.sources)
         self.register_outputs({"address": self.address, "kubeconfig": self.kubeconfig})
 

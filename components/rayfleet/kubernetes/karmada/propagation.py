@@ -11,6 +11,8 @@ from rayfleet.kubernetes.editions import placed_in_kept_edition, platform_editio
 from rayfleet.kubernetes.karmada.spanning import CopyOnMember, SpanningComponent
 from rayfleet.kubernetes.objects import KubernetesComponent, Secrets, checked_name, register_object
 from rayfleet.kubernetes.ray import gcs_sources
+from rayfleet.kubernetes.readiness.commentary import explain_wait
+from rayfleet.live.observation import Target
 from rayfleet.render.karmada.kinds import fleet_kinds, render_definition, render_interpreter
 from rayfleet.render.karmada.queues import shared_objects, sharing_policy
 from rayfleet.render.karmada.reach import on_member
@@ -117,12 +119,24 @@ class PlacedWorkload(SpanningComponent):
             CopyOnMember(name, member, placed.template, self)
         needs += self._register_on(None, name, placed.policies, after=needs)
         (self.resource,) = self._register_on(None, name, [placed.template], after=needs)
+        if spec.wait:
+            self._explain_wait(Target.of(placed.template.body), members, needs)
         self.access = {
             member: _access(own_name, on_member(spec, member), there.provider)
             for member, there in members.items()
             if isinstance(spec, RayWorkloadSpec)
         }
         self.register_outputs({"access": self.access})
+
+    def _explain_wait(
+        self, workload: Target, members: Mapping[str, Destination], after: list[pulumi.Resource]
+    ) -> None:
+        """The cause is either that Karmada finds no member, or on the member that it chose."""
+        options, name = self._child_options(after), f"{workload.name}-{workload.kind.lower()}"
+        binding = Target("work.karmada.io/v1alpha2", "ResourceBinding", workload.namespace, name)
+        explain_wait(self.resource, binding, connection_of(self), options)
+        for member, there in members.items():
+            explain_wait(self.resource, workload, connection_of(there.provider), options, member)
 
 
 def _access(

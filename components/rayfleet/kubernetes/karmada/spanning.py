@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pulumi
 
-from rayfleet.kubernetes.objects import KubernetesComponent, register_object
+from rayfleet.kubernetes.objects import KubernetesComponent
 from rayfleet.render.bundle import Manifest
 from rayfleet.resolve import Sources
 from rayfleet.spec.karmada.section import CONTROL_PLANE
@@ -27,7 +27,7 @@ class SpanningComponent(KubernetesComponent):
                 provider=provider, retain_on_delete=manifest.patch_only or None
             )
             options = self._child_options([*after, *registered]).merge(own)
-            registered.append(register_object(instance, manifest, options, sources))
+            registered += self._register_and_wait(instance, manifest, options, sources)
         return registered
 
 

@@ -19,6 +19,7 @@ from rayfleet.render.platform import Platform
 from rayfleet.render.pod_defaults.editions import restart_key
 from rayfleet.render.ray.workloads import render_ray_workload
 from rayfleet.render.volcano.job import render_volcano_job
+from rayfleet.render.written import WAIT_FIELDS
 from rayfleet.spec.problems import Problem, SpecError
 from rayfleet.spec.ray.cluster import LongRunningSpec, RayWorkloadSpec
 from rayfleet.spec.volcano.job import VolcanoJobSpec
@@ -107,8 +108,12 @@ def _marked(manifest: Manifest, spec: WorkloadSpec) -> Manifest:
     annotations: Data = {DIVIDED_ANNOTATION: "true"} if spec.placement.is_divided else {}
     if REVISION_ANNOTATION in manifest.body["metadata"].get("annotations", {}):
         # A hash of the spec, not of the copy, so that no job reruns when a member joins or leaves.
-        written = spec.model_dump(exclude={"placement"}, exclude_defaults=True, warnings=False)
+        written = spec.model_dump(
+            exclude={"placement", *WAIT_FIELDS}, exclude_defaults=True, warnings=False
+        )
         annotations[REVISION_ANNOTATION] = revision_of([written, spec.placement.overrides])
+        authored = revision_of([manifest.written, spec.placement.overrides])
+        manifest = replace(manifest, written=authored)
     if isinstance(spec, LongRunningSpec) and spec.wait:
         annotations["pulumi.com/waitFor"] = _READY[manifest.kind]
         annotations["pulumi.com/timeoutSeconds"] = str(spec.timeout_seconds)

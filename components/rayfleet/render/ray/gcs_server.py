@@ -13,6 +13,7 @@ from rayfleet.render.pods import WorkloadPods
 from rayfleet.spec.quantity import parse_quantity
 from rayfleet.spec.ray.cluster import RayWorkloadSpec
 from rayfleet.spec.ray.fault_tolerance import FaultToleranceSpec, GcsServerSpec
+from rayfleet.spec.ray.job import RayJobSpec
 from rayfleet.spec.ray.network import DestinationSpec
 from rayfleet.spec.secret import SecretRef
 from rayfleet.spec.workload import PodSpec
@@ -60,7 +61,7 @@ def render_gcs_server(server: GcsServerSpec, pods: WorkloadPods) -> list[Manifes
         resources={"requests": {"storage": server.size}},
     )
     service = {"selector": _labels(pods.name), "ports": [{"name": "redis", "port": _PORT}]}
-    # Neither the claim nor the Service is ready before the pod, which is waited for.
+    # The provider waits for none of these. rayfleet waits for the pod, which needs them all.
     bodies = [
         kubernetes_object("v1", "Secret", name, namespace, stringData=files),
         kubernetes_object(
@@ -68,11 +69,16 @@ def render_gcs_server(server: GcsServerSpec, pods: WorkloadPods) -> list[Manifes
         ),
         _policy(pods),
         kubernetes_object("v1", "Service", name, namespace, annotations=NO_WAIT, spec=service),
-        patched_object(_stateful_set(server, pods), server.patch, origin),
     ]
-    for body in bodies:
-        mirror_containers(body, pods.platform.image_mirror)
-    return [Manifest(body, origin) for body in bodies]
+    stateful_set = patched_object(_stateful_set(server, pods), server.patch, origin)
+    mirror_containers(stateful_set, pods.platform.image_mirror)
+    workload = pods.spec
+    # A job cannot outlast a head that finds no server, so it always waits for this one.
+    waits = workload.wait or isinstance(workload, RayJobSpec)
+    return [
+        *(Manifest(body, origin) for body in bodies),
+        Manifest(stateful_set, origin, wait_seconds=workload.timeout_seconds if waits else None),
+    ]
 
 
 def _name(workload: str) -> str:
@@ -129,7 +135,9 @@ def _stateful_set(server: GcsServerSpec, pods: WorkloadPods) -> Data:
             "spec": pod,
         },
     }
-    return kubernetes_object("apps/v1", "StatefulSet", name, workload.namespace, spec=spec)
+    return kubernetes_object(
+        "apps/v1", "StatefulSet", name, workload.namespace, annotations=NO_WAIT, spec=spec
+    )
 
 
 def _container(server: GcsServerSpec, secret: str) -> Data:

@@ -34,6 +34,7 @@ from rayfleet.render.ray.side_by_side import (
     is_side_by_side_cluster,
     named_by_revision,
 )
+from rayfleet.render.written import as_written
 from rayfleet.render.yaml_text import to_yaml
 from rayfleet.spec.problems import Problem, SpecError
 from rayfleet.spec.ray.cluster import RayClusterSpec, RayWorkloadSpec
@@ -147,7 +148,8 @@ def _job(spec: RayJobSpec, pods: WorkloadPods) -> Manifest:
         cron_job = present(schedule=spec.schedule, timeZone=spec.time_zone, jobTemplate=job)
         return Manifest(_ray_object(spec, pods, cron_job), pods.origin)
     # KubeRay ignores edits to a job that has started.
-    return run_anew_on_edit(_ray_object(spec, pods, job), pods.origin, *_GANG_FIELDS)
+    anew = run_anew_on_edit(_ray_object(spec, pods, job), pods.origin, *_GANG_FIELDS)
+    return as_written(anew, pods)
 
 
 def _submitter(spec: RayJobSpec, pods: WorkloadPods) -> Data:

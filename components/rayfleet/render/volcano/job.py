@@ -6,6 +6,7 @@ from rayfleet.render.objects import kubernetes_object, present, run_anew_on_edit
 from rayfleet.render.platform import Platform
 from rayfleet.render.pod_defaults.editions import finished_workload
 from rayfleet.render.pods import WorkloadPods, literal
+from rayfleet.render.written import as_written
 from rayfleet.spec.volcano.job import PolicySpec, TaskSpec, VolcanoJobSpec
 
 
@@ -34,7 +35,7 @@ def render_volcano_job(
     )
     # The webhook refuses nearly every edit, and a job that has ended would ignore the rest.
     job = run_anew_on_edit(finished_workload(body, pods), origin)
-    return WorkloadObjects(pods.prerequisites(), job)
+    return WorkloadObjects(pods.prerequisites(), as_written(job, pods))
 
 
 def _task(name: str, task: TaskSpec, job: VolcanoJobSpec, pods: WorkloadPods) -> Data:

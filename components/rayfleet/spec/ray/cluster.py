@@ -14,7 +14,7 @@ from rayfleet.spec.ray.demand import DemandSpec
 from rayfleet.spec.ray.fault_tolerance import FaultToleranceSpec
 from rayfleet.spec.ray.groups import HeadSpec, WorkerGroupSpec
 from rayfleet.spec.ray.network import NetworkPolicySpec
-from rayfleet.spec.values import Bytes, Count, Cpu, Image, Name, ObjectName, Positive, matching
+from rayfleet.spec.values import Bytes, Count, Cpu, Image, Name, ObjectName, matching
 from rayfleet.spec.workload import WorkloadSpec
 
 VERSION_PLACEHOLDER = "{version}"
@@ -188,8 +188,6 @@ class RayWorkloadSpec(WorkloadSpec):
 class LongRunningSpec(RayWorkloadSpec):
     wait: bool = True
     """False lets `pulumi up` finish before it is ready."""
-    timeout_seconds: Positive = 1200
-    """How long `pulumi up` waits. A GPU node from zero and its image can take 15 minutes."""
 
 
 class RayClusterSpec(LongRunningSpec):

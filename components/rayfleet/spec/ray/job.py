@@ -52,6 +52,7 @@ class RayJobSpec(RayWorkloadSpec):
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
+        yield from self.job_wait_problems()
         if self.schedule:
             yield from self._schedule_problems()
         elif self.time_zone:
@@ -83,6 +84,8 @@ class RayJobSpec(RayWorkloadSpec):
             )
         if self.topology:
             yield Problem(("topology",), "KubeRay passes no limit to a scheduled run's gang.", fix)
+        if self.wait:
+            yield Problem(("wait",), "A schedule has no end to wait for.", "Remove one of them.")
         if not self.teardown:
             yield Problem(
                 ("teardown",),

@@ -21,6 +21,13 @@ _ASSIGNMENT = re.compile(
     rf"""\b([A-Z0-9_]{{0,60}}{_SECRET_WORD.upper()})(?:=|["']?: +)["']?([^\s"',}}]+)"""
 )
 _URL_PASSWORD = re.compile(r"://[^\s/:@]{0,100}:([^\s/@]{1,200})@")
+_PRINTED_SETTING = re.compile(
+    rf"""(?:(?:{_SECRET_WORD}|signature|credential)(?:["']? ?=|["']?: ) *["']?"""
+    r"""|--[\w-]{0,40}password +|\bbearer +|authorization: basic +)([^\s"',&]+)""",
+    re.IGNORECASE,
+)
+# A JSON Web Token, or a line of a PEM file.
+_BLOCKS_AND_TOKENS = re.compile(r"\beyJ[\w-]{10,}\.[\w.-]+|^[A-Za-z0-9+/]{60,}=*$", re.MULTILINE)
 _HINTS = (
     "://",
     "AKIA",
@@ -68,6 +75,16 @@ def in_text(text: str) -> Iterator[Detection]:
     yield from sorted(named, key=lambda detection: not detection.certain)
     if any(map(_may_be_secret, _URL_PASSWORD.findall(text))):
         yield Detection("a password inside a URL", False)
+
+
+def masked(text: str, mask: str) -> str:
+    """A program's output, without anything that may be a credential."""
+    text = _ANY_FORMAT.sub(mask, _BLOCKS_AND_TOKENS.sub(mask, text))
+    for pattern in (_URL_PASSWORD, _PRINTED_SETTING):
+        text = pattern.sub(
+            lambda m: m.string[m.start() : m.start(1)] + mask + m.string[m.end(1) : m.end()], text
+        )
+    return text
 
 
 def _named(name: str, value: str) -> Detection:
