@@ -130,7 +130,7 @@ def test_a_ray_images_tag_gives_both_versions(tag, python):
     interpreter, packages, _ = find_image(f"rayproject/ray:{tag}").layers
 
     assert interpreter.version == python
-    assert packages.requirements == ("ray[default,serve,client]==2.58.0",)
+    assert packages.requirements[0].endswith("]==2.58.0")
 
 
 def test_an_archive_holds_a_shared_layer_once_with_its_modes():

@@ -55,7 +55,7 @@ def conda_image(package: str, version: str, *entrypoint: str, user: str = "0") -
     return Image((CondaPackages((package,), version),), entrypoint, user)
 
 
-_VALKEY, _REDIS = (versions.GCS_SERVER_IMAGES[name].split(":")[1] for name in ("valkey", "redis"))
+_VALKEY = versions.VALKEY.pinned
 _ADMISSION_HOOK = (
     Programs({"/usr/local/bin/kubectl": "kubectl"}),
     Files({"/gen-admission-secret.sh": Path(__file__).with_name("admission.sh").read_text()}),
@@ -74,11 +74,11 @@ IMAGES: Mapping[str, Image] = {
         "vc-webhook-manager", "/vc-webhook-manager", *_ADMISSION_HOOK
     ),
     f"docker.io/valkey/valkey:{_VALKEY}": conda_image("valkey-server", _VALKEY),
-    f"docker.io/library/redis:{_REDIS}": conda_image("redis-server", _REDIS),
 }
 
 _RAY_SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
+    "AWS_EC2_METADATA_DISABLED": "true",
     # No cgroup tells Ray of its pod's limits, so it would size these for the whole machine.
     "RAY_DEFAULT_OBJECT_STORE_MAX_MEMORY_BYTES": str(256 * 2**20),
     "RAY_enable_worker_prestart": "0",
@@ -107,7 +107,8 @@ def find_image(name: str) -> Image | None:
     if not (tag := _RAY_IMAGE.fullmatch(full_name(name))):
         return IMAGES.get(full_name(name))
     python = CondaPackages(("python",), f"3.{tag[2] or _RAYS_DEFAULT_PYTHON}")
-    ray = PipPackages(python, (f"ray[default,serve,client]=={tag[1]}",))
+    # Ray fetches code from S3 with boto3.
+    ray = PipPackages(python, (f"ray[default,client,data,serve,tune]=={tag[1]}", "boto3"))
     return Image((python, ray, _RAY_FILES), (), "1000", _RAY_SETTINGS, "/home/ray")
 
 

@@ -74,6 +74,7 @@ def start(
         cluster.run(host, "kube-apiserver", _api_server_flags(host, cluster))
         load_images(booted, parts.images)
         start_controllers(host, cluster, crds)
+        _drop_stale_endpoints(cluster)
         nodes.sync_nodes(cluster.api, plan.nodes)
         _join(cluster, booted)
         if crds:
@@ -122,6 +123,14 @@ def _boot(cluster: Cluster, shapes: Collection[NodeShape], parts: Parts) -> list
     for node in booted:
         node.wait_for_file(config.CONTAINERD_SOCKET, f"{node.name}.containerd")
     return booted
+
+
+def _drop_stale_endpoints(cluster: Cluster) -> None:
+    """After a restart they keep the API server's old port. It makes them anew if they are gone."""
+    path = "/api/v1/namespaces/default/endpoints/kubernetes"
+    subsets = (cluster.api.get(path) or {}).get("subsets", ())
+    if any(subset["ports"][0]["port"] != cluster.port("kube-apiserver") for subset in subsets):
+        cluster.api.delete(path)
 
 
 def _join(cluster: Cluster, booted: list[RealNode]) -> None:
