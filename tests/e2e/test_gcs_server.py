@@ -99,12 +99,12 @@ _CLEANUP = (
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("engine", GCS_SERVER_IMAGES)
-def test_a_new_head_finds_the_state_of_the_lost_one(tmp_path_factory, engine):
+def test_a_new_head_finds_the_state_of_the_lost_one_in_redis(tmp_path_factory):
+    """Valkey has that test on real nodes."""
     if reason := why_no_network():
         pytest.skip(reason)
     folder = tmp_path_factory.mktemp("gcs")
-    server, probe = server_and_probe(folder, 6400, engine=engine)
+    server, probe = server_and_probe(folder, 6400, engine="redis")
     image = Image(env={"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": "token"})
     env = base_environment(image, folder / "home")
     # As KubeRay sets them.

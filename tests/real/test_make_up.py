@@ -12,6 +12,8 @@ import psutil
 import pytest
 import requests
 
+from rayfleet.graph.loaded import render_loaded
+from rayfleet.load.stack import load_stack
 from rayfleet.sandbox.images.archive import build_image, write_archive
 from rayfleet.sandbox.images.catalogue import SHELL_IMAGE, Image
 from rayfleet.sandbox.images.layers import Files
@@ -19,6 +21,7 @@ from rayfleet.sandbox.lifecycle import Sandbox
 from rayfleet.sandbox.real.cgroups import own_cgroup
 from rayfleet.versions import KUBERAY_CHART, VOLCANO_CHART
 from tests.support.charts import real_chart
+from tests.support.known_pods import known_in, unknown_pods
 from tests.support.real_nodes import patiently, skip_without_real_nodes
 from tests.support.stacks import ROOT
 
@@ -127,6 +130,14 @@ def test_the_operators_run_in_pods_where_there_are_charts(checkout):
     charted = {"kuberay-operator", "volcano-admission", "volcano-controllers", "volcano-scheduler"}
 
     assert set(names.split()) == {"coredns"} | (charted if checkout.charts else set())
+
+
+def test_the_fit_rules_knew_every_pod_that_requests_anything(checkout):
+    (bundle,) = render_loaded(load_stack(ROOT / "stacks/Pulumi.local-real.yaml")).clusters.values()
+    pods = json.loads(checkout.shell("kubectl get pods -A -o json"))["items"]
+
+    assert not any(unknown_pods(pods, known_in(bundle)).values())
+    assert sum(map(bool, unknown_pods(pods, []).values())) == 2
 
 
 def test_each_node_offers_what_the_checks_assume(checkout):

@@ -13,7 +13,7 @@ from rayfleet.spec.quantity import parse_quantity
 from tests.support.sandbox import get_json
 
 OWN_LABEL = "rayfleet.test/own"
-_RAY_GROUPS = {"head": "the head", "worker": "worker group {}"}
+_RAY_GROUPS = {"head": "the head", "redis-cleanup": "the head", "worker": "worker group {}"}
 
 
 class PodWatch:
@@ -71,11 +71,14 @@ def _matches(pod, known):
     metadata = pod["metadata"]
     labels = metadata.get("labels", {})
     group = _RAY_GROUPS.get(labels.get("ray.io/node-type"), known.group)
+    requests, expected = Counter(_requests(pod["spec"])), Counter(known.requests)
+    # The Job that cleans Redis starts once the head is gone, so it has only to fit in its place.
+    is_cleanup = labels.get("ray.io/node-type") == "redis-cleanup"
     return (
         metadata["namespace"] == known.subject.namespace
         and metadata["name"].startswith(f"{known.subject.name}-")
         and group.format(labels.get("ray.io/group")) == known.group
-        and _requests(pod["spec"]) == {name: n for name, n in known.requests.items() if n}
+        and (requests <= expected if is_cleanup else requests == expected)
     )
 
 

@@ -101,7 +101,8 @@ class Platform:
 
     def require_known_pods(self):
         """Each pod since the last call is one that the fit rules knew, with the same requests."""
-        assert unknown_pods(self._watch.take(), self._known) == {}
+        unknown = unknown_pods(self._watch.take(), self._known)
+        assert not unknown, f"The fit rules do not know these pods, with these requests: {unknown}"
 
     def inside(self):
         """A context in which this thread can call the addresses of pods and Services."""

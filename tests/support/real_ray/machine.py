@@ -18,7 +18,6 @@ PATIENT = {
     "RAY_DASHBOARD_STARTUP_TIMEOUT_S": "300",
     "RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT": "300",
     "RAY_worker_register_timeout_seconds": "300",
-    "RAY_CLIENT_SERVER_CHECK_CHANNEL_TIMEOUT_S": "90",
     # The client's proxy forks a server for each client, which can die in gRPC's fork handlers.
     "GRPC_ENABLE_FORK_SUPPORT": "0",
     "RAY_enable_worker_prestart": "0",

@@ -17,7 +17,6 @@ from tests.support.sandbox import kubectl
 
 _HOSTS = re.compile(r"[\w.-]+\.svc(\.cluster\.local)?\b|[\w-]+-head-svc\b|\b0\.0\.0\.0\b")
 _PORTS_OF_EVERY_NODE = re.compile(r"(?:(?<=-port=)|(?<=localhost:))(8000|8080|52365)\b")
-_SERVE_PORT = 8000
 _STARTS = 5
 _OWN_PROCESSES_AND_MOUNTS = ["unshare", "--pid", "--kill-child", "--mount-proc"]
 
@@ -105,7 +104,6 @@ class LocalPod:
         if container is self._main and self.role == "worker":
             first = 30000 + 500 * self._number
             command[-1] += f" --min-worker-port={first} --max-worker-port={first + 499}"
-            variables["RAY_SERVE_WORKER_PROXY_HTTP_PORT"] = str(self.port(_SERVE_PORT))
         script = "\n".join([*self._mount_lines(container), 'exec "$@"'])
         with self._lock:
             if self._is_stopped:

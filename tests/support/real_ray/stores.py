@@ -1,55 +1,21 @@
 """The servers behind the examples' stores, in Ray's network: moto for S3, and real HDFS."""
 
-import io
 import os
 import sys
-import zipfile
 
-import boto3
-
+from tests.support import s3
 from tests.support.real_ray.network import LOOPBACK
 
-BUCKET = "examples"
-S3_KEYS = {
-    "apiVersion": "v1",
-    "kind": "Secret",
-    "metadata": {"name": "s3-keys", "namespace": "default"},
-    "stringData": {"id": "made-up-id", "secret": "made-up-secret"},
-}
-
-_S3_PORT, _NAME_NODE_PORT, _DATA_NODE_PORT = 9000, 8020, 9864
+_NAME_NODE_PORT, _DATA_NODE_PORT = 8020, 9864
 
 
 def start_s3(ray):
-    ray.start("moto", [sys.executable, "-m", "moto.server", "-H", LOOPBACK, "-p", _S3_PORT])
-    ray.wait_for(lambda: ray.network.answers(_S3_PORT, "/"))
-    s3_client(ray).create_bucket(Bucket=BUCKET)
-
-
-def s3_client(ray):
-    return boto3.client(
-        "s3",
-        endpoint_url=f"http://{LOOPBACK}:{ray.network.publish(_S3_PORT)}",
-        region_name="us-east-1",
-        aws_access_key_id=S3_KEYS["stringData"]["id"],
-        aws_secret_access_key=S3_KEYS["stringData"]["secret"],
-    )
-
-
-def s3_keys(ray, prefix):
-    listing = s3_client(ray).list_objects_v2(Bucket=BUCKET, Prefix=prefix)
-    return [item["Key"] for item in listing.get("Contents", ())]
-
-
-def upload_code(ray, example):
-    """Ray wants one folder at the top of the archive."""
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as files:
-        files.mkdir(example.name)
-        files.write(example / "main.py", f"{example.name}/main.py")
-    s3_client(ray).put_object(
-        Bucket=BUCKET, Key=f"code/{example.name}.zip", Body=archive.getvalue()
-    )
+    """Returns a client."""
+    ray.start("moto", [sys.executable, "-m", "moto.server", "-H", LOOPBACK, "-p", s3.PORT])
+    ray.wait_for(lambda: ray.network.answers(s3.PORT, "/"))
+    client = s3.client(f"http://{LOOPBACK}:{ray.network.publish(s3.PORT)}")
+    client.create_bucket(Bucket=s3.BUCKET)
+    return client
 
 
 def start_hdfs(ray, image):

@@ -22,7 +22,6 @@ from tests.support.sandbox import eventually, kubectl
 
 PATIENCE_SECONDS = 600
 DASHBOARD = f"http://{LOOPBACK}:{HEAD_PORTS['dashboard']}"
-CLIENT = f"ray://{LOOPBACK}:{HEAD_PORTS['client']}"
 
 why_ray_cannot_run = why_no_network
 
@@ -59,8 +58,8 @@ def _listed(objects):
 
 
 @contextmanager
-def real_ray(sandbox, namespace, workload, folder, *, image=None, env=None, before=None):
-    """One at a time in a sandbox. `before(ray)` runs before any pod starts."""
+def real_ray(sandbox, namespace, workload, folder, *, image=None, env=None):
+    """One at a time in a sandbox."""
     cluster = sandbox.cluster()
     api_port = cluster.port("kube-apiserver")
     from_kubelet = {
@@ -75,8 +74,6 @@ def real_ray(sandbox, namespace, workload, folder, *, image=None, env=None, befo
         variables = base | from_kubelet | (env or {})
         host = _Host(sandbox, cluster.api, network, folder, image, variables)
         ray = RealRay(host, base, namespace, workload)
-        if before:
-            before(ray)
         with ray.following_the_operator():
             yield ray
 
