@@ -4,7 +4,7 @@ runtime:
   name: python
   options:
     toolchain: pip
-    # Older engines look for this under `main` to start a dynamic provider: hence infra/.venv.
+    # Pulumi looks for this under `main` to start a dynamic provider: keep the link infra/.venv.
     virtualenv: .venv
 options:
   # Autoscalers resize node groups. Without their live sizes, an update could send stale ones.

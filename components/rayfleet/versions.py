@@ -38,6 +38,7 @@ KUBERNETES = ToolVersion("1.34", (1, 34), (1, 36))
 ETCD = ToolVersion("3.4.16", (3, 4, 16), (4,))
 HELM = ToolVersion("4.2", (3, 14), (5,))
 PULUMI = ToolVersion("3.125", (3, 125), (4,))
+CURRENT_PULUMI = "3.277.0"
 GO = ToolVersion("1.26", (1, 26), (2,))
 KWOK = ToolVersion("0.8.0", (0, 8), (0, 9))
 # For the sandbox's real node, and the newest on conda-forge.

@@ -13,7 +13,7 @@ from tests.support.pulumi_cli import PulumiProject
 from tests.support.sandbox import get_json
 from tests.support.stacks import ROOT
 
-RELEASE = "e62be2b"
+RELEASE = "e62be2b603a593eeec3c2144a7228bad0f878ac6"
 
 _PROGRAM = """
 import pulumi, rayfleet

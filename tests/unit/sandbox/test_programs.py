@@ -125,6 +125,7 @@ def test_the_plugin_is_built_where_it_cannot_be_had(stand_in, monkeypatch, disab
         ("kuberay", "github.com/ray-project/kuberay/ray-operator", versions.KUBERAY_CHART.version),
         ("kuberay", "sigs.k8s.io/kwok", versions.KWOK.pinned),
         ("volcano", "volcano.sh/volcano", versions.VOLCANO_CHART.version),
+        ("pulumi", "github.com/pulumi/pulumi/pkg/v3", versions.CURRENT_PULUMI),
         ("karmada", "github.com/karmada-io/karmada", versions.KARMADA_MODULE_VERSION),
     ],
 )
@@ -136,4 +137,4 @@ def test_go_modules_agree_with_the_pinned_versions(module, requirement, pinned):
 @pytest.mark.parametrize("module", catalogue.GO_MODULES, ids=lambda module: module.name)
 def test_the_pinned_go_builds_every_module(module):
     text = (Path(catalogue.__file__).with_name(module.name) / "go.mod").read_text()
-    assert re.findall(r"^go (\d+\.\d+)(?:\.0)?$", text, re.MULTILINE) == [versions.GO.pinned]
+    assert re.findall(r"^go (\d+\.\d+)(?:\.\d+)?$", text, re.MULTILINE) == [versions.GO.pinned]

@@ -57,7 +57,22 @@ VOLCANO_MODULE = GoModule("volcano", "Volcano", 150)
 KARMADA_MODULE = GoModule("karmada", "Karmada", 170)
 # The version in Karmada's chart. conda-forge's is too old to have etcdutl.
 _ETCD_MODULE = GoModule("etcd", "etcd with its tools", 40)
-GO_MODULES = (_PROVIDER_MODULE, KUBERAY_MODULE, VOLCANO_MODULE, KARMADA_MODULE, _ETCD_MODULE)
+# For the tests. conda-forge's engine, which the sandbox uses, is the oldest that rayfleet supports.
+_ENGINE_MODULE = GoModule(
+    "pulumi",
+    f"Pulumi {versions.CURRENT_PULUMI}",
+    420,
+    link_flags="-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version="
+    f"v{versions.CURRENT_PULUMI}",
+)
+GO_MODULES = (
+    _PROVIDER_MODULE,
+    KUBERAY_MODULE,
+    VOLCANO_MODULE,
+    KARMADA_MODULE,
+    _ETCD_MODULE,
+    _ENGINE_MODULE,
+)
 
 _KUBERNETES = (versions.KUBERNETES, "kubernetes-server", "kubernetes-client")
 _volcano = version_of(versions.VOLCANO_CHART.version)
@@ -81,6 +96,7 @@ CATALOGUE: Mapping[str, Program] = {
     "coredns": Program(CondaPackages(("coredns",), versions.COREDNS)),
     "helm": _conda(versions.HELM, "kubernetes-helm", asked="version --short"),
     "pulumi": _conda(versions.PULUMI, "pulumi-core", "pulumi-sdk-python", asked="version"),
+    "current-pulumi": Program(_ENGINE_MODULE, file="pulumi"),
     "go": _conda(versions.GO, "go-nocgo", asked="version"),
     "tofu": _conda(versions.OPENTOFU, "opentofu", asked="version"),
     "prometheus": _conda(versions.PROMETHEUS, "prometheus"),
