@@ -8,7 +8,8 @@ from pathlib import Path
 from rayfleet.errors import InputError
 from rayfleet.render.bundle import NodeShape
 from rayfleet.render.nodes import node_shapes
-from rayfleet.spec.cluster import ClusterSpec
+from rayfleet.render.volcano.colocation import colocated
+from rayfleet.spec.quantity import GI
 from rayfleet.spec.stack import StackSpec
 
 CONTEXT = "rayfleet-sandbox"
@@ -17,6 +18,7 @@ MAX_NODES = 2000
 MAX_REAL_NODES = 4
 MAX_CLUSTERS = 8
 
+_LARGEST_VM = {"cpu": 4, "memory": 8 * GI}
 _SANDBOX_CONTEXT = re.compile(rf"{CONTEXT}(-[a-z0-9][a-z0-9-]{{0,62}})?")
 
 
@@ -59,7 +61,6 @@ def plan_for(stack: StackSpec, *, operators: bool = True) -> Plan:
             )
         shapes = tuple(node_shapes(cluster.node_pools, name).values())
         if context == REAL_CONTEXT and len(stack.clusters) == 1 and not stack.karmada:
-            _refuse_colocation(cluster)
             return {context: ClusterPlan(shapes, operators and not _installs(stack), real=True)}
         plan[context] = ClusterPlan(shapes, operators)
     if stack.karmada and (existing_plane := stack.karmada.existing):
@@ -85,15 +86,6 @@ def _installs(stack: StackSpec) -> bool:
     return True in choices
 
 
-def _refuse_colocation(cluster: ClusterSpec) -> None:
-    for name, pool in cluster.node_pools.items():
-        if pool.colocation:
-            raise InputError(
-                f"Pool '{name}' has colocation. Volcano's agent changes the kernel's settings, and "
-                "the sandbox's real nodes share this machine's kernel. Remove it."
-            )
-
-
 def check_plan(plan: Plan) -> None:
     if not 1 <= len(plan) <= MAX_CLUSTERS:
         raise InputError(f"A sandbox runs 1 to {MAX_CLUSTERS} clusters, not {len(plan)}.")
@@ -108,11 +100,28 @@ def check_plan(plan: Plan) -> None:
                 f"The pools of {context} add up to {count} nodes; the sandbox runs 1 to "
                 f"{MAX_REAL_NODES} real ones. Set their `max` to fit."
             )
+        if cluster.real:
+            _check_vm_pools(cluster.nodes)
         if count > MAX_NODES:
             raise InputError(
                 f"The pools of {context} add up to {count} nodes; the sandbox simulates at most "
                 f"{MAX_NODES} in a cluster. Lower their `max`."
             )
+
+
+def _check_vm_pools(pools: Collection[NodeShape]) -> None:
+    """Volcano's agent changes its kernel's settings, so a pool with colocation runs in VMs."""
+    in_vms = colocated(pools)
+    for pool in in_vms:
+        fix = None
+        if sum(one.max_count for one in pools) == sum(one.max_count for one in in_vms):
+            fix = "Add a pool without colocation, for DNS and the operators."
+        elif not any(taint.effect == "NoSchedule" for taint in pool.taints):
+            fix = "Give it a NoSchedule taint, to keep DNS and the operators off it."
+        elif any(pool.allocatable[name] > most for name, most in _LARGEST_VM.items()):
+            fix = "Give it at most `cpu: 4` and `memory: 8Gi`."
+        if fix:
+            raise InputError(f"Pool '{pool.pool}' has colocation, so its nodes are VMs. {fix}")
 
 
 def real_cluster(plan: Plan) -> ClusterPlan | None:

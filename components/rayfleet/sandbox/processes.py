@@ -99,15 +99,18 @@ class ProcessTable:
         record = ProcessRecord(command.name, child.pid, start_time(psutil.Process(child.pid)))
         write_private(self._records / f"{command.name}.json", json.dumps(asdict(record)))
 
-    def wait_until(self, ready: Callable[[], object], name: str) -> None:
+    def wait_until(
+        self, ready: Callable[[], object], name: str, seconds: int | None = None
+    ) -> None:
         """Polls `ready`. Fails if any process dies, or on timeout with the log of `name`."""
-        deadline = time.monotonic() + START_TIMEOUT_SECONDS
+        seconds = seconds or START_TIMEOUT_SECONDS
+        deadline = time.monotonic() + seconds
         while not ready():
             self.require_alive()
             if time.monotonic() > deadline:
                 log = self.log(name)
                 hint = quote_log(log) if log.exists() else f"Logs are in {self.logs}."
-                raise SandboxError(f"{name} was not ready after {START_TIMEOUT_SECONDS} s. {hint}")
+                raise SandboxError(f"{name} was not ready after {seconds} s. {hint}")
             time.sleep(_POLL_SECONDS)
 
     def require_alive(self) -> None:

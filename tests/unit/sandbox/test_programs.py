@@ -126,6 +126,7 @@ def test_the_plugin_is_built_where_it_cannot_be_had(stand_in, monkeypatch, disab
         ("kuberay", "sigs.k8s.io/kwok", versions.KWOK.pinned),
         ("volcano", "volcano.sh/volcano", versions.VOLCANO_CHART.version),
         ("pulumi", "github.com/pulumi/pulumi/pkg/v3", versions.CURRENT_PULUMI),
+        ("volcano-agent", "volcano.sh/volcano", versions.VOLCANO_CHART.version),
         ("karmada", "github.com/karmada-io/karmada", versions.KARMADA_MODULE_VERSION),
     ],
 )

@@ -54,7 +54,7 @@ def test_one_of_several_clusters_is_simulated_whatever_its_name():
     ("sections", "message"),
     [
         ({"clusters": clusters(max=5)}, "add up to 5 nodes; the sandbox runs 1 to 4 real ones"),
-        ({"clusters": clusters(colocation={})}, "share this machine's kernel"),
+        ({"clusters": clusters(colocation={})}, "are VMs. Add a pool without colocation"),
         ({"clusters": clusters(), "ray": {}, "volcano": NOT_OURS}, "the same `install`"),
     ],
 )

@@ -9,7 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rayfleet import versions
-from rayfleet.sandbox.images.layers import CONDA_PREFIX, Files, Layer, PipPackages, Programs
+from rayfleet.sandbox.images.layers import (
+    CONDA_PREFIX,
+    Files,
+    Layer,
+    PipPackages,
+    PrivilegedProgram,
+    Programs,
+)
 from rayfleet.sandbox.programs.catalogue import CondaPackages
 from rayfleet.sandbox.programs.debian import DebianPackages
 
@@ -18,6 +25,7 @@ SHELL_IMAGE = "rayfleet.invalid/shell:1"
 DNS_IMAGE = f"registry.k8s.io/coredns/coredns:v{versions.COREDNS}"
 KUBERAY_IMAGE = f"quay.io/kuberay/operator:v{versions.KUBERAY_CHART.version}"
 VOLCANO_IMAGE = f"docker.io/volcanosh/{{}}:v{versions.VOLCANO_CHART.version}"
+AGENT_IMAGE = VOLCANO_IMAGE.format("vc-agent")
 
 _RAY_IMAGE = re.compile(r"docker\.io/rayproject/ray:(\d+\.\d+\.\d+)(?:-py3(\d+))?(?:-\w+)*")
 _RAYS_DEFAULT_PYTHON = "10"
@@ -61,7 +69,14 @@ _ADMISSION_HOOK = (
     Files({"/gen-admission-secret.sh": Path(__file__).with_name("admission.sh").read_text()}),
 )
 
+_AGENT = (
+    PrivilegedProgram("/vc-agent", "vc-agent"),
+    # A stand-in for upstream's script, which also turns on two features of openEuler's kernel.
+    Files({"/usr/local/bin/install.sh": "#!/bin/sh\nchown -R 1000 /var/log/volcano/agent\n"}),
+)
+
 IMAGES: Mapping[str, Image] = {
+    AGENT_IMAGE: Image(_AGENT),
     PAUSE_IMAGE: Image(entrypoint=("sleep", "inf"), user="65535"),
     SHELL_IMAGE: Image(entrypoint=("bash",)),
     DNS_IMAGE: program_image("coredns", "/coredns"),

@@ -3,6 +3,7 @@
 import io
 import os
 import shutil
+import struct
 import tarfile
 import time
 from collections.abc import Callable, Mapping
@@ -20,12 +21,25 @@ from rayfleet.sources.cache import cache_folder
 
 CONDA_PREFIX = "/opt/conda"
 
+# The kernel's vfs_cap_data: revision 2 and effective, then bit 1 as permitted and as inheritable.
+_DAC_OVERRIDE = {
+    "SCHILY.xattr.security.capability": struct.pack("<5I", 0x02000001, 2, 2, 0, 0).decode()
+}
+
 
 @dataclass(frozen=True)
 class Programs:
     """Programs of the sandbox's catalogue, by their path in the image."""
 
     names: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class PrivilegedProgram:
+    """A program of the catalogue with the file capability CAP_DAC_OVERRIDE."""
+
+    path: str
+    name: str
 
 
 @dataclass(frozen=True)
@@ -43,7 +57,7 @@ class PipPackages:
     requirements: tuple[str, ...]
 
 
-Layer = DebianPackages | CondaPackages | Programs | Files | PipPackages
+Layer = DebianPackages | CondaPackages | Programs | PrivilegedProgram | Files | PipPackages
 
 
 @dataclass(frozen=True)
@@ -61,9 +75,9 @@ def packed(layer: Layer) -> PackedLayer:
     def pack() -> None:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
-        with tarfile.open(file, "w", format=tarfile.GNU_FORMAT) as archive:
+        with tarfile.open(file, "w", format=tarfile.PAX_FORMAT) as archive:
             for target, source in sources.items():
-                _add_tree(archive, source, target)
+                _add_tree(archive, source, target, isinstance(layer, PrivilegedProgram))
             if isinstance(layer, Files):
                 _add_texts(archive, layer.texts)
             elif isinstance(layer, PipPackages):
@@ -82,6 +96,8 @@ def _sources(layer: Layer) -> dict[str, Path]:
         return {"/": unpacked_root(layer)}
     if isinstance(layer, CondaPackages):
         return {CONDA_PREFIX: conda.installed(layer)}
+    if isinstance(layer, PrivilegedProgram):
+        return _sources(Programs({layer.path: layer.name}))
     if isinstance(layer, Programs):
         # What PATH has may be a wrapper, which would not run in the image.
         paths = program_paths(layer.names.values(), search_path=False)
@@ -89,10 +105,15 @@ def _sources(layer: Layer) -> dict[str, Path]:
     return {}
 
 
-def _add_tree(archive: tarfile.TarFile, source: Path, target: str) -> None:
+def _add_tree(
+    archive: tarfile.TarFile, source: Path, target: str, privileged: bool = False
+) -> None:
     def readable_by_all(entry: tarfile.TarInfo) -> tarfile.TarInfo:
         entry.uid = entry.gid = 0
         entry.mode |= 0o555 if entry.mode & 0o100 else 0o444
+        # A whole number needs no extended header.
+        entry.mtime = int(entry.mtime)
+        entry.pax_headers = _DAC_OVERRIDE if privileged else {}
         return entry
 
     archive.add(source, str(PurePosixPath(target).relative_to("/")), filter=readable_by_all)

@@ -54,6 +54,7 @@ _PROVIDER_MODULE = GoModule(
 )
 KUBERAY_MODULE = GoModule("kuberay", "KubeRay, kwok and controller-gen", 110)
 VOLCANO_MODULE = GoModule("volcano", "Volcano", 150)
+_AGENT_MODULE = GoModule("volcano-agent", "Volcano's agent", 70)
 KARMADA_MODULE = GoModule("karmada", "Karmada", 170)
 # The version in Karmada's chart. conda-forge's is too old to have etcdutl.
 _ETCD_MODULE = GoModule("etcd", "etcd with its tools", 40)
@@ -69,6 +70,7 @@ GO_MODULES = (
     _PROVIDER_MODULE,
     KUBERAY_MODULE,
     VOLCANO_MODULE,
+    _AGENT_MODULE,
     KARMADA_MODULE,
     _ETCD_MODULE,
     _ENGINE_MODULE,
@@ -108,6 +110,7 @@ CATALOGUE: Mapping[str, Program] = {
     "vc-scheduler": Program(VOLCANO_MODULE, _VOLCANO, file="scheduler"),
     "vc-controller-manager": Program(VOLCANO_MODULE, _VOLCANO, file="controller-manager"),
     "vc-webhook-manager": Program(VOLCANO_MODULE, _VOLCANO, file="webhook-manager"),
+    "vc-agent": Program(_AGENT_MODULE, file="agent"),
     "karmada-aggregated-apiserver": Program(KARMADA_MODULE, file="aggregated-apiserver"),
     "karmada-controller-manager": Program(KARMADA_MODULE, file="controller-manager"),
     "karmada-scheduler": Program(KARMADA_MODULE, file="scheduler"),

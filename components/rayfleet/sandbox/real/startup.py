@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from rayfleet.render.bundle import NodeShape
+from rayfleet.render.volcano.colocation import ColocatedShape
 from rayfleet.sandbox import control_plane, nodes, operators
 from rayfleet.sandbox.cluster import Cluster, write_kubeconfig
 from rayfleet.sandbox.control_plane import Flags, Host, command_line
@@ -19,6 +20,8 @@ from rayfleet.sandbox.programs.locate import program_path, program_paths
 from rayfleet.sandbox.real import addons, cgroups, charts, config, network
 from rayfleet.sandbox.real.node import RealNode
 from rayfleet.sandbox.startup import start_controllers, start_etcd
+from rayfleet.sandbox.vm import node as vm
+from rayfleet.sandbox.vm.config import Machine
 
 NODE_PACKAGES = DebianPackages(
     (
@@ -44,6 +47,7 @@ class Parts:
     images: Mapping[str, BuiltImage]
     charts: charts.Charts | None
     operators_in_pods: bool
+    vm: vm.VmParts | None
 
 
 def gather(cluster: Cluster, plan: ClusterPlan) -> Parts:
@@ -60,7 +64,9 @@ def gather(cluster: Cluster, plan: ClusterPlan) -> Parts:
         *(charts.IMAGES if in_pods else ()),
     ]
     programs = program_paths(_NODE_PROGRAMS) | ({"helm": program_path("helm")} if found else {})
-    return Parts(unpacked_root(NODE_PACKAGES), programs, build_images(images), found, in_pods)
+    for_vms = vm.gather() if vm.machines(plan.nodes) else None
+    packages = unpacked_root(NODE_PACKAGES)
+    return Parts(packages, programs, build_images(images), found, in_pods, for_vms)
 
 
 def start(
@@ -69,14 +75,17 @@ def start(
     network.create(host.processes, cluster.port("kube-apiserver"))
     with network.entered(host.processes):
         write_kubeconfig(cluster.kubeconfig, [cluster])
-        booted = _boot(cluster, plan.nodes, parts)
+        in_namespaces = [shape for shape in plan.nodes if not isinstance(shape, ColocatedShape)]
+        booted = _boot(cluster, in_namespaces, parts)
         start_etcd(host, data)
         cluster.run(host, "kube-apiserver", _api_server_flags(host, cluster))
         load_images(booted, parts.images)
         start_controllers(host, cluster, crds)
         _drop_stale_endpoints(cluster)
-        nodes.sync_nodes(cluster.api, plan.nodes)
+        nodes.sync_nodes(cluster.api, map(vm.before_the_agent, plan.nodes))
         _join(cluster, booted)
+        if parts.vm:
+            _join_vms(cluster, vm.machines(plan.nodes), parts.vm, booted[0])
         if crds:
             operators.start(cluster, host)
             operators.wait_until_ready(cluster)
@@ -107,15 +116,15 @@ def clean_up(cluster: Cluster) -> None:
 def _boot(cluster: Cluster, shapes: Collection[NodeShape], parts: Parts) -> list[RealNode]:
     named = nodes.shapes_by_node(shapes)
     announce(f"Starting {', '.join(named)} with {len(parts.images)} images.")
-    shared = {
-        config.KUBECONFIG.lstrip("/"): cluster.kubeconfig.read_text(),
-        config.AUTHORITY.lstrip("/"): cluster.credentials.authority.read_text(),
-    }
     programs = [parts.programs[name] for name in _NODE_PROGRAMS]
     booted = [RealNode(cluster.folder / "nodes" / name, cluster.processes) for name in named]
     for index, node in enumerate(booted):
         files = config.node_files(index, named[node.name].allocatable)
-        node.boot(parts.packages, programs, files | shared)
+        node.boot(
+            parts.packages,
+            programs,
+            files | {path.lstrip("/"): text for path, text in _credentials(cluster).items()},
+        )
         address = f"address add {network.node_address(index)}/24 dev {network.DEVICE}\n"
         node.run("ip", "-batch", "-", given=address if index else network.LINKS + address)
         node.run("mkdir", "-p", *addons.VOLUME_FOLDERS)
@@ -151,6 +160,28 @@ def _join(cluster: Cluster, booted: list[RealNode]) -> None:
         )
     addons.install(cluster, [node.name for node in booted])
     cluster.processes.wait_until(addons.dns_is_ready, "CoreDNS")
+
+
+def _join_vms(
+    cluster: Cluster, machines: list[Machine], parts: vm.VmParts, beside: RealNode
+) -> None:
+    announce(f"Booting {', '.join(one.name for one in machines)} in a VM, in about 2 minutes.")
+    ids = {}
+    for machine in machines:
+        beside.run("ip", "-batch", "-", given=machine.links)
+        files = machine.files() | _credentials(cluster)
+        ids[machine.name] = files["/etc/machine-id"]
+        vm.boot(machine, cluster.folder / "vms" / machine.name, parts, files, cluster.processes)
+    for name, machine_id in ids.items():
+        is_ready = partial(nodes.kubelet_is_ready, cluster.api, name, machine_id)
+        cluster.processes.wait_until(is_ready, name, vm.BOOT_SECONDS)
+
+
+def _credentials(cluster: Cluster) -> dict[str, str]:
+    return {
+        config.KUBECONFIG: cluster.kubeconfig.read_text(),
+        config.AUTHORITY: cluster.credentials.authority.read_text(),
+    }
 
 
 def _api_server_flags(host: Host, cluster: Cluster) -> Flags:
