@@ -32,6 +32,9 @@ summarised_preview() {
 }
 
 up() {
+    # Pulumi may rewrite the stack file first, and drop a section that stands outside `config:`.
+    # Status 2 means that `check` could not read all that it needs, such as a team's platform.
+    .venv/bin/rayfleet check "stacks/Pulumi.$1.yaml" || [[ $? != 1 ]]
     # Told to stop, Pulumi finishes the steps that have begun, saves them and frees its lock.
     trap 'kill -INT "$!"; wait; exit 1' INT TERM
     pulumi up --stack "$1" "${flags[@]}" "${packs[@]}" --yes &

@@ -114,6 +114,13 @@ def test_keys_and_sections_in_their_other_spellings_are_read_alike(engine):
     )
 
 
+def test_a_key_with_no_prefix_still_deploys_in_a_project_named_rayfleet(engine):
+    save(engine, "config:\n  volcano: {queues: {a: {}}}")
+    engine.run("preview")
+    found = json.loads((engine.folder / "infra" / "config.json").read_text())
+    assert found == {"rayfleet:volcano": {"queues": {"a": {}}}}
+
+
 def test_a_bare_up_refuses_a_misplaced_section_and_deletes_nothing(sandbox, tmp_path, capsys):
     project = PulumiProject(tmp_path, sandbox.environment(), stack="misplaced")
     # Under the name `rayfleet`, Pulumi itself would add the prefix to a key that has none.

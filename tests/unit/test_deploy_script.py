@@ -75,3 +75,13 @@ def test_a_cancelled_deploy_lets_pulumi_stop_and_starts_no_other_stack(start, tm
         script.terminate()
         assert script.wait() == 1
     assert calls(tmp_path)[1:] == ["stopped"]
+
+
+def test_a_section_outside_config_stops_a_deploy_before_pulumi_can_drop_it(start, tmp_path):
+    (tmp_path / ".venv").symlink_to(sys.prefix)
+    (tmp_path / "stacks").mkdir()
+    edit = ROOT / "tests" / "edits" / "section-outside-config" / "new.yaml"
+    (tmp_path / "stacks" / "Pulumi.infra.yaml").write_text(edit.read_text())
+
+    assert start("up", "infra").wait() == 1
+    assert calls(tmp_path) == []

@@ -11,7 +11,7 @@ from pulumi.runtime import config as runtime_config
 from pulumi.runtime.sync_await import _sync_await
 
 from rayfleet.errors import InputError
-from rayfleet.finding import Finding
+from rayfleet.finding import Finding, Severity
 from rayfleet.load.documents import Document, parse_documents
 from rayfleet.load.loaded import CONFIG_PREFIX, LoadedStack
 from rayfleet.load.misplaced import misplaced_keys
@@ -24,7 +24,7 @@ from rayfleet.load.stack import (
 )
 from rayfleet.load.stack_file import parse_value, read_config
 from rayfleet.load.text import read_file
-from rayfleet.spec.stack import CIPHERTEXT_KEY, SECRETS_SECTION
+from rayfleet.spec.stack import CIPHERTEXT_KEY, SECRETS_SECTION, StackSpec
 
 _SECRETS_KEY = CONFIG_PREFIX + SECRETS_SECTION
 _GO_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)? [-+]\d{4} \S+")
@@ -95,7 +95,18 @@ def _stack_file_document() -> Document:
     if path := stack_file(root, pulumi.get_stack()):
         name = os.path.relpath(path, root)
         document = read_config(read_file(path), name, engine_read_it=True)
+    if document and f"{pulumi.get_project()}:" == CONFIG_PREFIX:
+        findings = tuple(_with_project_prefix(one, document) for one in document.findings)
+        return replace(document, findings=findings)
     return document or Document({"config": {}}, f"stack {pulumi.get_stack()}")
+
+
+def _with_project_prefix(finding: Finding, file: Document) -> Finding:
+    """Pulumi gives a key with no prefix that of the project, so here a bare `ray:` is read."""
+    if finding.object in StackSpec.written_keys() and finding.object in file.data["config"]:
+        message = "This key works only in a project named rayfleet, and `check` refuses it."
+        return replace(finding, severity=Severity.WARNING, message=message)
+    return finding
 
 
 def _misplaced_elsewhere(config: dict[str, Any], file: Document) -> list[Finding]:
