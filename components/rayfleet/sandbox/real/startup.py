@@ -1,5 +1,6 @@
 """What a cluster with real nodes needs, and the order in which it starts."""
 
+import socket
 from collections.abc import Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -168,13 +169,19 @@ def _join_vms(
     announce(f"Booting {', '.join(one.name for one in machines)} in a VM, in about 2 minutes.")
     ids = {}
     for machine in machines:
-        beside.run("ip", "-batch", "-", given=machine.links)
         files = machine.files() | _credentials(cluster)
         ids[machine.name] = files["/etc/machine-id"]
         vm.boot(machine, cluster.folder / "vms" / machine.name, parts, files, cluster.processes)
+        # qemu creates the device.
+        cluster.processes.wait_until(partial(_has_device, machine.device), machine.name)
+        beside.run("ip", "-batch", "-", given=machine.links)
     for name, machine_id in ids.items():
         is_ready = partial(nodes.kubelet_is_ready, cluster.api, name, machine_id)
         cluster.processes.wait_until(is_ready, name, vm.BOOT_SECONDS)
+
+
+def _has_device(name: str) -> bool:
+    return any(device == name for _, device in socket.if_nameindex())
 
 
 def _credentials(cluster: Cluster) -> dict[str, str]:

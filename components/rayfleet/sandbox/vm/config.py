@@ -62,7 +62,6 @@ class Machine:
     def links(self) -> str:
         """`ip -batch` lines for the network's side. Its kube-proxy also serves the VM."""
         return (
-            f"tuntap add {self.device} mode tap\n"
             f"address add {self.gateway}/24 dev {self.device}\n"
             f"link set {self.device} up\n"
             f"route add {network.pod_range(self.index)} via {self.address}\n"
