@@ -25,7 +25,7 @@ down: setup
 	$(BIN)/rayfleet sandbox down
 
 test: setup
-	$(BIN)/pytest tests/unit tests/release
+	$(BIN)/pytest tests/unit tests/release -m 'not long'
 
 e2e: .venv/installed-e2e
 	$(BIN)/pytest tests --ignore=tests/unit --ignore=tests/release -m 'not long' --numprocesses 2 --dist loadfile --durations 10

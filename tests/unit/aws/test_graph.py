@@ -51,6 +51,10 @@ def symbolic(data):
     return data
 
 
+def is_object(resource):
+    return resource.type.startswith("kubernetes:") and resource.type != RELEASE
+
+
 @pytest.mark.parametrize("name", ALL_STACKS)
 def test_each_deferred_value_is_resolved_to_the_output_that_it_names(name):
     bundle, resources = registered_stack(name)
@@ -68,7 +72,7 @@ def test_each_deferred_value_is_resolved_to_the_output_that_it_names(name):
         assert needed <= found.dependencies
         assert "pulumi:providers:aws::us-east-1" in request.provider
 
-    objects = [revealed(r.inputs) for r in resources.values() if "apiVersion" in r.inputs]
+    objects = [revealed(r.inputs) for r in resources.values() if is_object(r)]
     assert len(objects) == len(cluster.manifests)
     assert all(symbolic(manifest.body) in objects for manifest in cluster.manifests)
     releases = {
