@@ -19,6 +19,10 @@ def errors(stack):
     return [f for f in check_stack(stack, Review(("baseline",))) if f.severity == "error"]
 
 
+def reruns(stack):
+    return [f for f in check_stack(stack, Review(("baseline",))) if "runs-again" in f.rule]
+
+
 def job(*tasks, **settings):
     return {"image": "a:1", "tasks": {task: {} for task in tasks}} | settings
 
@@ -138,10 +142,11 @@ def test_collisions_in_anybodys_manifests(objects, severity):
     assert found == ([severity] if severity else [])
 
 
-def test_a_volcano_job_that_deletes_itself_is_refused():
-    (error,) = errors(load_stack(EDITS / "ttl-job-reruns" / "Pulumi.s.yaml"))
+def test_a_volcano_job_that_deletes_itself_gets_a_warning():
+    (found,) = reruns(load_stack(EDITS / "ttl-job-reruns" / "Pulumi.s.yaml"))
 
-    assert (error.rule, error.path) == (
+    assert (found.severity, found.rule, found.path) == (
+        "warning",
         "volcano/finished-job-runs-again",
         "spec.ttlSecondsAfterFinished",
     )
@@ -157,7 +162,7 @@ DELETING = {"values": {"env": [{"name": "DELETE_RAYJOB_CR_AFTER_JOB_FINISHES", "
 
 
 @pytest.mark.parametrize(
-    ("operator", "settings", "refused"),
+    ("operator", "settings", "warned"),
     [
         ({}, {"teardownAfterSeconds": 60}, False),
         ({}, rules_policy("DeleteSelf"), True),
@@ -168,10 +173,10 @@ DELETING = {"values": {"env": [{"name": "DELETE_RAYJOB_CR_AFTER_JOB_FINISHES", "
         (DELETING, {"schedule": "@daily"}, False),
     ],
 )
-def test_a_ray_job_that_is_deleted_when_it_ends_is_refused(operator, settings, refused):
+def test_a_ray_job_that_is_deleted_when_it_ends_gets_a_warning(operator, settings, warned):
     stack = loaded(ray={"operator": operator, "jobs": {"a": RAY_JOB | settings}})
 
-    assert [f.rule for f in errors(stack)] == ["ray/finished-job-runs-again"] * refused
+    assert [f.rule for f in reruns(stack)] == ["ray/finished-job-runs-again"] * warned
 
 
 def test_a_job_that_somebody_applies_once_may_delete_itself():

@@ -2,7 +2,7 @@
 
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import mapping
-from rayfleet.checks.rule import Fault, error
+from rayfleet.checks.rule import Fault, warning
 from rayfleet.checks.scope import Subject
 from rayfleet.render.objects import REVISION_ANNOTATION
 
@@ -12,7 +12,8 @@ def is_deployed_by_rayfleet(job: Subject) -> bool:
 
 
 def runs_again(at: Field, cause: str, fix: str) -> Fault:
-    return error(
+    """A warning, since the first release deployed such jobs."""
+    return warning(
         at,
         f"{cause} Pulumi or Karmada would find the job missing and create it, so it would run "
         "again with no edit.",
