@@ -108,5 +108,6 @@ def assert_fires_only_on_the_fault(row):
     assert findings_in(subjects(row.good), row.rule) == []
 
 
-def assert_covers(subject, table):
-    assert {row.rule for row in table} == {id for id in catalogue() if id.startswith(f"{subject}/")}
+def assert_covers(subject, table, tested_elsewhere=()):
+    ours = {id for id in catalogue() if id.startswith(f"{subject}/")}
+    assert {row.rule for row in table} | set(tested_elsewhere) == ours

@@ -20,6 +20,10 @@ class Registered:
     request: object
 
     @property
+    def is_object(self):
+        return self.type.startswith("kubernetes:") and "apiVersion" in self.inputs
+
+    @property
     def dependencies(self):
         return set(self.request.dependencies)
 

@@ -41,7 +41,7 @@ def urns(config):
     """Of each object that the deploy creates. Pulumi's mocks stand in for the engine."""
     found = {}
     for urn, one in deploy_stack(yaml.safe_dump({"config": config})).resources.items():
-        if "apiVersion" in one.inputs and not one.type.endswith("Patch"):
+        if one.is_object and not one.type.endswith("Patch"):
             metadata, cluster = one.inputs["metadata"], one.request.provider.split("::")[3]
             found[cluster, one.type, metadata.get("namespace"), metadata["name"]] = urn
     return found

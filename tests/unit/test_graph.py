@@ -96,7 +96,7 @@ def test_the_deploy_registers_what_is_rendered_field_by_field(name):
     seen = 0
     for server in bundle.api_servers():
         own = made_by("kubernetes", server.name)
-        objects = [revealed(one.inputs) for one in own if "apiVersion" in one.inputs]
+        objects = [revealed(one.inputs) for one in own if one.is_object]
         assert_same(by_identity([m.body for m in server.manifests]), by_identity(objects))
         releases = {
             one.inputs["name"]: revealed(one.inputs["values"])

@@ -39,7 +39,7 @@ It had no effect where it was edited, as the object that it goes into was absent
   aws.ExistingEks.version aws.ExistingEks.vpcId cluster.Cluster.autoscaler
   cluster.Cluster.efaDevicePlugin cluster.ExistingCluster.eks karmada.Placement.labels
   karmada.Placement.regions monitoring.DcgmExporter.podLabels stack.Stack.secrets
-  volcano.VolcanoOperator.controllerConfigMap
+  ray.RayJob.submitFrom volcano.VolcanoOperator.controllerConfigMap
 One way, it only adds a thing that acts on nothing that runs: >
   cluster.Cluster.ingress cluster.Cluster.loadBalancerController cluster.Cluster.namespaces
   cluster.Cluster.nvidiaDevicePlugin ingress.Ingress.dashboards karmada.ControlPlane.endpoint

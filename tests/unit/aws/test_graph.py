@@ -51,10 +51,6 @@ def symbolic(data):
     return data
 
 
-def is_object(resource):
-    return resource.type.startswith("kubernetes:") and resource.type != RELEASE
-
-
 @pytest.mark.parametrize("name", ALL_STACKS)
 def test_each_deferred_value_is_resolved_to_the_output_that_it_names(name):
     bundle, resources = registered_stack(name)
@@ -72,7 +68,7 @@ def test_each_deferred_value_is_resolved_to_the_output_that_it_names(name):
         assert needed <= found.dependencies
         assert "pulumi:providers:aws::us-east-1" in request.provider
 
-    objects = [revealed(r.inputs) for r in resources.values() if is_object(r)]
+    objects = [revealed(r.inputs) for r in resources.values() if r.is_object]
     assert len(objects) == len(cluster.manifests)
     assert all(symbolic(manifest.body) in objects for manifest in cluster.manifests)
     releases = {

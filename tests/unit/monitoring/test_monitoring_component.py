@@ -117,7 +117,7 @@ def test_writers_get_the_balancers_address_whichever_comes_first(tmp_path, monke
     url = "http://balancer:9090/api/v1/write"
     assert written == {"a.monitoring": [url], "b.monitoring": [], "c.monitoring": [url]}
     rendered = sum(len(bundle.manifests) for bundle in render_loaded(stack).clusters.values())
-    assert sum("apiVersion" in r.inputs for r in found) == rendered
+    assert sum(r.is_object for r in found) == rendered
 
 
 def test_a_writer_alone_must_be_told_where_to_write(chart):

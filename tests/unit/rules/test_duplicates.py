@@ -52,7 +52,8 @@ def reviewed(text, ids, waived=(), enforce=()):
 
 def test_every_declared_pair_has_a_case():
     declared = {(rule.id, other) for rule in catalogue().values() for other in rule.superseded_by}
-    assert declared == set(PAIRS)
+    # Only a stack has a platform, so that pair's case is among the fit rules' tests.
+    assert declared == {*PAIRS, ("fit/platform-exceeds-nodes", "karmada/replica-count")}
 
 
 @pytest.mark.parametrize("pair", PAIRS, ids=lambda pair: pair[1])

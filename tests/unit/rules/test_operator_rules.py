@@ -42,7 +42,9 @@ def test_a_fault_is_named_and_its_near_miss_passes(row):
 
 def test_every_rule_has_a_row():
     ours = {rule for rule in catalogue() if rule.startswith(("ray/", "volcano/"))}
-    assert ours == {row.rule for row in ROWS} | {ENQUEUE, EMPTY_POOL}
+    # Only a stack can have these faults: see test_collisions_and_reruns.py.
+    reruns = {"ray/finished-job-runs-again", "volcano/finished-job-runs-again"}
+    assert ours == {row.rule for row in ROWS} | {ENQUEUE, EMPTY_POOL} | reruns
 
 
 @pytest.mark.parametrize(("smallest", "expected"), [(0, 1), (4, 0)])

@@ -588,4 +588,5 @@ def test_a_fault_is_reported_and_its_near_miss_is_not(row):
 
 
 def test_every_rule_has_a_row():
-    assert_covers("kubernetes", FAULTS)
+    # The last has its cases in test_collisions_and_reruns.py.
+    assert_covers("kubernetes", FAULTS, ["kubernetes/derived-name-collision"])
