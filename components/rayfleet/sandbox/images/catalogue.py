@@ -22,6 +22,7 @@ from rayfleet.sandbox.programs.debian import DebianPackages
 
 PAUSE_IMAGE = "rayfleet.invalid/pause:1"
 SHELL_IMAGE = "rayfleet.invalid/shell:1"
+ENFORCER_IMAGE = "rayfleet.invalid/kube-router:1"
 DNS_IMAGE = f"registry.k8s.io/coredns/coredns:v{versions.COREDNS}"
 KUBERAY_IMAGE = f"quay.io/kuberay/operator:v{versions.KUBERAY_CHART.version}"
 VOLCANO_IMAGE = f"docker.io/volcanosh/{{}}:v{versions.VOLCANO_CHART.version}"
@@ -68,6 +69,16 @@ _ADMISSION_HOOK = (
     Programs({"/usr/local/bin/kubectl": "kubectl"}),
     Files({"/gen-admission-secret.sh": Path(__file__).with_name("admission.sh").read_text()}),
 )
+_IPTABLES = (
+    DebianPackages(("iptables", "ipset")),
+    # The package's script would link these. The legacy tables leave kube-proxy's nftables alone.
+    Files(
+        {
+            f"/usr/local/bin/iptables{tool}": f'#!/bin/sh\nexec iptables-legacy{tool} "$@"\n'
+            for tool in ("", "-save", "-restore")
+        }
+    ),
+)
 
 _AGENT = (
     PrivilegedProgram("/vc-agent", "vc-agent"),
@@ -80,6 +91,7 @@ IMAGES: Mapping[str, Image] = {
     PAUSE_IMAGE: Image(entrypoint=("sleep", "inf"), user="65535"),
     SHELL_IMAGE: Image(entrypoint=("bash",)),
     DNS_IMAGE: program_image("coredns", "/coredns"),
+    ENFORCER_IMAGE: program_image("kube-router", "/kube-router", *_IPTABLES),
     KUBERAY_IMAGE: program_image("kuberay-operator", "/manager", user="65532"),
     VOLCANO_IMAGE.format("vc-scheduler"): program_image("vc-scheduler", "/vc-scheduler"),
     VOLCANO_IMAGE.format("vc-controller-manager"): program_image(

@@ -66,6 +66,7 @@ _ENGINE_MODULE = GoModule(
     link_flags="-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version="
     f"v{versions.CURRENT_PULUMI}",
 )
+_KUBE_ROUTER_MODULE = GoModule("kube-router", "kube-router's policy controller", 20, target=".")
 GO_MODULES = (
     _PROVIDER_MODULE,
     KUBERAY_MODULE,
@@ -74,6 +75,7 @@ GO_MODULES = (
     KARMADA_MODULE,
     _ETCD_MODULE,
     _ENGINE_MODULE,
+    _KUBE_ROUTER_MODULE,
 )
 
 _KUBERNETES = (versions.KUBERNETES, "kubernetes-server", "kubernetes-client")
@@ -116,4 +118,5 @@ CATALOGUE: Mapping[str, Program] = {
     "karmada-scheduler": Program(KARMADA_MODULE, file="scheduler"),
     "karmada-webhook": Program(KARMADA_MODULE, file="webhook"),
     "karmada-agent": Program(KARMADA_MODULE, file="agent"),
+    "kube-router": Program(_KUBE_ROUTER_MODULE),
 }

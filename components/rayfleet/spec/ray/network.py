@@ -43,9 +43,9 @@ class DestinationSpec(PeerSpec):
 
 class EgressSpec(Spec):
     api_server: list[Cidr] = Field(default_factory=list)
-    """The ranges of the API server's endpoints, which the autoscaler needs. Some network plugins
-    need the ClusterIP of the Service `kubernetes` too: it is added on EKS, or with the cluster's
-    `serviceCidr`."""
+    """The ranges of the API server's endpoints, which the autoscaler needs. It opens ports 443 and
+    6443: name another under `allow`. Some network plugins need the ClusterIP of the Service
+    `kubernetes` too: it is added on EKS, or with the cluster's `serviceCidr`."""
     allow: dict[Name, DestinationSpec] = Field(default_factory=dict)
     """Destinations by name: Redis, storage, package indexes. DNS and own pods are always open. On
     EKS, `podLabels` open a Service's address only if they are all in its selector."""
