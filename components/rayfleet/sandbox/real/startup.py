@@ -16,6 +16,7 @@ from rayfleet.sandbox.errors import announce
 from rayfleet.sandbox.images.archive import BuiltImage, build_images
 from rayfleet.sandbox.images.catalogue import DNS_IMAGE, PAUSE_IMAGE, SHELL_IMAGE
 from rayfleet.sandbox.plan import ClusterPlan
+from rayfleet.sandbox.ports import LOOPBACK
 from rayfleet.sandbox.programs.debian import DebianPackages, unpacked_root
 from rayfleet.sandbox.programs.locate import program_path, program_paths
 from rayfleet.sandbox.real import addons, cgroups, charts, config, network
@@ -169,7 +170,7 @@ def _join_vms(
     announce(f"Booting {', '.join(one.name for one in machines)} in a VM, in about 2 minutes.")
     ids = {}
     for machine in machines:
-        files = machine.files() | _credentials(cluster)
+        files = machine.files() | _credentials(cluster, network.API_SERVER_ADDRESS)
         ids[machine.name] = files["/etc/machine-id"]
         vm.boot(machine, cluster.folder / "vms" / machine.name, parts, files, cluster.processes)
         # qemu creates the device.
@@ -184,9 +185,10 @@ def _has_device(name: str) -> bool:
     return any(device == name for _, device in socket.if_nameindex())
 
 
-def _credentials(cluster: Cluster) -> dict[str, str]:
+def _credentials(cluster: Cluster, api_server: str = LOOPBACK) -> dict[str, str]:
+    kubeconfig = cluster.kubeconfig.read_text()
     return {
-        config.KUBECONFIG: cluster.kubeconfig.read_text(),
+        config.KUBECONFIG: kubeconfig.replace(f"//{LOOPBACK}:", f"//{api_server}:"),
         config.AUTHORITY: cluster.credentials.authority.read_text(),
     }
 
