@@ -263,3 +263,11 @@ def test_the_plan_counts_the_nodes_that_the_platform_adds(tmp_path, capsys):
     main(["plan", str(path), "--format", "json"])
     pools = json.loads(capsys.readouterr().out)["clusters"]["main"]["platform"]["pools"]
     assert pools["system"]["nodes"] == {"min": 2, "max": 3}
+
+
+def test_volcano_s_agent_is_counted_though_rayfleet_patches_its_daemon_set():
+    clusters = eks(pools={"gpu": GPU | {"colocation": {}}})
+    pods = known_pods(cluster_scope(bundle_of(clusters=clusters, volcano={}), nowhere))
+
+    (agent,) = (one for one in pods if one.subject.name == "volcano-agent")
+    assert (agent.requests["cpu"], agent.pools) == (100, ["gpu"])

@@ -58,11 +58,7 @@ def installation(scope: Scope) -> Installation:
         except UnknownValueError as unknown:
             found.unknown[owner] = unknown.field
             continue
-        found.members.extend(
-            one
-            for one in made
-            if not scope.find(one.subject.kind, one.subject.name, one.subject.namespace)
-        )
+        found.members.extend(one for one in made if not _is_given(one.subject, scope))
     for subject in scope.of_kind(kinds.DEPLOYMENT, kinds.STATEFUL_SET):
         if is_platform_server(subject):
             spec = subject.body["spec"]
@@ -80,7 +76,13 @@ def daemon_sets(scope: Scope) -> list[Subject]:
     """Those of charts and add-ons, and those in the input."""
     installed = (one.subject for one in scope.derived(installation).members)
     modelled = [subject for subject in installed if subject.kind == kinds.DAEMON_SET]
-    return [*modelled, *scope.of_kind(kinds.DAEMON_SET)]
+    return [*modelled, *(one for one in scope.of_kind(kinds.DAEMON_SET) if not one.partial)]
+
+
+def _is_given(model: Subject, scope: Scope) -> bool:
+    """Whether the input has the whole object. A patch of it says nothing of its pods' size."""
+    given = scope.find(model.kind, model.name, model.namespace)
+    return given is not None and not given.partial
 
 
 def _controllers(owner: Subject) -> Iterable[Controller]:
