@@ -1,12 +1,22 @@
-"""The fields that cannot change, against the real charts and the real engine."""
+"""The tables of fields that cannot change, against the real API server, charts and engine.
 
+Karmada's `schedulerName` is not among them: that is taken from its webhook's source.
+"""
+
+import copy
+import json
 from functools import reduce
 
 import pytest
 import yaml
+from kubernetes.dynamic import DynamicClient
+from kubernetes.dynamic.exceptions import DynamicApiError
 
-from rayfleet.render.immutable import FIXED_VALUES, REPLACED, value_at
+from rayfleet.fieldpath import format_path
+from rayfleet.live.kubeconfig import api_client
+from rayfleet.render.immutable import FIXED, FIXED_VALUES, MAY_BE_UNSET, REPLACED, value_at
 from rayfleet.render.patch import merged
+from rayfleet.spec.freeform import leaves
 from tests.support.charts import real_chart, real_chart_with_dependencies, templated
 from tests.support.edits import edited, side
 from tests.support.karmada_chart import packaged_chart
@@ -14,14 +24,40 @@ from tests.support.pulumi_cli import PulumiProject
 from tests.support.sandbox import apply, get_json, kubectl
 from tests.support.stacks import ROOT, data
 
+NAMESPACE = "dry-runs"
+SAMPLES = data("""
+    - {apiVersion: v1, kind: Service, spec: {type: LoadBalancer, loadBalancerClass: a.example/a, ports: [{port: 80}]}}
+    - {apiVersion: networking.k8s.io/v1, kind: IngressClass, spec: {controller: a.example/a}}
+    - {apiVersion: node.k8s.io/v1, kind: RuntimeClass, handler: a}
+    - apiVersion: batch/v1
+      kind: Job
+      spec:
+        suspend: true
+        completions: 2
+        template: {spec: {restartPolicy: Never, containers: [{name: a, image: "a:1"}]}}
+""")  # noqa: E501
 # Two valid values for each fixed field, by its last key. None leaves it out.
 VALUES = data("""
+    volumeMode: [null, Block]
+    dataSource: [null, {kind: PersistentVolumeClaim, name: other}]
+    loadBalancerClass: [a.example/a, a.example/b]
+    completionMode: [null, Indexed]
+    podFailurePolicy: [null, {rules: [{action: FailJob, onExitCodes: {operator: In, values: [1]}}]}]
+    reclaimPolicy: [null, Retain]
+    volumeBindingMode: [null, WaitForFirstConsumer]
+    value: [1, 2]
+    preemptionPolicy: [null, Never]
+    controller: [a.example/a, a.example/b]
+    handler: [a, b]
+    managedBy: [kueue.x-k8s.io/multikueue, ray.io/kuberay-operator]
+    backend: [redis, rocksdb]
     nameOverride: [null, other]
     selectorLabelsOverride: [null, {app: other}]
     storageType: [pvc, hostPath]
     size: [20Gi, 40Gi]
     storageClass: [gp3, io2]
 """)
+REFUSALS = ("immutable", "may not be changed", "may not change", "updates to", "cannot change")
 
 
 def config_in(path):
@@ -45,6 +81,107 @@ def bundles():
     others = ("tests/support/edits/Pulumi.platform.yaml", "tests/edits/diff-etcd-replicas/old.yaml")
     stacks = [side(config) for config in (eks, *map(config_in, others))]
     return [cluster for stack in stacks for cluster in stack.bundle.clusters.values()]
+
+
+@pytest.fixture(scope="module")
+def objects(bundles):
+    """One of each kind, as rayfleet renders it where it does."""
+    manifests = (manifest for bundle in bundles for manifest in bundle.manifests)
+    bodies = [*(manifest.body for manifest in manifests if not manifest.patch_only), *SAMPLES]
+    plain = json.loads(json.dumps(bodies, default=lambda late: "late"))
+    return {kind_of(body): body for body in plain}
+
+
+@pytest.fixture(scope="module")
+def update(sandbox):
+    """Creates an object, and gives the API server's answer to a dry run of each edit of it."""
+    client = DynamicClient(api_client(sandbox.environment()["KUBECONFIG"], "rayfleet-sandbox"))
+    kubectl(sandbox, "create", "namespace", NAMESPACE)
+    names = (f"sample-{number}" for number in range(1000))
+
+    def update(body, edits):
+        api = client.resources.get(api_version=body["apiVersion"], kind=body["kind"])
+        own = {"name": next(names), "namespace": NAMESPACE if api.namespaced else None}
+
+        def send(one, **options):
+            one = one | {"metadata": own}
+            api.server_side_apply(one, field_manager="test", force_conflicts=True, **options)
+
+        send(body)
+        answers = []
+        for one in edits:
+            try:
+                send(one, dry_run="All")
+                answers.append("")
+            except DynamicApiError as error:
+                answers.append(json.loads(error.body)["message"])
+        api.delete(**own)
+        return answers
+
+    yield update
+    kubectl(sandbox, "delete", "namespace", NAMESPACE, "--wait=false")
+
+
+def is_refusal(answer):
+    return any(words in answer for words in REFUSALS)
+
+
+@pytest.mark.parametrize(
+    ("kind", "path"), [(k, path) for k in FIXED for path in FIXED[k] if "karmada" not in k]
+)
+@pytest.mark.long
+def test_the_api_server_rejects_an_edit_of_each_fixed_field(objects, update, kind, path):
+    first, second = VALUES[path.rpartition(".")[2]]
+    body, default = with_value(objects[kind], path, first), FIXED[kind][path]
+    # The control: a default is spelt out, or a field that may go does so.
+    if default is MAY_BE_UNSET and kind != "Service":
+        harmless = with_value(body, path.removesuffix(".backend"), None)
+    else:
+        harmless = with_value(body, path, default if first is None else first)
+
+    changed, same = update(body, [with_value(body, path, second), harmless])
+
+    assert is_refusal(changed), changed
+    assert same == ""
+
+
+@pytest.mark.long
+def test_every_rendered_field_that_the_api_server_holds_fixed_is_in_a_table(objects, update):
+    built_in = {k: body for k, body in objects.items() if k in REPLACED or "k8s.io" in k}
+    built_in |= {k: objects[k] for k in ("batch/CronJob", "policy/PodDisruptionBudget")}
+    refused = []
+    for kind, body in built_in.items():
+        if kind.startswith(("admissionregistration", "apiextensions")):  # The sandbox is shared.
+            continue
+        fields = [
+            (path, value)
+            for path, value in leaves(body)
+            if path[0] not in ("apiVersion", "kind", "metadata") and isinstance(value, str | int)
+        ]
+        edits = [_with_leaf(body, path, _other(value)) for path, value in fields]
+        answers = zip(fields, update(body, edits), strict=True)
+        refused += [(kind, format_path(path)) for (path, _), one in answers if is_refusal(one)]
+
+    assert len(refused) > 20
+    # A claim's size may grow once it is bound, and `rayfleet.render.claims` reads it.
+    known = {"PersistentVolumeClaim": ["spec.resources"]}
+    for kind, path in refused:
+        listed = (*FIXED.get(kind, ()), *REPLACED.get(kind, ()), *known.get(kind, ()))
+        assert path.startswith(listed), (kind, path)
+
+
+def _other(value):
+    if isinstance(value, bool):
+        return not value
+    return (
+        value + 1 if isinstance(value, int) else f"1{value}" if value[:1].isdigit() else f"{value}x"
+    )
+
+
+def _with_leaf(body, path, value):
+    body = copy.deepcopy(body)
+    reduce(lambda inner, key: inner[key], path[:-1], body)[path[-1]] = value
+    return body
 
 
 @pytest.mark.parametrize(
