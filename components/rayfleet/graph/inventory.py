@@ -68,12 +68,13 @@ def inventory_of(stack: StackSpec, bundle: StackBundle) -> Inventory:
     def holder(cluster: str, owners: Iterable[FieldPath], size: int = 0) -> Holder:
         return Holder(sorted({_part_of(owner, cluster, declared) for owner in owners}), size)
 
-    users = {view.name: namespace_users(view) for view in views}
+    users = {CONTROL_PLANE: _placed_users(stack)}
+    users |= {view.name: namespace_users(view) for view in views}
     holders: dict[str, Holder] = {}
     if stack.karmada and stack.karmada.existing:
         holders[f"{CONTROL_PLANE}/ControlPlane/existing"] = Holder(["karmada"])
     for server in bundle.api_servers():
-        found = _on_api_server(server, users.get(server.name, _placed_users(stack)))
+        found = _on_api_server(server, users[server.name])
         holders |= {f"{server.name}/{name}": holder(server.name, owners) for name, owners in found}
     for resource in (resource for region in bundle.aws.values() for resource in region.resources):
         if resource.type in _STORES:
