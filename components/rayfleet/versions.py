@@ -11,6 +11,8 @@ class PinnedChart:
     sha256: str | None = None
 
 
+# For `rayfleet submit`, where neither the platform nor the user names a version.
+RAY = "2.58.0"
 KUBERAY_CHART = PinnedChart(
     "kuberay-operator", "1.7.0", "https://ray-project.github.io/kuberay-helm"
 )

@@ -13,6 +13,7 @@ from rayfleet.graph.infrastructure import Infrastructure
 from rayfleet.graph.namespaces import external_namespaces, namespace_manifests
 from rayfleet.graph.node import Dependency, Node, Renderer, present
 from rayfleet.graph.operators import Operator, operators_on
+from rayfleet.graph.publication import publications
 from rayfleet.graph.storage import claiming_namespaces, reading_namespaces, workload_pods
 from rayfleet.graph.workloads import Workload
 from rayfleet.render.bundle import Manifest
@@ -60,6 +61,10 @@ class ClusterNodes:
             *(node for nodes in self._stores.values() for node in nodes),
             *self._teams.values(),
             *self.operators.values(),
+            *(
+                primitives.namespaced_object(one, base.provider, present(self._namespace(name)))
+                for name, one in publications(self.view, self._namespace_manifests)
+            ),
         ]
 
     @cached_property

@@ -52,6 +52,12 @@ def bare_object(manifest: Manifest, provider: Node, depends_on: Sequence[Depende
     return Node(OBJECT, provider.name, args, render.bare_object, provider, depends_on)
 
 
+def namespaced_object(manifest: Manifest, provider: Node, depends_on: Sequence[Dependency]) -> Node:
+    """A bare object whose name recurs in other namespaces."""
+    name, args = f"{provider.name}.{manifest.namespace}", {"manifest": manifest}
+    return Node(OBJECT, name, args, render.bare_object, provider, depends_on)
+
+
 def deployed(name: str, facts: Facts, after: Sequence[Dependency] = ()) -> Node:
     return Node(DEPLOYED, name, {"facts": facts}, depends_on=after)
 

@@ -39,7 +39,7 @@ class ApiServer:
 
     def get(self, api_version: str, kind: str, namespace: str | None, name: str) -> Data | None:
         """None if there is no such object, or no such kind."""
-        with _explained(f"get {_plural(kind)}"):
+        with explained(f"get {plural(kind)}"):
             found: Data = json.loads(self._call("get", api_version, kind, namespace, name).data)
             return found
         return None
@@ -47,7 +47,7 @@ class ApiServer:
     def items(
         self, api_version: str, kind: str, namespace: str | None, **selectors: str
     ) -> list[Data]:
-        with _explained(f"list {_plural(kind)}"):
+        with explained(f"list {plural(kind)}"):
             found = json.loads(self._call("list", api_version, kind, namespace, **selectors).data)
             return [{"apiVersion": api_version, "kind": kind} | item for item in found["items"]]
         return []
@@ -55,7 +55,7 @@ class ApiServer:
     def watch_pods(self, namespace: str, selector: str, seconds: int) -> Iterator[Data]:
         """Each pod as it is now, and then every state that it passes through in `seconds`."""
         options = {"label_selector": selector, "watch": True, "timeout_seconds": seconds}
-        with _explained("watch pods"):
+        with explained("watch pods"):
             for line in self._call("list", "v1", "Pod", namespace, **options):
                 if (change := json.loads(line))["type"] != "ERROR":
                     yield change["object"]
@@ -63,7 +63,7 @@ class ApiServer:
     def log(self, namespace: str, pod: str, container: str, lines: int, *, previous: bool) -> str:
         """Its last lines. Empty if the pod is gone."""
         options = {"container": container, "tail_lines": lines, "previous": previous}
-        with _explained("get pods/log"):
+        with explained("get pods/log"):
             data: bytes = self._call("get", "v1", "PodLog", namespace, pod, **options).data
             return data.decode(errors="replace")
         return ""
@@ -83,7 +83,7 @@ class ApiServer:
         if group:
             scope = "namespaced" if namespace else "cluster"
             method = getattr(self._grouped, f"{verb}_{scope}_custom_object")
-            return method(group, version, *within, _plural(kind), *name, **options)
+            return method(group, version, *within, plural(kind), *name, **options)
         noun = "namespaced" * bool(namespace) + re.sub("([A-Z])", r"_\1", kind).lower()
         method = getattr(self._core, f"{'read' if verb == 'get' else verb}_{noun.lstrip('_')}")
         return method(*name, *within, **options)
@@ -95,13 +95,13 @@ def connect(kubeconfig: str | None, context: str | None) -> ApiServer:
     return ApiServer(kubeconfig, context)
 
 
-def _plural(kind: str) -> str:
+def plural(kind: str) -> str:
     singular = kind.lower()
     return re.sub("y$", "ie", singular) + ("es" if singular.endswith("s") else "s")
 
 
 @contextmanager
-def _explained(action: str) -> Iterator[None]:
+def explained(action: str) -> Iterator[None]:
     """Swallows "not found". The library's own errors print whole responses."""
     try:
         yield

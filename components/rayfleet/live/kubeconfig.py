@@ -15,6 +15,8 @@ from urllib3.util import create_urllib3_context
 from rayfleet.errors import RayfleetError
 from rayfleet.render.bundle import Data
 
+_OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+
 
 def api_client(kubeconfig: str | None, context: str | None) -> Any:
     """In a pod that has no kubeconfig, the client uses the pod's service account."""
@@ -42,6 +44,15 @@ def cluster_entry(kubeconfig: str | None, context: str | None) -> Data:
             return {}
         chosen = merged["contexts"].get_with_name(context or merged["current-context"])
         return dict(merged["clusters"].get_with_name(chosen["context"]["cluster"])["cluster"].value)
+
+
+def context_namespace(kubeconfig: str | None, context: str | None) -> str:
+    """The namespace that kubectl would use."""
+    with _without_quoting_the_file():
+        if (merged := _merged(kubeconfig)) is None:
+            return _OWN_NAMESPACE.read_text().strip()
+        chosen = merged["contexts"].get_with_name(context or merged["current-context"])
+        return str(chosen["context"].safe_get("namespace") or "default")
 
 
 def _merged(kubeconfig: str | None) -> Any:

@@ -8,6 +8,9 @@ Only the checks, the reports or a stack output read it: >
   ray.RayRequest.memory ray.RayRequest.resources ray.RayWorkload.demands stack.Stack.allowDeletion
   stack.Stack.waivers volcano.Volcano.existingPriorityClasses volcano.Volcano.existingQueues
   waiver.Waiver.object waiver.Waiver.reason waiver.Waiver.rule
+Only `rayfleet submit` reads it, for jobs that do not run yet: >
+  ray.Ray.submit ray.Submit.deadlineSeconds ray.Submit.env ray.Submit.gpuPool ray.Submit.image
+  ray.Submit.imagePullSecret ray.Submit.python ray.Submit.version teams.Team.submit
 It describes nodes, which on an existing cluster or by itself changes none: >
   aws.Machine.addressesPerInterface aws.Machine.gpus aws.Machine.interfaces aws.Machine.localNvmeGb
   aws.Machine.memory aws.Machine.vcpus cluster.Cluster.nodePools node_pool.NodePool.architecture

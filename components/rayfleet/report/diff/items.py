@@ -15,6 +15,7 @@ from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import AwsResource, ChartRelease, Data, Manifest, StackBundle
 from rayfleet.render.late import CONFIG_SECRETS, Concat, Json, Late, Ref
 from rayfleet.render.objects import present, revision_of
+from rayfleet.render.publication import is_publication
 
 Key = tuple[str, str, str | None, str]
 
@@ -104,7 +105,8 @@ class LateValues:
 
 def kubernetes_items(bundle: StackBundle, late: LateValues) -> Iterator[DiffItem]:
     for server in bundle.api_servers():
-        for manifest in server.manifests:
+        # The publication only repeats other settings, and no pod reads it.
+        for manifest in (m for m in server.manifests if not is_publication(m.kind, m.name)):
             item_type = ItemType.PATCH if manifest.patch_only else ItemType.OBJECT
             yield _object_item(server.name, item_type, manifest, late)
         yield from (_object_item(server.name, ItemType.COPY, m, late) for m in server.propagated)

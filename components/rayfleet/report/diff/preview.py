@@ -9,6 +9,7 @@ from typing import Any
 from rayfleet.checks.field import Field
 from rayfleet.checks.scope import HELM_RELEASE, Subject
 from rayfleet.checks.subjects import object_subject
+from rayfleet.render.publication import is_publication
 from rayfleet.report.diff.changes import Change, Inventory, paired
 from rayfleet.report.diff.fields import FieldChange
 from rayfleet.report.diff.items import DiffItem, ItemType
@@ -143,6 +144,8 @@ def _item(kind: str, name: str, state: Field, metadata: Field) -> DiffItem | Non
     if kind == _RELEASE:
         release = Subject(HELM_RELEASE, body["name"].text() or name, body["namespace"].text(), body)
         return DiffItem(cluster, ItemType.CHART, release)
+    if is_publication(body["kind"].text() or "", body["metadata"]["name"].text() or ""):
+        return None
     if kind.startswith("kubernetes:"):
         inputs.pop("status", None)  # It is never applied, whatever a preview sends.
         item_type = ItemType.PATCH if kind.endswith("Patch") else ItemType.OBJECT

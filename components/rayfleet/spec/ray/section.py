@@ -13,6 +13,7 @@ from rayfleet.spec.ray.cluster import RayClusterSpec, RayWorkloadSpec
 from rayfleet.spec.ray.job import RayJobSpec
 from rayfleet.spec.ray.network import PeerSpec
 from rayfleet.spec.ray.service import RayServiceSpec
+from rayfleet.spec.ray.submit import SubmitSpec
 from rayfleet.spec.references import ClusterName
 from rayfleet.spec.values import Labels, Name, name_of_at_most
 
@@ -42,6 +43,8 @@ class RaySpec(Spec):
     """Ray jobs by name."""
     services: dict[RayOwnerName, RayServiceSpec] = Field(default_factory=dict)
     """Ray Serve services by name."""
+    submit: SubmitSpec = Field(default_factory=SubmitSpec)
+    """Defaults for the jobs that `rayfleet submit` makes."""
 
     @property
     def has_scheduled_jobs(self) -> bool:

@@ -111,7 +111,7 @@ def on_platform(
         return {key: value for key, value in workload.items() if key != "placement"}
 
     edited = with_workloads_edited(own, edit)
-    sections = shared | {"storage": _with_delivered_keys(shared.get("storage", {}))}
+    sections = shared | {"storage": with_delivered_keys(shared.get("storage", {}))}
     for name in (*WORKLOAD_KEYS, SECRETS_SECTION, "waivers"):
         if name in own:
             mergeable = isinstance(edited[name], dict)
@@ -176,10 +176,10 @@ def _workload_problems(
             yield Problem(path, f"This stack has no secret '{name}'.", fix)
 
 
-def _with_delivered_keys(data: Any) -> Any:
+def with_delivered_keys(data: Any) -> Any:
     """The platform has put its stores' keys in a Secret in the team's namespace."""
     if not isinstance(data, dict):
         return data
     if list(data) == [_FROM_CONFIG]:
         return {"secret": STORES_ACCOUNT, "key": data[_FROM_CONFIG]}
-    return {key: _with_delivered_keys(value) for key, value in data.items()}
+    return {key: with_delivered_keys(value) for key, value in data.items()}

@@ -10,6 +10,7 @@ from rayfleet.spec.base import Spec
 from rayfleet.spec.freeform import Freeform
 from rayfleet.spec.problems import Problem
 from rayfleet.spec.ray.network import DestinationSpec
+from rayfleet.spec.ray.submit import SubmitSpec
 from rayfleet.spec.references import (
     BUILT_IN_PRIORITY_CLASSES,
     ClusterName,
@@ -86,6 +87,8 @@ class TeamSpec(Spec):
     pod_security: Literal["restricted", "baseline", "privileged"] = "baseline"
     """The Pod Security level of its namespace. With `privileged`, a pod can take the node, its
     GPUs and other teams' data."""
+    submit: SubmitSpec = Field(default_factory=SubmitSpec)
+    """Defaults for the jobs that its members submit, over those of `rayfleet:ray.submit`."""
 
     @property
     def all_stores(self) -> list[str]:
