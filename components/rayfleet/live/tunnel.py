@@ -16,7 +16,7 @@ class Tunnel:
     Each frame starts with its channel's number, and the first of each channel names the port.
     """
 
-    def __init__(self, connection: websocket.WebSocket) -> None:
+    def __init__(self, connection: Any) -> None:
         self._connection = connection
         self._unopened = {_DATA, _ERRORS}
         self._received = b""
@@ -56,7 +56,8 @@ class Tunnel:
         return io.BufferedReader(_Reader(self))
 
     def gettimeout(self) -> float | None:
-        return self._connection.gettimeout()
+        seconds: float | None = self._connection.gettimeout()
+        return seconds
 
     def settimeout(self, seconds: float | None) -> None:
         self._connection.settimeout(seconds)
