@@ -2,6 +2,7 @@
 
 from rayfleet.aws.bootstrap import Bootstrap
 from rayfleet.aws.eks import EksAddons, EksCluster, EksNetwork, EksNodePool, PodIdentity
+from rayfleet.aws.karpenter import EksKarpenter
 from rayfleet.aws.peering import FleetPeering
 from rayfleet.aws.storage import AwsStore
 from rayfleet.aws.team_access import TeamAccess
@@ -17,6 +18,7 @@ from rayfleet.kubernetes.karmada.propagation import (
     KarmadaKinds,
     PlacedWorkload,
 )
+from rayfleet.kubernetes.karpenter import Karpenter, KarpenterPool
 from rayfleet.kubernetes.monitoring import Monitoring
 from rayfleet.kubernetes.ray import KubeRayOperator, RayCluster, RayJob, RayService
 from rayfleet.kubernetes.storage import StoreVolumes
@@ -29,6 +31,7 @@ from rayfleet.render.aws.iam import Identity
 from rayfleet.render.ingress.backends import DashboardTargets
 from rayfleet.render.karmada.peering import PeerSide
 from rayfleet.render.karmada.workloads import Destination
+from rayfleet.render.karpenter.pool import KarpenterHandle
 from rayfleet.render.monitoring.watched import Watched
 from rayfleet.render.nodes import node_shapes
 from rayfleet.render.platform import Platform
@@ -68,6 +71,7 @@ __all__ = [
     "EfaDevicePlugin",
     "EksAddons",
     "EksCluster",
+    "EksKarpenter",
     "EksNetwork",
     "EksNodePool",
     "EksSpec",
@@ -82,6 +86,9 @@ __all__ = [
     "KarmadaControlPlane",
     "KarmadaKinds",
     "KarmadaMember",
+    "Karpenter",
+    "KarpenterHandle",
+    "KarpenterPool",
     "KubeRayOperator",
     "KubeRayOperatorSpec",
     "LoadAwareSpec",

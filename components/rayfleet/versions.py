@@ -74,6 +74,7 @@ LOAD_BALANCER_CONTROLLER_CHART = PinnedChart(
     "https://aws.github.io/eks-charts",
     "45051f634b33e10baccb3354d0681b7de787c60445e599fa276e0c9aedd4ccd5",
 )
+KARPENTER_CHART = PinnedChart("karpenter", "1.14.1", "oci://public.ecr.aws/karpenter")
 OPENTOFU = ToolVersion("1.11", (1, 9), (2,))
 TERRAFORM_AWS_PROVIDER = "6.46"
 

@@ -64,7 +64,10 @@ def _site(name, cidr, opts):
     r.EksAddons(name, spec, cluster=cluster.handle, opts=opts)
     team = r.TeamSpec(queues=["research"], members={"roles": [f"{ROLE}-team"]})
     r.TeamAccess(name, {"vision": team}, cluster=cluster.handle, opts=opts)
+    pools = dict.fromkeys(NAMES, r.NodePoolSpec(**GPUS, karpenter={}))
+    karpenter = r.EksKarpenter(name, pools, cluster=cluster.handle, network=network, opts=opts)
     return SimpleNamespace(
+        karpenter=karpenter.handle,
         name=name,
         cluster=cluster.handle,
         network=network,
@@ -86,6 +89,8 @@ def _operators(site):
         ),
     ):
         component(name, r.ChartSpec(**_chart(pinned)), opts=opts, **arguments)
+    chart = r.ChartSpec(**_chart(versions.KARPENTER_CHART))
+    r.Karpenter(name, chart, cluster=site.cluster, aws=site.karpenter, opts=opts)
     r.Volcano(name, r.VolcanoSpec(operator=_chart(versions.VOLCANO_CHART), **QUEUES), opts=opts)
     r.KubeRayOperator(name, r.KubeRayOperatorSpec(**_chart(versions.KUBERAY_CHART)), opts=opts)
     r.NodeLoad(name, r.LoadAwareSpec(prometheus="http://prometheus.monitoring:9090"), opts=opts)
@@ -127,6 +132,7 @@ def _beside_each_other_on_aws(name, site, opts):
 
 def _beside_each_other(name, site):
     opts = _on(site.provider)
+    r.KarpenterPool(name, r.NodePoolSpec(**GPUS, karpenter={}), aws=site.karpenter, opts=opts)
     r.RayCluster(name, r.RayClusterSpec(**RAY), opts=opts)
     r.RayJob(f"{name}-job", r.RayJobSpec(entrypoint="true", **RAY), opts=opts)
     applications = {"app": {"importPath": "serve:app"}}

@@ -11,9 +11,10 @@ import pulumi
 from rayfleet.render.aws import types
 from rayfleet.render.aws.handles import ClusterHandle, NetworkHandle
 from rayfleet.render.bundle import AwsResource
+from rayfleet.render.karpenter.pool import KarpenterHandle
 from rayfleet.resolve import resolve
 
-Handle = TypeVar("Handle", ClusterHandle, NetworkHandle)
+Handle = TypeVar("Handle", ClusterHandle, NetworkHandle, KarpenterHandle)
 
 _USUAL_OUTPUTS = ("arn", "name")
 _FURTHER_OUTPUTS = {

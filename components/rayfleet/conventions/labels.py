@@ -42,6 +42,11 @@ COLOCATION_LABEL = "volcano.sh/colocation"
 OVERSUBSCRIPTION_LABEL = "volcano.sh/oversubscription"
 EVICTING_TAINT_KEY = "volcano.sh/offline-job-evicting"
 
+# Karpenter
+NODE_POOL_LABEL = "karpenter.sh/nodepool"
+KARPENTER_CAPACITY_LABEL = "karpenter.sh/capacity-type"
+DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+
 # Karmada
 SKIP_PROPAGATION_LABEL = "namespace.karmada.io/skip-auto-propagation"
 

@@ -6,6 +6,7 @@ from typing import Any
 from rayfleet.graph import primitives
 from rayfleet.graph.cluster_view import ClusterView
 from rayfleet.graph.infrastructure import Infrastructure
+from rayfleet.graph.karpenter import karpenter_nodes
 from rayfleet.graph.node import Node, Renderer
 from rayfleet.render.aws.addons import EBS_DRIVER, later_addons
 from rayfleet.render.aws.controllers import autoscaler_identity, load_balancer_identity
@@ -53,6 +54,7 @@ def addon_nodes(view: ClusterView, base: Infrastructure) -> Iterator[Node]:
             cluster=base.handle,
             vpc_id=base.vpc_id,
         )
+    yield from karpenter_nodes(view, base)
 
 
 def eks_addons(view: ClusterView, base: Infrastructure) -> Node | None:

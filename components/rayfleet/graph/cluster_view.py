@@ -53,9 +53,16 @@ class ClusterView:
 
     @property
     def autoscaler(self) -> ChartSpec | None:
-        """None where it is not installed, as with the three charts below."""
-        grows = any(pool.min < pool.max for pool in self.spec.node_pools.values())
+        """None where it is not installed, as with the charts below."""
+        grows = any(pool.min < pool.max for pool in self.spec.node_groups.values())
         return self._installed(self.spec.autoscaler, versions.AUTOSCALER_CHART, by_default=grows)
+
+    @property
+    def karpenter(self) -> ChartSpec | None:
+        if self.spec.eks is None:
+            return None
+        has_pools = bool(self.spec.karpenter_pools)
+        return self._installed(self.spec.karpenter, versions.KARPENTER_CHART, by_default=has_pools)
 
     @property
     def nvidia_device_plugin(self) -> ChartSpec | None:

@@ -67,7 +67,7 @@ def _cluster_facts(stack: StackSpec, view: ClusterView) -> ClusterFacts:
     facts = control_plane_facts(view)
     facts.aws_owners.update(aws_owners(stack, view))
     if eks := view.spec.eks:
-        for name, pool in sorted(view.spec.node_pools.items()):
+        for name, pool in view.spec.node_groups.items():
             facts.followers[f"pool {name}"] = pool.version or eks.version
         proxy = eks.addons.get("kube-proxy")
         if not proxy or proxy.install:

@@ -23,6 +23,7 @@ from rayfleet.render.aws.layout import vpc_range
 from rayfleet.render.aws.stores import kept_zones
 from rayfleet.render.components import aws as render
 from rayfleet.render.components.fleet import peering
+from rayfleet.render.components.karpenter import eks_karpenter
 from rayfleet.render.karmada.peering import PeerSide, without_api_rule
 from rayfleet.render.monitoring.remote_write import prometheus_identities
 from rayfleet.spec.aws.eks import EksSpec
@@ -132,6 +133,20 @@ class Infrastructure:
         }
 
     @cached_property
+    def karpenter(self) -> Node | None:
+        view = self.view
+        if not (self.eks and (view.karpenter or view.spec.karpenter_pools)):
+            return None
+        return self._aws_node(
+            "EksKarpenter",
+            eks_karpenter,
+            f"{view.name}.karpenter",
+            (*view.origin, "karpenter"),
+            pools=view.spec.karpenter_pools,
+            network=self.network,
+        )
+
+    @cached_property
     def identities(self) -> dict[tuple[str, str], Node]:
         """By namespace and ServiceAccount."""
         view, cluster = self.view, self.aws
@@ -155,7 +170,7 @@ class Infrastructure:
         eks, own = self.eks, []
         if eks:
             own = [eks.network, eks.cluster, eks.upgrade_guard, *eks.pools.values(), eks.addons]
-        access = present(self._team_access)
+        access = present(self._team_access, self.karpenter)
         return [self.provider, *own, *self.stores.values(), *access, *self.identities.values()]
 
     def outputs(self) -> Iterator[StackOutput]:
@@ -240,7 +255,7 @@ def _eks(view: ClusterView, spec: EksSpec, guard: Node) -> Eks:
             network=network.output("handle"),
             pool_name=name,
         )
-        for name, pool in sorted(view.spec.node_pools.items())
+        for name, pool in view.spec.node_groups.items()
     }
     system = (pool for name, pool in pools.items() if is_system_pool(view.platform.pools[name]))
     addons = node(
@@ -257,4 +272,4 @@ def _eks(view: ClusterView, spec: EksSpec, guard: Node) -> Eks:
 def _pool_summaries(view: ClusterView) -> dict[str, str]:
     """A stack that builds on this one compares these texts with its own."""
     pools = sorted(view.spec.node_pools.items())
-    return {name: f"up to {pool.max} x {pool.instance_type}" for name, pool in pools}
+    return {name: f"up to {pool.max} x {pool.types_text}" for name, pool in pools}

@@ -107,7 +107,7 @@ class Taint:
 
 @dataclass(frozen=True)
 class NodeShape:
-    """Up to `max_count` identical nodes."""
+    """Up to `max_count` identical nodes. For a NodePool of Karpenter, those of its largest type."""
 
     pool: str
     allocatable: Mapping[str, Fraction]
@@ -130,6 +130,29 @@ class NodeShape:
     origin: FieldPath = ()
     zones: tuple[str, ...] = ()
     """The zones of its node group, where they are known."""
+    node_pool: str | None = None
+    """The name of Karpenter's NodePool. The fields below are only for those."""
+    variants: tuple["NodeShape", ...] = ()
+    """One shape for each instance type, largest first."""
+    limits: Mapping[str, Fraction] = field(default_factory=dict)
+    """The most that its nodes of all types can count together."""
+    counted: Mapping[str, Fraction] = field(default_factory=dict)
+    """What one node counts against `limits`."""
+    label_choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Labels whose value Karpenter picks to suit the pod, such as the zone."""
+
+    def ceiling(self, resource: str) -> Fraction:
+        """The most of an allocatable resource that the pool can have at once. For a mix of types
+        under several limits, an upper bound."""
+        offers = [
+            (one, one.allocatable.get(resource, Fraction())) for one in self.variants or [self]
+        ]
+        offers = [(one, amount) for one, amount in offers if amount]
+        bounds = [sum((amount * one.max_count for one, amount in offers), Fraction())]
+        for key, limit in self.limits.items():
+            if offers and all(one.counted.get(key) for one, _ in offers):
+                bounds.append(limit * max(amount / one.counted[key] for one, amount in offers))
+        return Fraction(min(bounds) // 1) if "/" in resource else min(bounds)
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,20 @@ from rayfleet.conventions.labels import (
     CAPACITY_TYPE_LABEL,
     COLOCATION_LABEL,
     INSTANCE_TYPE_LABEL,
+    KARPENTER_CAPACITY_LABEL,
+    NODE_POOL_LABEL,
     OS_LABEL,
     OVERSUBSCRIPTION_LABEL,
 )
 from rayfleet.render.allocatable import Allocatable, allocatable
 from rayfleet.render.bundle import Data, NodeShape, Taint
+from rayfleet.render.karpenter import shapes as karpenter
 from rayfleet.render.volcano.colocation import ColocatedShape, colocation_labels, offered_when_idle
+from rayfleet.spec.aws.karpenter_pool import karpenter_pool_problems
 from rayfleet.spec.aws.node_group import pool_zones
 from rayfleet.spec.cluster import ClusterSpec
 from rayfleet.spec.node_pool import NodePoolSpec
+from rayfleet.spec.problems import SpecError
 from rayfleet.spec.quantity import GI, GPU, parse_quantity
 from rayfleet.spec.resources import exact
 from rayfleet.spec.volcano.colocation import ColocationSpec
@@ -40,7 +45,10 @@ def node_shapes(
     zones: Sequence[str] = (),
 ) -> dict[str, NodeShape]:
     """One shape per pool. `own` means that rayfleet creates the nodes, in `zones` if known."""
-    return {name: _shape(name, pool, cluster, own, zones) for name, pool in sorted(pools.items())}
+    return {
+        name: (_karpenter_shape if pool.karpenter else _shape)(name, pool, cluster, own, zones)
+        for name, pool in sorted(pools.items())
+    }
 
 
 def cluster_shapes(name: str, cluster: ClusterSpec) -> dict[str, NodeShape]:
@@ -54,7 +62,7 @@ def own_labels(name: str, pool: NodePoolSpec) -> dict[str, str]:
     if pool.physical_gpus:
         labels[GPU_PRESENT_LABEL] = "true"
     # The autoscaler waits for a node with this label to offer nvidia.com/gpu, by that name.
-    if pool.physical_gpus and pool.machines and gpu_resource(pool) == GPU:
+    if pool.physical_gpus and pool.machines and gpu_resource(pool) == GPU and not pool.karpenter:
         models = {machine.accelerator_model for machine in pool.machines}
         model = (models.pop() if len(models) == 1 else None) or "gpu"
         labels[ACCELERATOR_LABEL] = "nvidia-" + model.lower().replace(" ", "-")[:56]
@@ -83,6 +91,60 @@ def used_nvme_gb(pool: NodePoolSpec) -> int:
     return size if wanted else 0
 
 
+def uses_nvme(pool: NodePoolSpec) -> bool:
+    """Of a NodePool, whose types without disks of their own use the root disk."""
+    sizes = [machine.local_nvme_gb for machine in pool.machines if machine.local_nvme_gb]
+    worthwhile = min(sizes, default=0) >= _WORTHWHILE_NVME_GB
+    return worthwhile if pool.local_nvme is None else pool.local_nvme
+
+
+def taints_of(pool: NodePoolSpec) -> tuple[Taint, ...]:
+    if pool.taints is None:
+        return (GPU_TAINT,) if pool.physical_gpus else ()
+    return tuple(Taint(taint.key, taint.value, taint.effect) for taint in pool.taints)
+
+
+def _karpenter_shape(
+    name: str, pool: NodePoolSpec, cluster: str, own: bool, cluster_zones: Sequence[str]
+) -> NodeShape:
+    spec, origin = pool.karpenter, ("clusters", cluster, "nodePools", name)
+    assert spec
+    if problems := [problem.under(*origin) for problem in karpenter_pool_problems(pool)]:
+        raise SpecError(problems)
+    node_pool, zones = spec.name or name, tuple(pool_zones(pool, cluster_zones))
+    choices = {KARPENTER_CAPACITY_LABEL: karpenter.capacity_types(pool), ZONE_ID_LABEL: zones}
+    labels = {
+        OS_LABEL: "linux",
+        NODE_POOL_LABEL: node_pool,
+        **({GPU_PRESENT_LABEL: "true"} if pool.physical_gpus else {}),
+        **{key: values[0] for key, values in choices.items() if len(values) == 1},
+        **(pool.labels if spec.existing else own_labels(name, pool)),
+    }
+    base = NodeShape(
+        pool=name,
+        allocatable={},
+        labels=labels,
+        taints=taints_of(pool),
+        min_count=0,
+        max_count=pool.max,
+        selector={NODE_POOL_LABEL: node_pool} if spec.existing else {POOL_LABEL: name},
+        all_labels_known=not spec.existing,
+        cluster=cluster,
+        origin=origin,
+        zones=zones,
+        node_pool=node_pool,
+        limits=karpenter.pool_limits(pool),
+        label_choices={key: values for key, values in choices.items() if len(values) > 1},
+    )
+    ours = not (spec.existing or spec.node_class)
+    hardware = karpenter.Hardware(
+        root_disk_bytes=root_disk_gib(pool) * GI if ours or pool.disk_size else None,
+        raid=uses_nvme(pool) if ours else bool(pool.local_nvme),
+        efa=pool.efa,
+    )
+    return karpenter.of_variants([karpenter.type_shape(base, m, hardware) for m in pool.machines])
+
+
 def _shape(
     name: str, pool: NodePoolSpec, cluster: str, own: bool, cluster_zones: Sequence[str]
 ) -> NodeShape:
@@ -101,15 +163,11 @@ def _shape(
     zones = pool_zones(pool, cluster_zones)
     if len(zones) == 1:
         labels[ZONE_ID_LABEL] = zones[0]
-    if pool.taints is None:
-        taints: tuple[Taint, ...] = (GPU_TAINT,) if pool.physical_gpus else ()
-    else:
-        taints = tuple(Taint(taint.key, taint.value, taint.effect) for taint in pool.taints)
     shape = NodeShape(
         pool=name,
         allocatable=figures.cautious,
         labels=labels,
-        taints=taints,
+        taints=taints_of(pool),
         min_count=pool.min,
         max_count=pool.max,
         selector={POOL_LABEL: name} if own else _identifying_labels(pool) or by_type or pool.labels,

@@ -1,7 +1,8 @@
 """Selectors, tolerations and affinity that send a pod to the right nodes."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
+from rayfleet.conventions.labels import DO_NOT_DISRUPT, NODE_POOL_LABEL
 from rayfleet.render.bundle import Data, NodeShape, Taint
 from rayfleet.render.nodes import GPU_PRESENT_LABEL, GPU_TAINT
 from rayfleet.spec.workload import PodSpec
@@ -16,6 +17,39 @@ def placement(pod: PodSpec, pool: NodeShape | None, pools: Collection[NodeShape]
     if pod.gpu:
         return {"tolerations": tolerations_for([GPU_TAINT])}
     return {"affinity": _off_gpu_nodes(pools)}
+
+
+def in_order_of_preference(pools: Sequence[NodeShape]) -> Data:
+    """Karpenter drops alternative terms before it drops preferences, and so would skip a pool.
+    One term that lists all the pools avoids that, where they have a label that tells them apart."""
+    affinity = on_any_of(pools)
+    for key in sorted({key for pool in pools for key in pool.selector}):
+        if all({*p.selector} == {key} or (key == NODE_POOL_LABEL and p.node_pool) for p in pools):
+            values = [pool.labels[key] for pool in pools]
+            affinity = required_nodes([[{"key": key, "operator": "In", "values": values}]])
+    affinity["nodeAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"] = [
+        {"weight": 100 - 100 * rank // (len(pools) - 1), "preference": {"matchExpressions": terms}}
+        for rank, terms in enumerate(map(_expressions, pools[:-1]))
+    ]
+    taints = (taint for pool in pools for taint in pool.taints)
+    return {"affinity": affinity, "tolerations": tolerations_for(taints)}
+
+
+def karpenter_protection(
+    pod: PodSpec, named: Sequence[NodeShape], pools: Collection[NodeShape]
+) -> dict[str, str]:
+    """The annotation that keeps Karpenter from moving a pod, if it can run on Karpenter's nodes.
+    Other pods do not get it, since a new annotation restarts them."""
+    reach = named or [
+        pool
+        for pool in pools
+        if has_gpus(pool) == bool(pod.gpu)
+        and all(
+            taint.effect == "PreferNoSchedule" or (pod.gpu and taint.key == GPU_TAINT.key)
+            for taint in pool.taints
+        )
+    ]
+    return {DO_NOT_DISRUPT: "true"} if any(pool.node_pool for pool in reach) else {}
 
 
 def tolerations_for(taints: Iterable[Taint]) -> list[Data]:
@@ -37,10 +71,11 @@ def required_nodes(alternatives: Iterable[list[Data]]) -> Data:
 
 
 def on_any_of(pools: Iterable[NodeShape]) -> Data:
-    return required_nodes(
-        [{"key": k, "operator": "In", "values": [v]} for k, v in sorted(pool.selector.items())]
-        for pool in pools
-    )
+    return required_nodes(map(_expressions, pools))
+
+
+def _expressions(pool: NodeShape) -> list[Data]:
+    return [{"key": k, "operator": "In", "values": [v]} for k, v in sorted(pool.selector.items())]
 
 
 def has_gpus(pool: NodeShape) -> bool:

@@ -12,7 +12,7 @@ from rayfleet.render.gpu.efa import efa_requests
 from rayfleet.render.late import config_secret
 from rayfleet.render.monitoring.logs import log_store
 from rayfleet.render.objects import kubernetes_object, present
-from rayfleet.render.placement import placement
+from rayfleet.render.placement import in_order_of_preference, karpenter_protection, placement
 from rayfleet.render.platform import Platform
 from rayfleet.render.storage.attachments import Attachment, attachments
 from rayfleet.render.storage.environment import store_environment, variable_clashes
@@ -97,8 +97,8 @@ class WorkloadPods:
     ) -> Data:
         spec = self.spec
         amounts = {"cpu": pod.cpu, "memory": pod.memory}
-        annotations = dict(_NOT_SAFE_TO_EVICT)
-        place = placement(pod, self.pool_of(pod), self.platform.pools.values())
+        annotations = _NOT_SAFE_TO_EVICT | self.protection(pod)
+        place = self.placement(pod)
         if qos := self.qos_of(pod, is_coordinator):
             amounts, place = qos.amounts(amounts), qos.placement(place)
             annotations |= qos.annotations()
@@ -138,11 +138,32 @@ class WorkloadPods:
         }
 
     def pool_of(self, pod: PodSpec) -> NodeShape | None:
+        """The pool that it names, or prefers."""
+        return next(iter(self.pools_of(pod)), None)
+
+    def pools_of(self, pod: PodSpec) -> list[NodeShape]:
         pools = self.platform.pools
-        if pod.pool is None or pod.pool in pools:
-            return pools.get(pod.pool or "")
-        fix = choices(pod.pool, list(pools)) if pools else "Pass it in `platform`."
-        raise SpecError([Problem(self.origin, f"There is no node pool '{pod.pool}'.", fix)])
+        for name in pod.pool_names:
+            if name not in pools:
+                fix = choices(name, list(pools)) if pools else "Pass it in `platform`."
+                raise SpecError([Problem(self.origin, f"There is no node pool '{name}'.", fix)])
+        return [pools[name] for name in pod.pool_names]
+
+    def placement(self, pod: PodSpec) -> Data:
+        named = self.pools_of(pod)
+        if len(named) < 2:
+            return placement(pod, self.pool_of(pod), self.platform.pools.values())
+        for other in named if pod.gpu else ():
+            if other.gpu_resource != named[0].gpu_resource:
+                message = (
+                    f"Pool {named[0].pool} offers {named[0].gpu_resource} and pool {other.pool} "
+                    f"offers {other.gpu_resource}, but a pod asks for one of them."
+                )
+                raise SpecError([Problem(self.origin, message, "Give each a group of its own.")])
+        return in_order_of_preference(named)
+
+    def protection(self, pod: PodSpec) -> dict[str, str]:
+        return karpenter_protection(pod, self.pools_of(pod), self.platform.pools.values())
 
     def gpu_resource(self, pod: PodSpec) -> str:
         pool = self.pool_of(pod)

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import Field
 from pydantic.alias_generators import to_camel
 
+from rayfleet.spec.aws import karpenter_cluster
 from rayfleet.spec.aws.eks import EksSpec, ExistingEksSpec
 from rayfleet.spec.aws.node_group import node_group_problems
 from rayfleet.spec.aws.values import Ipv4Cidr, KubernetesVersion
@@ -13,6 +14,7 @@ from rayfleet.spec.base import Spec
 from rayfleet.spec.freeform import Freeform
 from rayfleet.spec.image_mirror import EKS_REGISTRY, NVIDIA_REGISTRY, ImageMirrorSpec
 from rayfleet.spec.ingress import IngressSpec
+from rayfleet.spec.karpenter import KarpenterSpec
 from rayfleet.spec.node_pool import NodePoolSpec
 from rayfleet.spec.operator import ChartSpec
 from rayfleet.spec.prices import PricesSpec
@@ -109,7 +111,10 @@ class ClusterSpec(Spec):
     """Settings for namespaces. Those that workloads and operators use are created unless set
     otherwise here; `default` and `kube-*` never are."""
     autoscaler: ChartSpec | None = None
-    """Cluster Autoscaler. Left out, only a cluster under `eks` gets it, if a pool can grow."""
+    """Cluster Autoscaler. Left out, only a cluster under `eks` gets it, if a node group can
+    grow."""
+    karpenter: KarpenterSpec | None = None
+    """Karpenter. Left out, only a cluster under `eks` gets it, for its pools with `karpenter`."""
     nvidia_device_plugin: ChartSpec | None = None
     """NVIDIA's device plugin. Left out, only a cluster under `eks` gets it, for its GPU pools."""
     efa_device_plugin: ChartSpec | None = None
@@ -128,6 +133,15 @@ class ClusterSpec(Spec):
     @property
     def aws(self) -> EksSpec | ExistingEksSpec | None:
         return self.eks or (self.existing.eks if self.existing else None)
+
+    @property
+    def karpenter_pools(self) -> dict[str, NodePoolSpec]:
+        return {name: pool for name, pool in sorted(self.node_pools.items()) if pool.karpenter}
+
+    @property
+    def node_groups(self) -> dict[str, NodePoolSpec]:
+        """The pools that are not Karpenter's."""
+        return {name: pool for name, pool in sorted(self.node_pools.items()) if not pool.karpenter}
 
     @property
     def kubernetes_version(self) -> str | None:
@@ -151,10 +165,13 @@ class ClusterSpec(Spec):
             in_use = [NVIDIA_REGISTRY for pool in pools if pool.physical_gpus]
             in_use += [EKS_REGISTRY for pool in pools if pool.efa]
             yield from (p.under("imageMirror") for p in self.image_mirror.uncached_problems(in_use))
+        yield from karpenter_cluster.karpenter_problems(self.karpenter_pools)
         if self.eks and self.existing:
             yield Problem(("existing",), "The cluster has both eks and existing.", "Keep one.")
         elif self.eks:
-            for name, pool in sorted(self.node_pools.items()):
+            elastic = self.karpenter_pools
+            yield from karpenter_cluster.own_eks_problems(self.karpenter, elastic, self.eks)
+            for name, pool in self.node_groups.items():
                 found = node_group_problems(pool, self.eks.zone_ids, self.eks.version)
                 yield from (problem.under("nodePools", name) for problem in found)
         elif self.existing:
@@ -180,7 +197,12 @@ class ClusterSpec(Spec):
                 "The controller needs the cluster's name, region and VPC.",
                 "Give them under existing.eks, with vpcId.",
             )
-        for name, pool in () if self.has_own_nodes else sorted(self.node_pools.items()):
+        if self.has_own_nodes:
+            return
+        yield from karpenter_cluster.existing_cluster_problems(
+            self.karpenter, self.karpenter_pools, has_name=bool(eks)
+        )
+        for name, pool in self.node_groups.items():
             if pool.alternative_types and not pool.labels:
                 yield Problem(
                     ("nodePools", name, "labels"),

@@ -1,6 +1,7 @@
-"""Node pools: groups of identical nodes."""
+"""Node pools: groups of identical nodes, or Karpenter's NodePools."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Annotated, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
@@ -18,6 +19,8 @@ from rayfleet.spec.instance_types import (
     instance_type,
     known_type,
 )
+from rayfleet.spec.karpenter import KarpenterPoolSpec
+from rayfleet.spec.karpenter_types import allowed_types
 from rayfleet.spec.problems import Problem, choices, invalid
 from rayfleet.spec.quantity import GPU
 from rayfleet.spec.resources import Resources
@@ -43,6 +46,8 @@ class NodePoolSpec(Spec):
     """The EC2 type, from which sizes, architecture and GPUs follow."""
     alternative_types: list[InstanceTypeName] = Field(default_factory=list, max_length=19)
     """Types of the same shape that EC2 may launch instead, which makes spot easier to get."""
+    karpenter: KarpenterPoolSpec | None = None
+    """Makes the pool a NodePool of Karpenter, which picks among types of any size. `{}` will do."""
     min: Count = 0
     """The fewest nodes that the pool has."""
     max: Positive
@@ -120,6 +125,14 @@ class NodePoolSpec(Spec):
 
     @property
     def machines(self) -> list[InstanceType]:
+        """Every type that the pool can have. Karpenter's come largest first."""
+        if spec := self.karpenter:
+            among = spec.candidates(self.named_types, self.architecture)
+            return allowed_types(spec.conditions, among)
+        return self.named_types
+
+    @property
+    def named_types(self) -> list[InstanceType]:
         """The pool's own type, then the alternatives."""
         name = self.instance_type
         if not name:
@@ -127,6 +140,13 @@ class NodePoolSpec(Spec):
         first = self.machine.as_type(name) if self.machine else instance_type(name)
         others = sorted(set(self.alternative_types) - {name})
         return [first, *map(instance_type, others)]
+
+    @property
+    def types_text(self) -> str | None:
+        if not self.karpenter:
+            return self.instance_type
+        first, *others = self.machines
+        return first.name + (f" or {len(others)} more" if others else "") + " (Karpenter)"
 
     @property
     def physical_gpus(self) -> int:
@@ -144,6 +164,10 @@ class NodePoolSpec(Spec):
         return self.mig.slices or profiles.get(self.mig.profile)
 
     def problems(self) -> Iterator[Problem]:
+        if self.karpenter:
+            # The cluster adds `karpenter_pool_problems`.
+            yield from islice(self._hardware_problems(), 1)
+            return
         if self.min > self.max:
             yield Problem(
                 ("min",), f"min {self.min} is above max {self.max}.", "Lower min or raise max."

@@ -35,6 +35,8 @@ class PodSpec(Spec):
     pool: PoolName | None = None
     """The node pool, which gives the selector and tolerations. Left out, a pod with GPUs goes
     to any GPU node and a pod without stays off them."""
+    pools: list[PoolName] = Field(default_factory=list, max_length=10)
+    """Instead of `pool`: several, in order of preference."""
     cpu: Cpu = "1"
     """Cores for each pod, as both request and limit."""
     memory: Bytes = "4Gi"
@@ -49,7 +51,13 @@ class PodSpec(Spec):
     env: Env = Field(default_factory=dict)
     """Environment variables, over the workload's."""
 
+    @property
+    def pool_names(self) -> list[str]:
+        return [self.pool] if self.pool else list(dict.fromkeys(self.pools))
+
     def problems(self) -> Iterator[Problem]:
+        if self.pool and self.pools:
+            yield Problem(("pools",), "Both pool and pools are given.", "Keep one.")
         for resource in ("cpu", "memory", GPU):
             if resource in self.extended_resources:
                 key = short_name(resource)
@@ -61,7 +69,8 @@ class PodSpec(Spec):
         if self.efa and not self.pool:
             yield Problem(
                 ("efa",),
-                "The pod's share of EFA follows from its pool, and it names none.",
+                "The pod's share of EFA follows from its pool, and it names "
+                + ("several." if self.pools else "none."),
                 "Set pool to one that has efa: true.",
             )
 

@@ -66,7 +66,10 @@ def render_cluster(
     for addon in BEFORE_NODES:
         ready += add_addon(resources, addon, spec, handle)
     handle = replace(
-        handle, node_role_arn=node_role[0].ref("arn"), ready=[item.whole for item in ready]
+        handle,
+        node_role_arn=node_role[0].ref("arn"),
+        node_role_name=node_role[0].ref("name"),
+        ready=[item.whole for item in ready],
     )
     return RenderedCluster(resources.made, handle, _kubeconfig(handle, cluster))
 

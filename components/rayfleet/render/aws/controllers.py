@@ -48,7 +48,7 @@ def autoscaler_release(
         },
         "podAnnotations": {SAFE_TO_EVICT: "false"},
         "resources": {"requests": {"cpu": "100m", "memory": "600Mi"}, "limits": {"memory": "2Gi"}},
-        **_on_system_nodes(pools),
+        **on_system_nodes(pools),
     }
     return ChartRelease(
         _AUTOSCALER,
@@ -89,7 +89,7 @@ def load_balancer_release(
     )
 
 
-def _on_system_nodes(pools: Collection[NodeShape]) -> Data:
+def on_system_nodes(pools: Collection[NodeShape]) -> Data:
     system = [
         pool
         for pool in pools

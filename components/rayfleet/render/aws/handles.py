@@ -42,6 +42,8 @@ class ClusterHandle:
     """The security group that EKS made for the cluster, for pools and file systems."""
     node_role_arn: Any = None
     """The IAM role of the nodes, for pools."""
+    node_role_name: Any = None
+    """Its name, for Karpenter."""
     ready: Sequence[Any] = ()
 
     @property

@@ -12,7 +12,8 @@ from rayfleet.spec.instance_types import InstanceType
 from rayfleet.spec.node_pool import NodePoolSpec
 from rayfleet.spec.problems import Problem, SpecError
 
-_FAST_DISK_MIB_PER_SECOND = 500
+# At gp3's 125 MiB/s, unpacking a CUDA image takes minutes while the GPUs are billed.
+FAST_DISK = {"throughput": 500, "iops": 3000}
 
 
 def add_launch_template(
@@ -44,7 +45,7 @@ def add_launch_template(
     }
     rules: list[AwsResource] = []
     if pool.efa:
-        group, *rules = _efa_security_group(resources, network)
+        group, *rules = add_efa_group(resources, network)
         groups = [cluster.security_group_id, group.ref()]
         inputs["networkInterfaces"] = efa_interfaces(pool.machines[0], groups)
     else:
@@ -79,9 +80,7 @@ def _root_disk(pool: NodePoolSpec) -> Data:
         "encrypted": "true",
         "deleteOnTermination": "true",
     }
-    # At gp3's 125 MiB/s, unpacking a CUDA image takes minutes while the GPUs are billed.
-    fast = {"throughput": _FAST_DISK_MIB_PER_SECOND, "iops": 3000}
-    return disk | fast if pool.machines[0].accelerator_count else disk
+    return disk | FAST_DISK if pool.machines[0].accelerator_count else disk
 
 
 def _checked_user_data(resources: Resources, pool: NodePoolSpec) -> str | None:
@@ -107,18 +106,25 @@ def _capacity(pool: NodePoolSpec) -> Data:
 def _placement(resources: Resources, pool: NodePoolSpec, zone: str, cluster: ClusterHandle) -> Data:
     if pool.placement_group not in ("auto", "none"):
         return {"placement": {"groupName": pool.placement_group}}
+    group = add_placement_group(resources, pool, zone, cluster)
+    return {"placement": {"groupName": group.ref("name")}} if group else {}
+
+
+def add_placement_group(
+    resources: Resources, pool: NodePoolSpec, zone: str, cluster: ClusterHandle
+) -> AwsResource | None:
+    """For `placementGroup: auto`, where one helps."""
     # A reservation made outside the group cannot launch into it, and spot finds less room in one.
     on_demand = not (pool.spot or pool.reservation or pool.capacity_block)
     helps = pool.efa and on_demand and pool.max > 1 and pool.machines[0].cluster_placement
-    if pool.placement_group == "none" or not helps:
-        return {}
+    if pool.placement_group != "auto" or not helps:
+        return None
     # A group is tied to the zone of its first instance, so a move needs a new one.
     name = f"{cluster.name}-{zone}-{digest(resources.instance)}"
-    group = resources.add(types.PLACEMENT_GROUP, "placement", {"name": name, "strategy": "cluster"})
-    return {"placement": {"groupName": group.ref("name")}}
+    return resources.add(types.PLACEMENT_GROUP, "placement", {"name": name, "strategy": "cluster"})
 
 
-def _efa_security_group(resources: Resources, network: NetworkHandle) -> list[AwsResource]:
+def add_efa_group(resources: Resources, network: NetworkHandle) -> list[AwsResource]:
     inputs = {
         "namePrefix": security_group_prefix(resources.instance) + "efa-",
         "description": "EFA traffic among the nodes of one pool",

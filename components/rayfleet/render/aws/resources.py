@@ -24,6 +24,8 @@ _UNTAGGED = frozenset(
         types.BUCKET_POLICY,
         types.BUCKET_VERSIONING,
         types.EFS_MOUNT_TARGET,
+        types.SQS_QUEUE_POLICY,
+        types.EVENT_TARGET,
     }
 )
 

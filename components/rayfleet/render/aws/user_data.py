@@ -52,10 +52,13 @@ systemctl enable rayfleet-mig.service
 
 def user_data(pool: NodePoolSpec) -> str | None:
     """The MIME document in base64, or None if the pool needs none."""
+    text = user_data_text(pool, raid=bool(used_nvme_gb(pool)))
+    return text and base64.b64encode(text.encode()).decode()
+
+
+def user_data_text(pool: NodePoolSpec, *, raid: bool) -> str | None:
     parts = []
-    config: Data = (
-        {"instance": {"localStorage": {"strategy": "RAID0"}}} if used_nvme_gb(pool) else {}
-    )
+    config: Data = {"instance": {"localStorage": {"strategy": "RAID0"}}} if raid else {}
     if config := merged(config, pool.node_config):
         body = {"apiVersion": "node.eks.aws/v1alpha1", "kind": "NodeConfig", "spec": config}
         parts.append(("application/node.eks.aws", json.dumps(body, sort_keys=True) + "\n"))
@@ -66,4 +69,4 @@ def user_data(pool: NodePoolSpec) -> str | None:
         return None
     text = f'MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary="{_BOUNDARY}"\n\n'
     text += "".join(f"--{_BOUNDARY}\nContent-Type: {kind}\n\n{body}\n" for kind, body in parts)
-    return base64.b64encode(f"{text}--{_BOUNDARY}--\n".encode()).decode()
+    return f"{text}--{_BOUNDARY}--\n"

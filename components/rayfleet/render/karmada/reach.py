@@ -106,8 +106,8 @@ def _missing_capacity(spec: WorkloadSpec, cluster: ClusterSpec) -> str | None:
     pools = cluster.node_pools
     has_no_gpus = pools and not any(pool.physical_gpus for pool in pools.values())
     for pod in _pods_of(spec):
-        if pod.pool and pod.pool not in pools:
-            return f"has no pool {pod.pool}"
+        if missing := [name for name in pod.pool_names if name not in pools]:
+            return f"has no pool {missing[0]}"
         if pod.gpu and has_no_gpus:
             return "has no GPUs"
     return None

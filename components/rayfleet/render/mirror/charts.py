@@ -48,6 +48,9 @@ DEFAULT_SOURCES: dict[str, dict[str, str]] = {
     versions.LOAD_BALANCER_CONTROLLER_CHART.name: {
         "image.repository": "public.ecr.aws/eks/aws-load-balancer-controller"
     },
+    versions.KARPENTER_CHART.name: {
+        "controller.image.repository": "public.ecr.aws/karpenter/controller"
+    },
     versions.DCGM_EXPORTER_CHART.name: {"image.repository": "nvcr.io/nvidia/k8s/dcgm-exporter"},
     versions.KARMADA_CHART.name: {
         f"{part}.image.registry": registry

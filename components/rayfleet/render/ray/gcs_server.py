@@ -8,7 +8,6 @@ from rayfleet.render.late import Concat, Ref
 from rayfleet.render.mirror.images import mirror_containers
 from rayfleet.render.objects import NO_WAIT, kubernetes_object, present
 from rayfleet.render.patch import patched_object
-from rayfleet.render.placement import placement
 from rayfleet.render.pods import WorkloadPods
 from rayfleet.spec.quantity import parse_quantity
 from rayfleet.spec.ray.cluster import RayWorkloadSpec
@@ -105,7 +104,8 @@ def _policy(pods: WorkloadPods) -> Data:
 def _stateful_set(server: GcsServerSpec, pods: WorkloadPods) -> Data:
     name, labels, workload = _name(pods.name), _labels(pods.name), pods.spec
     assert isinstance(workload, RayWorkloadSpec)
-    where = PodSpec(pool=server.pool or workload.head.pool)
+    head = workload.head
+    where = PodSpec(pool=server.pool or head.pool, pools=[] if server.pool else head.pools)
     config = {"secretName": name, "items": [{"key": _CONFIG_KEY, "path": _CONFIG_KEY}]}
     pull_secret = workload.image_pull_secret
     pod = present(
@@ -114,7 +114,7 @@ def _stateful_set(server: GcsServerSpec, pods: WorkloadPods) -> Data:
             {"name": "data", "persistentVolumeClaim": {"claimName": name}},
             {"name": "config", "secret": config},
         ],
-        **placement(where, pods.pool_of(where), pods.platform.pools.values()),
+        **pods.placement(where),
         priorityClassName=workload.priority_class,
         imagePullSecrets=pull_secret and [{"name": pull_secret}],
         automountServiceAccountToken=False,
@@ -124,6 +124,7 @@ def _stateful_set(server: GcsServerSpec, pods: WorkloadPods) -> Data:
             "seccompProfile": {"type": "RuntimeDefault"},
         },
     )
+    annotations = {SAFE_TO_EVICT: "false"} | pods.protection(where)
     spec = {
         "replicas": 1,
         "serviceName": name,
@@ -131,7 +132,7 @@ def _stateful_set(server: GcsServerSpec, pods: WorkloadPods) -> Data:
         "podManagementPolicy": "Parallel",
         "selector": {"matchLabels": labels},
         "template": {
-            "metadata": {"labels": labels, "annotations": {SAFE_TO_EVICT: "false"}},
+            "metadata": {"labels": labels, "annotations": annotations},
             "spec": pod,
         },
     }

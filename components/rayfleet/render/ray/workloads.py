@@ -154,7 +154,9 @@ def _job(spec: RayJobSpec, pods: WorkloadPods) -> Manifest:
 
 def _submitter(spec: RayJobSpec, pods: WorkloadPods) -> Data:
     """KubeRay's default has no pull secret, placement, or labels for the network policy."""
-    pod = PodSpec(pool=spec.placed_head.pool, cpu="500m", memory="1Gi")
+    pod = PodSpec(
+        pool=spec.placed_head.pool, pools=spec.placed_head.pools, cpu="500m", memory="1Gi"
+    )
     container = {"name": "ray-job-submitter", "image": image_for(pod, spec, pods)}
     template = pods.template(pod, container, with_stores=False, is_coordinator=True)
     template["spec"]["restartPolicy"] = "Never"

@@ -24,18 +24,16 @@ def pool_zones(pool: NodePoolSpec, cluster_zones: Sequence[str]) -> list[str]:
 def node_group_problems(
     pool: NodePoolSpec, cluster_zones: Sequence[str], cluster_version: str
 ) -> Iterator[Problem]:
+    if pool.karpenter:
+        yield Problem(("karpenter",), "The pool is Karpenter's.", "Use KarpenterPool for it.")
+        return
     if not pool.instance_type:
         yield Problem(("instanceType",), "A pool on EKS needs an instance type.", "Add it.")
         return
     for key in ("gpu", "architecture"):
         if getattr(pool, key) is not None:
             yield Problem((key,), f"On EKS, {key} follows from the instance type.", "Remove it.")
-    for zone in sorted(set(pool.zones or ()) - set(cluster_zones)):
-        yield Problem(
-            ("zones",),
-            f"The cluster has no subnet in {zone}.",
-            f"Add it at the end of eks.zones, or use one of: {', '.join(cluster_zones)}.",
-        )
+    yield from subnet_and_disk_problems(pool, cluster_zones)
     if (
         pool.version
         and not 0
@@ -47,15 +45,24 @@ def node_group_problems(
             f"Nodes of {pool.version} cannot join a cluster of {cluster_version}.",
             f"Use the cluster's version, or one at most {_MAX_VERSION_SKEW} older.",
         )
+    yield from _label_problems(pool)
+    yield from _taint_problems(pool)
+    yield from _capacity_problems(pool)
+
+
+def subnet_and_disk_problems(pool: NodePoolSpec, cluster_zones: Sequence[str]) -> Iterator[Problem]:
+    for zone in sorted(set(pool.zones or ()) - set(cluster_zones)):
+        yield Problem(
+            ("zones",),
+            f"The cluster has no subnet in {zone}.",
+            f"Add it at the end of eks.zones, or use one of: {', '.join(cluster_zones)}.",
+        )
     if pool.disk_size and not _MIN_DISK_GIB <= parse_quantity(pool.disk_size) / GI <= _MAX_DISK_GIB:
         yield Problem(
             ("diskSize",),
             f"A node cannot have a disk of {pool.disk_size}.",
             f"Use {_MIN_DISK_GIB}Gi, the image's size, to {_MAX_DISK_GIB}Gi.",
         )
-    yield from _label_problems(pool)
-    yield from _taint_problems(pool)
-    yield from _capacity_problems(pool)
 
 
 def _label_problems(pool: NodePoolSpec) -> Iterator[Problem]:

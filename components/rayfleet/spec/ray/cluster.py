@@ -96,10 +96,10 @@ class RayWorkloadSpec(WorkloadSpec):
     @property
     def placed_head(self) -> HeadSpec:
         """A hard topology limit covers the head too, so its pool defaults to the workers'."""
-        pools = [group.pool for _, group in sorted(self.workers.items()) if group.pool]
-        if self.head.pool or not pools or not self.topology or self.topology.mode != "hard":
+        placed = [group for _, group in sorted(self.workers.items()) if group.pool_names]
+        if self.head.pool_names or not placed or not self.topology or self.topology.mode != "hard":
             return self.head
-        return self.head.model_copy(update={"pool": pools[0]})
+        return self.head.model_copy(update={"pool": placed[0].pool, "pools": placed[0].pools})
 
     @property
     def autoscales(self) -> bool:

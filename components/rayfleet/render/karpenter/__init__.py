@@ -1,0 +1,1 @@
+"""Karpenter: NodePools and EC2NodeClasses, the controller, and what they need in AWS."""
