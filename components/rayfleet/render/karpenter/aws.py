@@ -55,7 +55,7 @@ def render_karpenter_aws(
     profile = resources.add(types.INSTANCE_PROFILE, "nodes", inputs, after=cluster.ready)
     statements = _controller_statements(cluster, queue.ref("arn"))
     identity = Identity(NAMESPACE, KARPENTER_CHART.name, statements, origin)
-    made = [*resources.made, *render_identity(name, identity, cluster)]
+    made = [*resources.made, *render_identity(f"{name}.controller", identity, cluster)]
     efa_groups, placement_groups = {}, {}
     for pool_name, pool in sorted(pools.items()):
         if pool.karpenter and pool.efa:
