@@ -61,13 +61,18 @@ def ray_errors(key, settings, name="a"):
 @pytest.mark.parametrize(
     ("key", "settings", "path", "words"),
     [
-        ("clusters", "version: 2.9.0", "version", "2.52.0 or later"),
+        ("clusters", "version: 2.8.1", "version", "2.9.0 or later"),
         ("clusters", "cluster: man", "cluster", "Did you mean 'main'"),
         ("clusters", "priorityClass: hihg", "priorityClass", "Did you mean 'high'"),
         ("clusters", "image_pull_secret: a", "image_pull_secret", "'imagePullSecret'"),
         ("clusters", "image: 'rayproject/ray:2.57.0-py312'", "image", "The tag is 2.57.0"),
         ("clusters", "image: 'rayproject/ray:latest'", "image", "The tag is latest"),
-        ("clusters", "image: 'rayproject/ray:{version}'", "image", "has Python 3.10"),
+        (
+            "clusters",
+            "image: 'rayproject/ray:{version}', python: '3.12'",
+            "image",
+            "has Python 3.10",
+        ),
         ("clusters", "image: 'a:1', gpuImage: 'b:{version}'", "image", "one Ray version"),
         ("clusters", "image: 'a:{ray}'", "image", "placeholder"),
         ("clusters", "head: {memory: 8}", "head.memory", "counts bytes"),

@@ -34,6 +34,7 @@ def operators_on(view: ClusterView) -> Iterator[Operator]:
         yield Operator("Volcano", render.volcano, args, volcano.operator, VOLCANO_CHART, "volcano")
     if ray := view.ray:
         args = {"spec": ray.operator, "volcano": bool(volcano), "cron_jobs": ray.has_scheduled_jobs}
+        args["tls"] = ray.has_tls
         yield Operator(
             "KubeRayOperator",
             render.kuberay_operator,

@@ -81,10 +81,10 @@ def workload_identities(view: ClusterView, cluster: ClusterHandle) -> list[Ident
     """A ServiceAccount has one role, so workloads that share one share their grants."""
     sharing: dict[tuple[str, str], list[WorkloadPods]] = {}
     for pods in workload_pods(view):
-        if pods.service_account and any(one.store.s3 for one in pods.attached):
+        if pods.service_account and pods.buckets:
             sharing.setdefault((pods.spec.namespace, pods.service_account), []).append(pods)
     grants = {
-        account: ([one for pods in users for one in pods.attached], users[0].origin)
+        account: ([one for pods in users for one in pods.buckets], users[0].origin)
         for account, users in sharing.items()
     }
     for team, spec in view.teams.items():

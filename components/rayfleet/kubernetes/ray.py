@@ -27,7 +27,7 @@ class KubeRayOperator(KubernetesComponent):
     """The operator, after its CRDs.
 
     With `volcano`, every Ray pod on the cluster is gang-scheduled, and this must depend on
-    Volcano. `cron_jobs` lets it run jobs that have a schedule.
+    Volcano. `cron_jobs` lets it run jobs that have a schedule, and `tls` workloads with that key.
     """
 
     def __init__(
@@ -37,11 +37,12 @@ class KubeRayOperator(KubernetesComponent):
         *,
         volcano: bool = False,
         cron_jobs: bool = False,
+        tls: bool = False,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         super().__init__(name, opts)
         if spec.install:
-            release = kuberay_release(spec, volcano=volcano, cron_jobs=cron_jobs)
+            release = kuberay_release(spec, volcano=volcano, cron_jobs=cron_jobs, tls=tls)
             register_chart(name, release, self._child_options())
         self.register_outputs({})
 

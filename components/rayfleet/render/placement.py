@@ -16,6 +16,8 @@ def placement(pod: PodSpec, pool: NodeShape | None, pools: Collection[NodeShape]
         }
     if pod.gpu:
         return {"tolerations": tolerations_for([GPU_TAINT])}
+    if pod.node_selector or "nodeAffinity" in pod.affinity:
+        return {}  # They may well select GPU nodes.
     return {"affinity": _off_gpu_nodes(pools)}
 
 

@@ -1,6 +1,5 @@
 """Pod templates: from a size and a pool to resources, placement and environment."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,32 +7,42 @@ from functools import cached_property
 from rayfleet.conventions.labels import SAFE_TO_EVICT, WORKLOAD_LABEL
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import Data, Manifest, NodeShape
+from rayfleet.render.containers import (
+    command_fields,
+    container_fields,
+    literal,
+    requests_and_limits,
+)
 from rayfleet.render.gpu.efa import efa_requests
 from rayfleet.render.late import config_secret
 from rayfleet.render.monitoring.logs import log_store
 from rayfleet.render.objects import kubernetes_object, present
 from rayfleet.render.placement import in_order_of_preference, karpenter_protection, placement
 from rayfleet.render.platform import Platform
+from rayfleet.render.pod_settings import (
+    pod_security_context,
+    with_own_placement,
+    with_workload_settings,
+)
 from rayfleet.render.storage.attachments import Attachment, attachments
 from rayfleet.render.storage.environment import store_environment, variable_clashes
 from rayfleet.render.storage.mounts import PodStores
+from rayfleet.render.storage.pod_mounts import PodVolumes, WorkloadFiles
 from rayfleet.render.volcano.qos import PodQos, memory_qos
+from rayfleet.spec.containers import ContainerSpec, ExtraContainerSpec
 from rayfleet.spec.problems import Problem, SpecError, choices
 from rayfleet.spec.quantity import GPU
 from rayfleet.spec.ray.cluster import RayWorkloadSpec
 from rayfleet.spec.ray.groups import HeadSpec
-from rayfleet.spec.secret import SecretRef
+from rayfleet.spec.ray.version import VERSION_PLACEHOLDER
+from rayfleet.spec.secret import EnvValue, SecretRef, ValueRef
 from rayfleet.spec.workload import PodSpec, WorkloadSpec
 
 KIND_LABEL = "rayfleet.io/kind"
 
 # Losing one pod of a gang wastes the rest, so scale-down must wait for them.
 _NOT_SAFE_TO_EVICT = {SAFE_TO_EVICT: "false"}
-
-
-def literal(text: str) -> str:
-    """Keeps the kubelet from reading `$(NAME)` and `$$` in a command or a variable."""
-    return re.sub(r"\$(?=[$(])", "$$", text)
+_SIDECAR_SIZE = ("100m", "128Mi")
 
 
 @dataclass
@@ -80,11 +89,19 @@ class WorkloadPods:
             return None
         return log_store(logs, self.platform.stores, self.spec.namespace, self.name)
 
+    @cached_property
+    def _files(self) -> WorkloadFiles:
+        return WorkloadFiles(self.qualified_name)
+
+    @cached_property
+    def buckets(self) -> list[Attachment]:
+        """What its AWS role is for."""
+        return [one for one in self.attached if one.store.s3]
+
     @property
     def service_account(self) -> str | None:
         """A workload with an S3 bucket gets its own ServiceAccount, to carry its AWS role."""
-        has_bucket = any(one.store.s3 for one in self.attached)
-        return self.spec.service_account or (self.qualified_name if has_bucket else None)
+        return self.spec.service_account or (self.qualified_name if self.buckets else None)
 
     def template(
         self,
@@ -95,47 +112,105 @@ class WorkloadPods:
         with_stores: bool = True,
         is_coordinator: bool = False,
     ) -> Data:
-        spec = self.spec
-        amounts = {"cpu": pod.cpu, "memory": pod.memory}
+        spec, is_head = self.spec, isinstance(pod, HeadSpec)
+        pod = with_workload_settings(pod, spec, is_helper=not with_stores)
         annotations = _NOT_SAFE_TO_EVICT | self.protection(pod)
         place = self.placement(pod)
         if qos := self.qos_of(pod, is_coordinator):
-            amounts, place = qos.amounts(amounts), qos.placement(place)
+            place = qos.placement(place)
             annotations |= qos.annotations()
-        if pod.gpu:
-            amounts[self.gpu_resource(pod)] = str(pod.gpu)
-        if pod.efa:
-            amounts |= efa_requests(pod, self.pool_of(pod), self.origin)
-        amounts |= sorted(pod.extended_resources.items())
         attached = self._own_stores if with_stores else []
-        stores = PodStores(attached, self.qualified_name, on_head=isinstance(pod, HeadSpec))
-        from_stores = store_environment(attached, self.platform.region)
-        account = self.service_account if with_stores else spec.service_account
-        container = container | present(
-            env=self.environment(from_stores | spec.env | pod.env),
-            volumeMounts=[*container.get("volumeMounts", ()), *stores.mounts()],
-            resources={"requests": stores.requests() | amounts, "limits": dict(amounts)},
-            securityContext={"allowPrivilegeEscalation": False},
+        stores = PodStores(attached, self.qualified_name, on_head=is_head)
+        volumes = PodVolumes(self._files, self.origin, stores.volumes())
+        own_mounts = [*container.get("volumeMounts", ()), *stores.mounts()]
+        requests, limits = self._resources(pod, pod.cpu, pod.memory, qos, self._devices(pod))
+        main = container_fields(pod) | container
+        main |= present(
+            name=pod.container_name,
+            env=self.environment(store_environment(attached, self.platform.region) | pod.env),
+            volumeMounts=volumes.main_mounts(own_mounts, pod.mounts),
+            resources=present(requests=stores.requests() | requests, limits=limits),
         )
+        before, beside = self._extra_containers(pod, main.get("image"), volumes, qos)
+        own_account = pod.service_account or spec.service_account
         return {
             "metadata": {
                 "labels": dict(sorted(spec.labels.items())) | self.selector,
-                "annotations": annotations | stores.annotations(),
+                "annotations": annotations
+                | pod.annotations
+                | stores.annotations()
+                | volumes.annotations(),
             },
             "spec": present(
-                initContainers=stores.init_containers(container.get("image")),
-                containers=[container],
-                volumes=stores.volumes(),
-                **place,
+                initContainers=[*stores.init_containers(main.get("image")), *before],
+                containers=[main, *beside],
+                volumes=volumes.volumes,
+                **with_own_placement(place, pod, self.origin),
                 priorityClassName=spec.priority_class,
-                serviceAccountName=account,
-                automountServiceAccountToken=(
-                    None if needs_api_token or spec.service_account else False
-                ),
+                serviceAccountName=self._account(pod) if with_stores else own_account,
+                automountServiceAccountToken=None if needs_api_token or own_account else False,
                 imagePullSecrets=spec.image_pull_secret and [{"name": spec.image_pull_secret}],
-                securityContext={"seccompProfile": {"type": "RuntimeDefault"}},
+                securityContext=pod_security_context(pod),
+                terminationGracePeriodSeconds=pod.termination_grace_period_seconds,
             ),
         }
+
+    def _devices(self, pod: PodSpec) -> dict[str, str]:
+        amounts = {self.gpu_resource(pod): str(pod.gpu)} if pod.gpu else {}
+        if pod.efa:
+            amounts |= efa_requests(pod, self.pool_of(pod), self.origin)
+        return amounts | dict(sorted(pod.extended_resources.items()))
+
+    def _resources(
+        self, spec: ContainerSpec, cpu: str, memory: str, qos: PodQos | None, more: dict[str, str]
+    ) -> tuple[dict[str, str], dict[str, str]]:
+        amounts = {"cpu": cpu, "memory": memory}
+        amounts = qos.amounts(amounts) if qos else amounts
+        if oversold := sorted(
+            ({"cpu", "memory"} - amounts.keys()) & {*spec.requests, *spec.unlimited}
+        ):
+            message = f"An offline pod gets {oversold[0]} as a batch resource, which has one size."
+            raise SpecError(
+                [Problem(self.origin, message, "Remove it from requests and unlimited.")]
+            )
+        return requests_and_limits(spec, amounts | more)
+
+    def _extra_containers(
+        self, pod: PodSpec, image: str | None, volumes: PodVolumes, qos: PodQos | None
+    ) -> tuple[list[Data], list[Data]]:
+        """The pod's further init containers, and its further containers."""
+
+        def rendered(name: str, one: ExtraContainerSpec, cpu: str, memory: str) -> Data:
+            requests, limits = self._resources(one, one.cpu or cpu, one.memory or memory, qos, {})
+            return present(
+                name=name,
+                image=self.with_version(one.image) if one.image else image,
+                **command_fields(one.command, one.args),
+                **container_fields(one),
+                env=self.environment(one.env),
+                volumeMounts=volumes.mounts(one.mounts, name),
+                resources=present(requests=requests, limits=limits),
+            )
+
+        first = [rendered(*one, pod.cpu, pod.memory) for one in sorted(pod.init_containers.items())]
+        sidecars = [rendered(*one, *_SIDECAR_SIZE) for one in sorted(pod.sidecars.items())]
+        if isinstance(self.spec, RayWorkloadSpec):
+            # KubeRay counts only ordinary containers toward a gang, and ends the pod with Ray.
+            return first, sidecars
+        # An ordinary container that runs on would keep a job's pod from ever completing.
+        return [*first, *(one | {"restartPolicy": "Always"} for one in sidecars)], []
+
+    def with_version(self, image: str) -> str:
+        if isinstance(self.spec, RayWorkloadSpec):
+            return image.replace(VERSION_PLACEHOLDER, self.spec.version)
+        return image
+
+    def _account(self, pod: PodSpec) -> str | None:
+        if pod.service_account and self.platform.region and self.buckets:
+            message = "The right to use the buckets goes to the workload's ServiceAccount alone."
+            fix = "Set serviceAccount on the workload, and not on a group."
+            raise SpecError([Problem(self.origin, message, fix)])
+        return pod.service_account or self.service_account
 
     def pool_of(self, pod: PodSpec) -> NodeShape | None:
         """The pool that it names, or prefers."""
@@ -169,7 +244,12 @@ class WorkloadPods:
         pool = self.pool_of(pod)
         return pool.gpu_resource if pool else GPU
 
-    def value_from(self, reference: SecretRef) -> Data:
+    def value_from(self, reference: SecretRef | ValueRef) -> Data:
+        if isinstance(reference, ValueRef):
+            if reference.field:
+                return {"valueFrom": {"fieldRef": {"fieldPath": reference.field}}}
+            entry = {"name": reference.config_map, "key": reference.key}
+            return {"valueFrom": {"configMapKeyRef": entry}}
         name, key = reference.secret, reference.key
         if reference.from_config:
             self._config_secrets.add(reference.from_config)
@@ -180,6 +260,7 @@ class WorkloadPods:
         """The objects that the templates refer to. Call it after the last `template`."""
         name, namespace = self.qualified_name, self.spec.namespace
         bodies = PodStores(self.attached, name).config_maps(namespace)
+        bodies += self._files.config_maps(namespace)
         if self.service_account and not self.spec.service_account:
             bodies.append(kubernetes_object("v1", "ServiceAccount", name, namespace))
         if self._config_secrets:
@@ -197,7 +278,7 @@ class WorkloadPods:
             raise SpecError(problems)
         return qos
 
-    def environment(self, env: Mapping[str, str | SecretRef]) -> list[Data]:
+    def environment(self, env: Mapping[str, EnvValue]) -> list[Data]:
         return [
             {"name": name}
             | ({"value": literal(value)} if isinstance(value, str) else self.value_from(value))

@@ -176,7 +176,7 @@ class ScratchSpec(Spec):
     """Node disk that a Ray head reserves."""
 
 
-_KINDS = ("s3", "s3_compatible", "nfs", "efs", "lustre", "hdfs", "scratch")
+_KINDS = ("s3", "s3_compatible", "nfs", "efs", "lustre", "claim", "hdfs", "scratch")
 
 
 class StoreSpec(Spec):
@@ -190,6 +190,8 @@ class StoreSpec(Spec):
     """An EFS file system."""
     lustre: LustreSpec | None = None
     """An FSx for Lustre file system."""
+    claim: ObjectName | None = None
+    """A PersistentVolumeClaim that exists, in the namespace of each workload that uses it."""
     hdfs: HdfsSpec | None = None
     """A Hadoop client's configuration."""
     scratch: ScratchSpec | None = None
@@ -215,19 +217,23 @@ class StoreSpec(Spec):
     def is_file_system(self) -> bool:
         return bool(self.nfs or self.efs or self.lustre)
 
+    @property
+    def can_be_read_only(self) -> bool:
+        return bool(self.s3 or self.claim or self.is_file_system)
+
     def problems(self) -> Iterator[Problem]:
         count = sum(getattr(self, kind) is not None for kind in _KINDS)
         if count != 1:
             yield Problem(
                 (),
                 f"A store is of one kind, and this names {count}.",
-                "Give one of: s3, s3Compatible, nfs, efs, lustre, hdfs, scratch.",
+                "Give one of: s3, s3Compatible, nfs, efs, lustre, claim, hdfs, scratch.",
             )
             return
         if self.mount_path == "/" or (self.mount_path and (self.s3 or self.s3_compatible)):
             why = "That is the image's root." if self.mount_path == "/" else "It is not mounted."
             yield Problem(("mountPath",), why, "Remove it.")
-        if self.read_only and not (self.s3 or self.is_file_system):
+        if self.read_only and not self.can_be_read_only:
             yield Problem(
                 ("readOnly",), "rayfleet cannot stop writes to this kind of store.", "Remove it."
             )

@@ -11,9 +11,10 @@ from pydantic import (
     model_validator,
 )
 
-from rayfleet.spec.base import Spec
+from rayfleet.spec.containers import ContainerSpec
 from rayfleet.spec.freeform import Freeform
 from rayfleet.spec.karmada.placement import PlacementSpec
+from rayfleet.spec.pod_settings import PodSettings
 from rayfleet.spec.problems import Problem, problems_in, validation_error
 from rayfleet.spec.quantity import GPU
 from rayfleet.spec.references import (
@@ -31,16 +32,16 @@ from rayfleet.spec.values import Bytes, Count, Cpu, Labels, Name, ObjectName, Po
 from rayfleet.versions import LATEST_POD_DEFAULTS
 
 
-class PodSpec(Spec):
+class PodSpec(PodSettings, ContainerSpec):
     pool: PoolName | None = None
     """The node pool, which gives the selector and tolerations. Left out, a pod with GPUs goes
     to any GPU node and a pod without stays off them."""
     pools: list[PoolName] = Field(default_factory=list, max_length=10)
     """Instead of `pool`: several, in order of preference."""
     cpu: Cpu = "1"
-    """Cores for each pod, as both request and limit."""
+    """Cores for each pod: its limit, and its request unless `requests` has a lower one."""
     memory: Bytes = "4Gi"
-    """Memory for each pod, as both request and limit."""
+    """Memory for each pod, likewise."""
     gpu: Count = 0
     """GPUs for each pod."""
     efa: bool = False
@@ -50,6 +51,10 @@ class PodSpec(Spec):
     """Further Kubernetes resources for each pod, by their full names."""
     env: Env = Field(default_factory=dict)
     """Environment variables, over the workload's."""
+    service_account: ObjectName | None = None
+    """An existing ServiceAccount for these pods, over the workload's."""
+    container_name: Name | None = None
+    """The main container's name. Left out: `ray-head`, `ray-worker`, or the task's name."""
 
     @property
     def pool_names(self) -> list[str]:
@@ -58,6 +63,9 @@ class PodSpec(Spec):
     def problems(self) -> Iterator[Problem]:
         if self.pool and self.pools:
             yield Problem(("pools",), "Both pool and pools are given.", "Keep one.")
+        yield from super().problems()
+        limits = {**self.extended_resources, "cpu": self.cpu, "memory": self.memory}
+        yield from self.request_problems(limits)
         for resource in ("cpu", "memory", GPU):
             if resource in self.extended_resources:
                 key = short_name(resource)
@@ -75,7 +83,7 @@ class PodSpec(Spec):
             )
 
 
-class WorkloadSpec(SchedulingSpec):
+class WorkloadSpec(SchedulingSpec, PodSettings):
     cluster: ClusterName | None = None
     """The cluster that it runs on. Optional while the stack has only one."""
     placement: PlacementSpec | None = None
@@ -91,7 +99,8 @@ class WorkloadSpec(SchedulingSpec):
     service_account: ObjectName | None = None
     """An existing ServiceAccount for its pods. Left out, they get no API token they do not need."""
     env: Env = Field(default_factory=dict)
-    """Environment variables for every pod: text, or a pointer to a secret."""
+    """Environment variables for every pod: text, or a pointer to a secret, to a key of a
+    ConfigMap or to a field of the pod."""
     stores: list[StoreName] = Field(default_factory=list)
     """Stores of `rayfleet:storage` that its pods can read and write."""
     read_only_stores: list[StoreName] = Field(default_factory=list)

@@ -137,9 +137,9 @@ def volcano_job(
 
 
 def kuberay_operator(
-    name: str, spec: KubeRayOperatorSpec, *, volcano: bool, cron_jobs: bool, **_: object
+    name: str, spec: KubeRayOperatorSpec, *, volcano: bool, cron_jobs: bool, tls: bool, **_: object
 ) -> RenderedComponent:
-    release = kuberay_release(spec, volcano=volcano, cron_jobs=cron_jobs)
+    release = kuberay_release(spec, volcano=volcano, cron_jobs=cron_jobs, tls=tls)
     return RenderedComponent(Rendered(charts=(release,) if spec.install else ()))
 
 

@@ -5,9 +5,9 @@ import io
 
 from rayfleet.conventions.labels import APP_NAME_LABEL
 from rayfleet.render.bundle import Data
+from rayfleet.render.containers import literal
 from rayfleet.render.ingress.backends import Backend
 from rayfleet.render.objects import NO_WAIT, kubernetes_object
-from rayfleet.render.pods import literal
 from rayfleet.spec.ingress import IngressSpec
 from rayfleet.spec.secret import SecretRef
 from rayfleet.versions import LOGIN_PROXY_IMAGE

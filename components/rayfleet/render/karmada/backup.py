@@ -12,11 +12,11 @@ from rayfleet.conventions.images import ImageRef
 from rayfleet.conventions.labels import APP_NAME_LABEL, OS_LABEL
 from rayfleet.render.aws.iam import Identity, allow
 from rayfleet.render.bundle import Data, Manifest
+from rayfleet.render.containers import literal
 from rayfleet.render.karmada.names import ETCD_PODS, SYSTEM_NAMESPACE
 from rayfleet.render.late import config_secret
 from rayfleet.render.objects import kubernetes_object, present
 from rayfleet.render.patch import patched_object
-from rayfleet.render.pods import literal
 from rayfleet.render.storage.attachments import Attachment
 from rayfleet.render.storage.environment import store_environment
 from rayfleet.spec.karmada.backup import BackupSpec

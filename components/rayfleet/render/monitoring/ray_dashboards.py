@@ -5,15 +5,15 @@ from importlib.resources import files
 
 from rayfleet.conventions.labels import ARCHITECTURE_LABEL
 from rayfleet.render.bundle import Data, Manifest
+from rayfleet.render.containers import literal
 from rayfleet.render.monitoring.metrics_view import RAY_DASHBOARDS, dashboard_uid, uid_variables
 from rayfleet.render.monitoring.names import DASHBOARD_LABELS
 from rayfleet.render.monitoring.pods import pod_placement, resources
 from rayfleet.render.monitoring.watched import Watched
 from rayfleet.render.objects import NO_WAIT, kubernetes_object, run_anew_on_edit
 from rayfleet.render.placement import has_gpus
-from rayfleet.render.pods import literal
 from rayfleet.spec.monitoring.section import ClusterMonitoringSpec, GrafanaSpec
-from rayfleet.spec.ray.cluster import VERSION_PLACEHOLDER
+from rayfleet.spec.ray.version import VERSION_PLACEHOLDER
 
 ACCOUNT_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount"
 

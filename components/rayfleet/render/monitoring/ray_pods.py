@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from rayfleet.render.bundle import Data
+from rayfleet.render.containers import literal
 from rayfleet.render.monitoring.logs import SCRIPT, STORE_FOLDER, destination
-from rayfleet.render.pods import WorkloadPods, literal
-from rayfleet.render.storage.attachments import RAY_TEMP_FOLDER, Attachment
+from rayfleet.render.pods import WorkloadPods
+from rayfleet.render.storage.attachments import RAY_TEMP_FOLDER, RAY_TEMP_VOLUME, Attachment
 from rayfleet.render.storage.mounts import PodStores
 from rayfleet.spec.monitoring.section import LogsSpec
 from rayfleet.spec.ray.cluster import RayWorkloadSpec
@@ -16,8 +17,6 @@ OPEN_METRICS = {"RAY_AUTH_SKIP_METRICS": "1"}
 """Exempts metrics from token auth: one monitor scrapes all clusters, and has no token."""
 
 _SIZE = {"cpu": "50m", "memory": "128Mi"}
-# KubeRay mounts the volume of this name in the autoscaler too.
-_TEMP_VOLUME = "ray-logs"
 
 
 def add_monitoring(
@@ -50,7 +49,7 @@ def _temp_mount(pod: Data, folder: str) -> Data:
     holding = [mount for mount in mounts if f"{folder}/".startswith(mount["mountPath"] + "/")]
     if holding:
         return dict(max(holding, key=lambda mount: len(mount["mountPath"])))
-    name = _TEMP_VOLUME if folder == RAY_TEMP_FOLDER else "ray-temp"
+    name = RAY_TEMP_VOLUME if folder == RAY_TEMP_FOLDER else "ray-temp"
     _add_by_name(pod, "volumes", [{"name": name, "emptyDir": {}}])
     ray["volumeMounts"] = [*mounts, {"name": name, "mountPath": folder}]
     return {"name": name, "mountPath": folder}

@@ -2,7 +2,7 @@
 
 import shlex
 
-from rayfleet.render.ray.ports import HEAD_PORTS
+from rayfleet.render.ray.ports import HEAD_PORTS, port_numbers
 from rayfleet.render.ray.side_by_side import head_service_name, is_side_by_side_cluster
 from rayfleet.render.ray.workloads import ray_kind
 from rayfleet.spec.ray.cluster import RayWorkloadSpec
@@ -31,7 +31,7 @@ def access_details(name: str, spec: RayWorkloadSpec, context: str | None) -> dic
     }
     if kind == "RayService":
         details["serve_address"] = (
-            f"http://{name}-serve-svc.{spec.namespace}.svc:{HEAD_PORTS['serve']}"
+            f"http://{name}-serve-svc.{spec.namespace}.svc:{port_numbers(spec)['serve']}"
         )
     if spec.auth == "token":
         owner = ("Service", head) if is_side_by_side_cluster(spec) else (kind, name)

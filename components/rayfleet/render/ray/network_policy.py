@@ -10,7 +10,7 @@ from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.objects import kubernetes_object, present
 from rayfleet.render.patch import patched_object
 from rayfleet.render.pods import WorkloadPods
-from rayfleet.render.ray.ports import HEAD_PORTS, METRICS_PORTS
+from rayfleet.render.ray.ports import METRICS_PORTS, port_numbers
 from rayfleet.spec.ray.cluster import RayWorkloadSpec
 from rayfleet.spec.ray.network import EgressSpec, PeerSpec
 from rayfleet.spec.ray.service import RayServiceSpec
@@ -47,6 +47,7 @@ def network_policy(spec: RayWorkloadSpec, pods: WorkloadPods) -> list[Manifest]:
 
 def _ingress(spec: RayWorkloadSpec, pods: WorkloadPods) -> list[Data]:
     serves = isinstance(spec, RayServiceSpec)
+    ports = port_numbers(spec)
     kuberay = pods.platform.kuberay
     operator = PeerSpec(namespace=kuberay.namespace, pod_labels=kuberay.pod_labels)
     usual_ports = ("serve",) if serves else ("dashboard", "client")
@@ -56,7 +57,7 @@ def _ingress(spec: RayWorkloadSpec, pods: WorkloadPods) -> list[Data]:
     ]
     admitted += ((c, c.ports or usual_ports) for _, c in sorted(spec.network.clients.items()))
     return [
-        {"from": [network_peer(peer)], "ports": tcp_ports(HEAD_PORTS[name] for name in names)}
+        {"from": [network_peer(peer)], "ports": tcp_ports(ports[name] for name in names)}
         for peer, names in admitted
     ]
 
@@ -76,11 +77,11 @@ def _egress(egress: EgressSpec, pods: WorkloadPods) -> list[Data]:
         rules.append(_to_ranges([*egress.api_server, *service], [443, 6443]))
     if pods.platform.region and pods.service_account:
         rules.append(_to_ranges([_POD_IDENTITY_AGENT], [80]))
-    if pods.kind == "RayService":
+    if isinstance(pods.spec, RayServiceSpec):
         # EKS opens `<name>-serve-svc` only to a peer whose labels are all in its selector. Other
         # services' pods have this label too, and their own policies keep these pods out.
         serving = network_peer(PeerSpec(pod_labels={RAY_SERVE_LABEL: "true"}))
-        rules.append({"to": [serving], "ports": tcp_ports([HEAD_PORTS["serve"]])})
+        rules.append({"to": [serving], "ports": tcp_ports([port_numbers(pods.spec)["serve"]])})
     for _, destination in sorted(egress.allow.items()):
         rules.append(present(to=[network_peer(destination)], ports=tcp_ports(destination.ports)))
     return rules

@@ -6,13 +6,16 @@ from rayfleet.spec.ray.section import KubeRayOperatorSpec
 from rayfleet.versions import KUBERAY_CHART
 
 
-def kuberay_release(spec: KubeRayOperatorSpec, *, volcano: bool, cron_jobs: bool) -> ChartRelease:
+def kuberay_release(
+    spec: KubeRayOperatorSpec, *, volcano: bool, cron_jobs: bool, tls: bool = False
+) -> ChartRelease:
     size = {"cpu": "500m", "memory": "1Gi"}
     values: Data = {"resources": {"requests": size, "limits": dict(size)}}
     if volcano:
         values["batchScheduler"] = {"name": "volcano"}
-    if cron_jobs:
-        values["featureGates"] = [{"name": "RayCronJob", "enabled": True}]
+    gates = {"RayCronJob": cron_jobs, "RayClusterMTLS": tls}
+    if any(gates.values()):
+        values["featureGates"] = [{"name": name, "enabled": True} for name in gates if gates[name]]
     return ChartRelease(
         name="kuberay-operator",
         namespace=spec.namespace,

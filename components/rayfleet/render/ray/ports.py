@@ -1,5 +1,7 @@
 """Ray's ports, under the names that KubeRay and the PodMonitor use."""
 
+from rayfleet.spec.ray.cluster import RayWorkloadSpec
+
 HEAD_PORTS = {
     "gcs-server": 6379,
     "dashboard": 8265,
@@ -10,3 +12,14 @@ HEAD_PORTS = {
     "dash-metrics": 44227,
 }
 METRICS_PORTS = ("metrics", "as-metrics", "dash-metrics")
+
+
+def head_ports(spec: RayWorkloadSpec) -> dict[str, int]:
+    """Ray's, and the head's own. One with the number of Ray's gives that port another name."""
+    own = dict(sorted(spec.head.ports.items()))
+    return {name: port for name, port in HEAD_PORTS.items() if port not in own.values()} | own
+
+
+def port_numbers(spec: RayWorkloadSpec) -> dict[str, int]:
+    """By Ray's names. Only `serve` can differ from the usual."""
+    return HEAD_PORTS | {"serve": spec.head.ports.get("serve", HEAD_PORTS["serve"])}

@@ -9,7 +9,7 @@ from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.objects import NO_WAIT, kubernetes_object
 from rayfleet.render.patch import merged
 from rayfleet.render.pods import WorkloadPods
-from rayfleet.render.ray.ports import HEAD_PORTS
+from rayfleet.render.ray.ports import port_numbers
 from rayfleet.spec.ray.cluster import RayClusterSpec, RayWorkloadSpec
 
 UPGRADE_ANNOTATION = "rayfleet.io/upgrade"
@@ -57,7 +57,7 @@ def active_service(cluster: Manifest, spec: RayWorkloadSpec, pods: WorkloadPods)
         spec={
             "type": "ClusterIP",
             "selector": selector,
-            "ports": [{"name": port, "port": HEAD_PORTS[port]} for port in _CLIENT_PORTS],
+            "ports": [{"name": port, "port": port_numbers(spec)[port]} for port in _CLIENT_PORTS],
         },
     )
     return Manifest(body, cluster.origin)

@@ -51,6 +51,8 @@ _SERVICE_REVISION_FIELD = "spec.rayClusterConfig.headGroupSpec.template." + meta
     "annotations", REVISION_ANNOTATION
 )
 _MAX_SUFFIXED_NAME_LENGTH = 47
+_PLACEMENT = ("pool", "pools", "node_selector", "tolerations")
+_MODES = {"head": "SidecarMode", "client": "InteractiveMode"}
 
 
 def render_ray_workload(
@@ -133,10 +135,14 @@ def _service(spec: RayServiceSpec, pods: WorkloadPods) -> Manifest:
 
 def _job(spec: RayJobSpec, pods: WorkloadPods) -> Manifest:
     runtime_env = spec.runtime_env.in_ray_spelling()
+    custom, mode = spec.driver.resources, _MODES.get(spec.submit_from or "", "HTTPMode")
     job = present(
-        entrypoint=spec.entrypoint,
+        entrypoint=None if spec.submit_from == "client" else spec.entrypoint,
+        entrypointNumCpus=spec.driver.cpu,
+        entrypointNumGpus=spec.driver.gpu,
+        entrypointResources=json.dumps(custom, sort_keys=True) if custom else None,
         runtimeEnvYAML=to_yaml(runtime_env) if runtime_env else None,
-        submissionMode="K8sJobMode" if spec.has_submitter_pod else "HTTPMode",
+        submissionMode="K8sJobMode" if spec.has_submitter_pod else mode,
         activeDeadlineSeconds=spec.deadline_seconds,
         backoffLimit=spec.retries,
         shutdownAfterJobFinishes=spec.teardown,
@@ -154,10 +160,11 @@ def _job(spec: RayJobSpec, pods: WorkloadPods) -> Manifest:
 
 def _submitter(spec: RayJobSpec, pods: WorkloadPods) -> Data:
     """KubeRay's default has no pull secret, placement, or labels for the network policy."""
-    pod = PodSpec(
-        pool=spec.placed_head.pool, pools=spec.placed_head.pools, cpu="500m", memory="1Gi"
-    )
-    container = {"name": "ray-job-submitter", "image": image_for(pod, spec, pods)}
+    head = spec.placed_head
+    like_head = {name: getattr(head, name) for name in _PLACEMENT}
+    pod = PodSpec(**like_head, cpu="500m", memory="1Gi")
+    image = image_for(head if head.image else pod, spec, pods)
+    container = {"name": "ray-job-submitter", "image": image}
     template = pods.template(pod, container, with_stores=False, is_coordinator=True)
     template["spec"]["restartPolicy"] = "Never"
     return template
@@ -174,7 +181,7 @@ def _gang_labels(pods: WorkloadPods) -> Data:
 def _annotations(spec: RayWorkloadSpec) -> Data:
     # The list of worker groups has one owner, and it passes to whoever writes it: the autoscaler
     # when it scales, the operator when it adds a finalizer. Every later edit would conflict.
-    annotations = dict(FORCE_APPLY)
+    annotations = dict(sorted(spec.annotations.items())) | FORCE_APPLY
     if spec.fault_tolerance and isinstance(spec, RayClusterSpec):
         # A foreground delete first removes the ServiceAccount of the Job that cleans Redis.
         annotations[_DELETION_POLICY] = "background"

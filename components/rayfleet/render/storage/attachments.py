@@ -11,6 +11,8 @@ from rayfleet.spec.storage import StoreSpec
 from rayfleet.spec.workload import WorkloadSpec
 
 RAY_TEMP_FOLDER = "/tmp/ray"
+RAY_TEMP_VOLUME = "ray-logs"
+"""KubeRay mounts the volume of this name in the autoscaler too, which must see the head's files."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ def claim_name(name: str, store: StoreSpec) -> str:
     A volume's source is immutable, and a claim cannot be deleted while pods use it. So a store that
     is pointed elsewhere gets a new volume and claim, and the old ones go once the pods have moved.
     """
+    if store.claim:
+        return store.claim
     source = store.nfs or store.efs or store.lustre or store
     identity = source.model_dump(
         exclude={"size", "throughput", "mount_options"}, exclude_defaults=True
@@ -69,7 +73,7 @@ def _problems(workload: WorkloadSpec, found: list[Attachment]) -> Iterator[Probl
     for one in found:
         if one.name in workload.read_only_stores and one.name in workload.stores:
             yield Problem(("readOnlyStores",), f"{one.name} is under stores too.", "Keep one.")
-        elif one.read_only and not (one.store.s3 or one.store.is_file_system):
+        elif one.read_only and not one.store.can_be_read_only:
             yield Problem(
                 ("readOnlyStores",),
                 f"rayfleet cannot stop writes to a store like {one.name}.",

@@ -7,13 +7,15 @@ from fractions import Fraction
 from rayfleet.render.allocatable import DISK
 from rayfleet.render.bundle import Data
 from rayfleet.render.objects import kubernetes_object, present, revision_of
-from rayfleet.render.storage.attachments import RAY_TEMP_FOLDER, Attachment, claim_name
+from rayfleet.render.storage.attachments import (
+    RAY_TEMP_FOLDER,
+    RAY_TEMP_VOLUME,
+    Attachment,
+    claim_name,
+)
 from rayfleet.render.storage.hadoop import hadoop_files
 from rayfleet.spec.quantity import format_quantity, parse_quantity
 from rayfleet.spec.storage import ScratchSpec
-
-# KubeRay mounts the volume of this name in the autoscaler too, which must see the head's files.
-_RAY_TEMP_VOLUME = "ray-logs"
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ class PodStores:
 
 
 def _volume_name(one: Attachment) -> str:
-    return _RAY_TEMP_VOLUME if one.mount_path == RAY_TEMP_FOLDER else f"store-{one.name}"
+    return RAY_TEMP_VOLUME if one.mount_path == RAY_TEMP_FOLDER else f"store-{one.name}"
 
 
 def _mount(one: Attachment) -> Data:

@@ -2,10 +2,11 @@
 
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import Data, WorkloadObjects
+from rayfleet.render.containers import literal
 from rayfleet.render.objects import kubernetes_object, present, run_anew_on_edit
 from rayfleet.render.platform import Platform
 from rayfleet.render.pod_defaults.editions import finished_workload
-from rayfleet.render.pods import WorkloadPods, literal
+from rayfleet.render.pods import WorkloadPods
 from rayfleet.render.written import as_written
 from rayfleet.spec.volcano.job import PolicySpec, TaskSpec, VolcanoJobSpec
 
@@ -20,6 +21,7 @@ def render_volcano_job(
         name,
         spec.namespace,
         labels=spec.labels,
+        annotations=dict(sorted(spec.annotations.items())),
         spec=present(
             schedulerName="volcano",
             queue=spec.queue or "default",
@@ -40,6 +42,8 @@ def render_volcano_job(
 
 def _task(name: str, task: TaskSpec, job: VolcanoJobSpec, pods: WorkloadPods) -> Data:
     shared_memory = task.shared_memory or (task.memory if task.gpu else None)
+    if "/dev/shm" in job.mounts | task.mounts and not task.shared_memory:
+        shared_memory = None
     container = present(
         name=name,
         image=task.image or job.image,

@@ -12,7 +12,7 @@ from rayfleet.spec.monitoring.prometheus import CentralSpec, PrometheusSpec, Rem
 from rayfleet.spec.monitoring.values import BaseUrl
 from rayfleet.spec.operator import ChartSpec, OperatorSpec
 from rayfleet.spec.problems import Problem
-from rayfleet.spec.ray.cluster import RayVersion
+from rayfleet.spec.ray.version import RayVersion
 from rayfleet.spec.references import ClusterName, StoreName
 from rayfleet.spec.secret import SecretRef
 from rayfleet.spec.storage import Prefix

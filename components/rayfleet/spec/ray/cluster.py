@@ -1,47 +1,25 @@
 """A Ray cluster: on its own, or under a job or a service."""
 
-import re
 from collections.abc import Iterator
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import Field, model_validator
 
-from rayfleet.conventions.images import ImageRef
-from rayfleet.conventions.version_numbers import dotted, version_of
+from rayfleet.conventions.version_numbers import Version, version_of
 from rayfleet.spec.base import Spec
-from rayfleet.spec.problems import Problem, invalid
+from rayfleet.spec.containers import PullPolicy
+from rayfleet.spec.problems import Problem
+from rayfleet.spec.ray import releases
 from rayfleet.spec.ray.demand import DemandSpec
 from rayfleet.spec.ray.fault_tolerance import FaultToleranceSpec
 from rayfleet.spec.ray.groups import HeadSpec, WorkerGroupSpec
 from rayfleet.spec.ray.network import NetworkPolicySpec
+from rayfleet.spec.ray.version import RayVersion, version_problems, with_version_defaults
+from rayfleet.spec.secret import Env
 from rayfleet.spec.values import Bytes, Count, Cpu, Image, Name, ObjectName, matching
 from rayfleet.spec.workload import WorkloadSpec
 
-VERSION_PLACEHOLDER = "{version}"
-
 Upgrade = Literal["recreate", "sideBySide"]
-
-# The first release with token authentication, which is on by default.
-_OLDEST_RAY = (2, 52, 0)
-_UPSTREAM_NAME = re.compile(r"(?:.*/)?rayproject/ray[\w-]*")
-_UPSTREAM_TAG = re.compile(r"(?P<tag>[\w.]+)(?:-extra)?(?:-py3(?P<minor>\d+))?")
-
-
-def _supported(version: str) -> str:
-    if version_of(version) < _OLDEST_RAY:
-        raise invalid(
-            f"Ray {version} has no token authentication, and its autoscaler misreads KubeRay's "
-            "group resources.",
-            f"Use {dotted(_OLDEST_RAY)} or later.",
-        )
-    return version
-
-
-RayVersion = Annotated[
-    str,
-    matching(r"\d{1,4}\.\d{1,4}\.\d{1,4}", "Ray version", 'Give all three parts, like "2.58.0".'),
-    AfterValidator(_supported),
-]
 
 
 class AutoscalingSpec(Spec):
@@ -53,17 +31,24 @@ class AutoscalingSpec(Spec):
     """Cores of the autoscaler, which runs in the head pod on top of the head's own."""
     memory: Bytes = "512Mi"
     """Memory of the autoscaler."""
+    version: Literal["v1", "v2"] | None = None
+    """Which of Ray's autoscalers runs. Left out, `v2` from Ray 2.47, and `v1` before."""
+    env: Env = Field(default_factory=dict)
+    """Environment variables of the autoscaler."""
+    image_pull_policy: PullPolicy | None = None
+    """When a node pulls the autoscaler's image, which is the head's."""
 
 
 class RayWorkloadSpec(WorkloadSpec):
     max_alone_is_fixed: ClassVar[bool] = False
 
     version: RayVersion
-    """Ray's version, 2.52.0 or later. It selects every image."""
-    python: Literal["3.10", "3.11", "3.12", "3.13", "3.14"] = "3.12"
-    """Python's version. With your own image, say what it holds: clients must match it."""
+    """Ray's version, 2.9.0 or later. It selects every image."""
+    python: Literal["3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14"] = "3.12"
+    """Python's version. With your own image, say what it holds: clients must match it. Left
+    out: what the tag of one of Ray's images says, and 3.11 before Ray 2.50."""
     cuda: Annotated[str, matching(r"\d\d\.\d", "CUDA version", 'Write it like "12.8".')] = "12.8"
-    """CUDA's version in the default image of pods that have GPUs."""
+    """CUDA's version in the default image of pods that have GPUs. Before Ray 2.50, 12.1."""
     image: Image | None = None
     """Your own image, for every pod. `{version}` in it stands for `version`. Left out, Ray's."""
     gpu_image: Image | None = None
@@ -79,12 +64,29 @@ class RayWorkloadSpec(WorkloadSpec):
     fault_tolerance: FaultToleranceSpec | None = None
     """Keeps the cluster's state in Redis, so that it survives the loss of the head. `{}` brings a
     Valkey of its own."""
-    auth: Literal["token", "none"] = "token"
-    """With `none`, whoever reaches the dashboard or client port can run code."""
+    auth: Literal["token", "kubernetes", "none"] = "token"
+    """With `none`, whoever reaches the dashboard or client port can run code. That is all that Ray
+    has before 2.52. `kubernetes` takes ServiceAccounts' and users' own tokens, on a cluster."""
+    tls: bool = False
+    """True encrypts the traffic between Ray's processes. It needs cert-manager on the cluster."""
     token_secret: ObjectName | None = None
     """Your own Secret with the key `auth_token`. Left out, each cluster gets a random token."""
     network: NetworkPolicySpec = Field(default_factory=NetworkPolicySpec)
     """The network policy."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_of_its_version(cls, data: Any) -> Any:
+        return with_version_defaults(data) if isinstance(data, dict) else data
+
+    @property
+    def release(self) -> Version:
+        return version_of(self.version)
+
+    @property
+    def autoscaler_version(self) -> str:
+        stated = self.autoscaling and self.autoscaling.version
+        return stated or ("v2" if self.release >= releases.AUTOSCALER_V2 else "v1")
 
     def size_of(self, group: WorkerGroupSpec) -> tuple[int, int]:
         """A group's minimum and maximum number of workers."""
@@ -106,7 +108,8 @@ class RayWorkloadSpec(WorkloadSpec):
         return any(least < most for least, most in map(self.size_of, self.workers.values()))
 
     def problems(self) -> Iterator[Problem]:
-        yield from self._image_problems()
+        yield from super().problems()
+        yield from version_problems(self)
         yield from self._autoscaling_problems()
         yield from self._egress_problems()
         if self.is_offline and not self.workers:
@@ -117,39 +120,19 @@ class RayWorkloadSpec(WorkloadSpec):
                 "KubeRay reserves this name for the head group.",
                 "Rename it.",
             )
-        if self.token_secret and self.auth == "none":
-            yield Problem(("tokenSecret",), "auth: none would ignore the token.", "Remove one.")
-
-    def _image_problems(self) -> Iterator[Problem]:
-        for key, image in (("image", self.image), ("gpuImage", self.gpu_image)):
-            if image is None:
-                continue
-            resolved = image.replace(VERSION_PLACEHOLDER, self.version)
-            name, tag, _ = ImageRef.parse(resolved)
-            upstream = _UPSTREAM_NAME.fullmatch(name) and _UPSTREAM_TAG.match(tag)
-            if "{" in resolved or "}" in resolved:
-                yield Problem((key,), "Unknown placeholder.", "Only {version} is filled in.")
-            elif self.gpu_image and VERSION_PLACEHOLDER not in image:
-                yield Problem(
-                    (key,),
-                    "With two images, nothing would keep head and workers on one Ray version.",
-                    "Put {version} in the tag, or use image alone.",
-                )
-            elif upstream and not f"{upstream['tag']}.".startswith(f"{self.version}."):
-                yield Problem(
-                    (key,),
-                    f"The tag is {upstream['tag']}, but version is {self.version}.",
-                    "Write {version} in the tag.",
-                )
-            elif upstream and (python := f"3.{upstream['minor'] or 10}") != self.python:
-                yield Problem(
-                    (key,),
-                    f"This image has Python {python}, but python is {self.python}.",
-                    f'Set python: "{python}".',
-                )
+        if self.token_secret and self.auth != "token" and self.release >= releases.TOKEN_AUTH:
+            message = f"auth: {self.auth} would ignore the token."
+            yield Problem(("tokenSecret",), message, "Remove one.")
+        if self.auth == "kubernetes" and not isinstance(self, RayClusterSpec):
+            message = "KubeRay takes Kubernetes tokens only on a cluster that stands alone."
+            yield Problem(("auth",), message, "Use token.")
 
     def _autoscaling_problems(self) -> Iterator[Problem]:
         if self.autoscales:
+            for name, group in self.workers.items():
+                if group.bounds:
+                    message = "Another group starts the autoscaler, which would scale this too."
+                    yield Problem(("workers", name, "bounds"), message, "Remove it.")
             return
         unused = [("autoscaling",)] if self.autoscaling else []
         timeouts = [

@@ -1,20 +1,22 @@
 """The head and the worker groups of a Ray cluster."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from rayfleet.spec.base import Spec
 from rayfleet.spec.problems import Problem, invalid
 from rayfleet.spec.quantity import MI, parse_quantity
-from rayfleet.spec.values import Bytes, Count, Cpu, Labels, Positive, matching
+from rayfleet.spec.values import Bytes, Count, Cpu, Image, Labels, Positive, matching
 from rayfleet.spec.workload import PodSpec
 
 _MIN_OBJECT_STORE_BYTES = 75 * MI
 _FIXED_PORT = "The Service and the network policy depend on it: leave it out."
+_FIXED_PORTS = {"gcs-server": 6379, "dashboard": 8265, "client": 10001, "metrics": 8080}
 _MANAGED_START_PARAMS = {
-    "num-cpus": "Use cpu, or takesWork on the head.",
-    "num-gpus": "Use gpu.",
+    "num-cpus": "Use cpu or numCpus, or takesWork on the head.",
+    "num-gpus": "Use gpu or numGpus.",
     "memory": "Use memory.",
     "resources": "Use resources.",
     "labels": "Use labels.",
@@ -64,6 +66,17 @@ class RayNodeSpec(PodSpec):
     """The object store's part of `memory`. Left out, Ray takes 30%."""
     ray_start_params: dict[_StartFlag, str] = Field(default_factory=dict)
     """Further flags of `ray start`. Values are quoted for the shell."""
+    num_cpus: Count | None = None
+    """The CPUs that Ray offers to tasks on each pod. Left out, `cpu` rounded up."""
+    num_gpus: Count | None = None
+    """The GPUs that Ray offers to tasks on each pod. Left out, `gpu`."""
+    image: Image | None = None
+    """This group's image, over the workload's. It must hold the same Ray and Python."""
+    command: list[str] = Field(default_factory=list)
+    """KubeRay joins this and `args` into a shell line that runs before `ray start`. If they hold
+    `ray start` themselves, they run as they are, in its place."""
+    args: list[str] = Field(default_factory=list)
+    """The rest of `command`."""
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
@@ -82,21 +95,35 @@ class RayNodeSpec(PodSpec):
 
 class HeadSpec(RayNodeSpec):
     cpu: Cpu = "2"
-    """Cores for the head pod, as both request and limit."""
+    """Cores for the head pod."""
     memory: Bytes = "8Gi"
-    """Memory for the head pod, as both request and limit."""
+    """Memory for the head pod."""
     takes_work: bool = False
     """True lets Ray run tasks and actors on the head, where they can starve the cluster's
     control processes."""
+    service_type: Literal["ClusterIP", "NodePort", "LoadBalancer"] = "ClusterIP"
+    """The type of the head's Service, which KubeRay reads only when it creates it."""
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
+        for name, port in _FIXED_PORTS.items():
+            if self.ports.get(name, port) != port:
+                yield Problem(("ports", name), f"Ray's {name} port is {port}.", _FIXED_PORT)
+        if self.num_cpus and not self.takes_work:
+            yield Problem(("numCpus",), "The head takes no work.", "Set takesWork: true.")
         if self.gpu and not self.takes_work:
             yield Problem(
                 ("gpu",),
                 "The head takes no work, so its GPUs would sit idle.",
                 "Move them to a worker group, or set takesWork: true.",
             )
+
+
+class BoundsSpec(Spec):
+    min: Count | None = None
+    """KubeRay's `minReplicas`. Left out, 0."""
+    max: Count | None = None
+    """KubeRay's `maxReplicas`. Left out, there is no limit."""
 
 
 class WorkerGroupSpec(RayNodeSpec):
@@ -106,12 +133,26 @@ class WorkerGroupSpec(RayNodeSpec):
     """The fewest workers. Only these are gang-scheduled. Alone, it is a fixed size."""
     max: Count | None = None
     """The most workers. Alone, it means 0 to `max`; in a job, a fixed size."""
+    num_of_hosts: Positive | None = None
+    """Pods in each worker, which come and go together. Left out, one."""
+    bounds: BoundsSpec | None = None
+    """Beside `replicas`, the sizes that someone may set by hand. It starts no autoscaler."""
     idle_timeout_seconds: Count | None = None
     """This group's own idle timeout, over `autoscaling.idleTimeoutSeconds`."""
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
         yield from size_problems(self.replicas, self.min, self.max)
+        if (bounds := self.bounds) is None:
+            return
+        if self.replicas is None:
+            fix = "Add replicas, or use min and max for autoscaling."
+            yield Problem(("bounds",), "Bounds go with a fixed size.", fix)
+        elif self.replicas < (bounds.min or 0) or (
+            bounds.max is not None and self.replicas > bounds.max
+        ):
+            message = f"replicas {self.replicas} is outside the bounds."
+            yield Problem(("bounds",), message, "Widen them, or change replicas.")
 
 
 def size_problems(replicas: int | None, least: int | None, most: int | None) -> Iterator[Problem]:

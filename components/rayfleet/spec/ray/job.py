@@ -3,24 +3,41 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from rayfleet.spec.base import Spec
 from rayfleet.spec.cron import Schedule, TimeZone
 from rayfleet.spec.problems import Problem
 from rayfleet.spec.ray.cluster import RayWorkloadSpec
+from rayfleet.spec.ray.groups import CustomResourceName
 from rayfleet.spec.ray.runtime_env import RuntimeEnvSpec
 from rayfleet.spec.values import Count, Positive, Text
 
 _PLAIN_WORDS = re.compile(r"[\w@%+=:,./ -]+", re.ASCII)
+_FROM_CLIENT = "(from the client)"
+
+
+_Share = Annotated[float, Field(gt=0)]
+
+
+class DriverSpec(Spec):
+    cpu: _Share | None = None
+    """Ray CPUs for the entrypoint."""
+    gpu: _Share | None = None
+    """Ray GPUs for the entrypoint."""
+    resources: dict[CustomResourceName, _Share] = Field(default_factory=dict)
+    """Custom resources for the entrypoint."""
 
 
 class RayJobSpec(RayWorkloadSpec):
     max_alone_is_fixed: ClassVar[bool] = True
 
     entrypoint: Text
-    """The shell command that Ray runs on the head."""
+    """The shell command that Ray runs on the head. Left out only with `submitFrom: client`."""
+    driver: DriverSpec = Field(default_factory=DriverSpec)
+    """What the entrypoint itself holds. With any of it, it runs on a node that has as much."""
     runtime_env: RuntimeEnvSpec = Field(default_factory=RuntimeEnvSpec)
     """Code and packages for the job."""
     deadline_seconds: Positive | None = None
@@ -36,9 +53,18 @@ class RayJobSpec(RayWorkloadSpec):
     namespace to the team's first."""
     time_zone: TimeZone | None = None
     """The schedule's time zone. Left out, the operator's."""
-    submit_from: Literal["pod", "operator"] | None = None
+    submit_from: Literal["pod", "operator", "head", "client"] | None = None
     """`pod` keeps the job's log in a submitter pod after teardown, but passes the entrypoint and
-    runtime env through that pod's shell. Left out: `pod`, unless the shell would change them."""
+    runtime env through that pod's shell. Left out: `pod`, unless the shell would change them.
+    `head` submits from a container in the head pod, also through a shell. With `client`, the
+    cluster waits for you to submit, and to write the job's id into the RayJob's `jobId`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _client_brings_the_entrypoint(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("submitFrom", data.get("submit_from")) == "client":
+            return {"entrypoint": _FROM_CLIENT} | data
+        return data
 
     @property
     def survives_submitter_shell(self) -> bool:
@@ -48,7 +74,7 @@ class RayJobSpec(RayWorkloadSpec):
 
     @property
     def has_submitter_pod(self) -> bool:
-        return self.submit_from != "operator" and self.survives_submitter_shell
+        return self.submit_from in (None, "pod") and self.survives_submitter_shell
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
@@ -61,7 +87,12 @@ class RayJobSpec(RayWorkloadSpec):
             yield Problem(
                 ("teardownAfterSeconds",), "teardown: false never tears down.", "Remove one."
             )
-        if self.submit_from == "pod" and not self.survives_submitter_shell:
+        if self.submit_from == "client":
+            given = {"entrypoint": self.entrypoint != _FROM_CLIENT, "retries": self.retries}
+            given["runtimeEnv"] = bool(self.runtime_env.in_ray_spelling())
+            for key in filter(given.get, given):
+                yield Problem((key,), "KubeRay submits nothing for a client's job.", "Remove it.")
+        if self.submit_from in ("pod", "head") and not self.survives_submitter_shell:
             yield Problem(
                 ("submitFrom",),
                 "The submitter pod's shell would act on the quotes, $ or operators in the "

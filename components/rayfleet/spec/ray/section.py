@@ -50,6 +50,10 @@ class RaySpec(Spec):
     def has_scheduled_jobs(self) -> bool:
         return any(job.schedule for job in self.jobs.values())
 
+    @property
+    def has_tls(self) -> bool:
+        return any(workload.tls for _, _, workload in self.workloads())
+
     def workloads(self) -> Iterator[tuple[str, str, RayWorkloadSpec]]:
         """Each with the key that it is under and its name."""
         for key in ("clusters", "jobs", "services"):

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from rayfleet.spec.base import Spec
 from rayfleet.spec.problems import Problem
-from rayfleet.spec.ray.cluster import RayVersion
+from rayfleet.spec.ray.version import RayVersion
 from rayfleet.spec.secret import Env, SecretRef
 from rayfleet.spec.values import Image, Name, ObjectName, Positive
 
@@ -16,7 +16,7 @@ class SubmitSpec(Spec):
     version: RayVersion | None = None
     """Ray's version. Left out: the newest among the namespace's Ray workloads, or else the
     cluster's, or else the one that rayfleet pins."""
-    python: Literal["3.10", "3.11", "3.12", "3.13", "3.14"] | None = None
+    python: Literal["3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14"] | None = None
     """Python's version. Left out, that of the workload which gave `version`."""
     image: Image | None = None
     """Your own image. `{version}` in it stands for `version`. Left out, Ray's."""

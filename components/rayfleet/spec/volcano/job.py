@@ -103,6 +103,7 @@ class VolcanoJobSpec(WorkloadSpec):
         return self.policies
 
     def problems(self) -> Iterator[Problem]:
+        yield from super().problems()
         yield from self.job_wait_problems()
         yield from _policy_problems(self.policies)
         for name, task in self.tasks.items():

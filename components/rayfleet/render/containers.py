@@ -1,0 +1,61 @@
+"""The fields of a container that follow from its settings alone."""
+
+import re
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
+
+from rayfleet.render.bundle import Data
+from rayfleet.render.objects import present
+from rayfleet.render.patch import merged
+from rayfleet.spec.containers import ContainerSpec, EnvFromSpec
+from rayfleet.spec.quantity import parse_quantity
+
+
+def literal(text: str) -> str:
+    """Keeps the kubelet from reading `$(NAME)` and `$$` in a command or a variable."""
+    return re.sub(r"\$(?=[$(])", "$$", text)
+
+
+def command_fields(command: Iterable[str], args: Iterable[str]) -> Data:
+    return present(command=list(map(literal, command)), args=list(map(literal, args)))
+
+
+def container_fields(spec: ContainerSpec) -> Data:
+    return present(
+        imagePullPolicy=spec.image_pull_policy,
+        envFrom=[_env_from(source) for source in spec.env_from],
+        ports=named_ports(dict(sorted(spec.ports.items()))),
+        lifecycle=deepcopy(spec.lifecycle),
+        startupProbe=deepcopy(spec.startup_probe),
+        readinessProbe=deepcopy(spec.readiness_probe),
+        livenessProbe=deepcopy(spec.liveness_probe),
+        securityContext=_security_context(spec.security_context),
+    )
+
+
+def named_ports(ports: Mapping[str, int]) -> list[Data]:
+    return [{"name": name, "containerPort": port} for name, port in ports.items()]
+
+
+def requests_and_limits(
+    spec: ContainerSpec, amounts: Mapping[str, str]
+) -> tuple[dict[str, str], dict[str, str]]:
+    limits = {name: amount for name, amount in amounts.items() if name not in spec.unlimited}
+    requests = {**amounts, **spec.requests}
+    # Beside a limit, a request of 0 must be written: Kubernetes would take the limit for it.
+    return {n: a for n, a in requests.items() if n in limits or parse_quantity(a)}, limits
+
+
+def _env_from(source: EnvFromSpec) -> Data:
+    reference = present(name=source.secret or source.config_map, optional=source.optional or None)
+    return {
+        "secretRef" if source.secret else "configMapRef": reference,
+        **present(prefix=source.prefix),
+    }
+
+
+def _security_context(stated: Data) -> Data:
+    # The API server refuses allowPrivilegeEscalation: false beside these.
+    escalates = stated.get("privileged") or "SYS_ADMIN" in str(stated.get("capabilities"))
+    context: Data = merged({} if escalates else {"allowPrivilegeEscalation": False}, stated)
+    return context
