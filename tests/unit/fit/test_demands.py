@@ -194,7 +194,7 @@ CASES = {
         serves(replicas(1, accelerator_type="L4")),
         f"error {SIZE}: accelerator_type L4",
     ),
-    "tensor parallelism": (llm(4), llm(2), f"warning {TOGETHER}: tensor_parallel_size"),
+    "tensor parallelism": (llm(4), llm(2), f"error {TOGETHER}: tensor_parallel_size"),
     "not JSON": (asks("{"), asks("{}"), "error demand-invalid: not a JSON map"),
     "a misspelt key": (asks({"gpus": 1}), asks({"gpu": 1}), "error demand-invalid: mean 'gpu'"),
 }

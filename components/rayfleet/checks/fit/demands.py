@@ -8,6 +8,7 @@ from typing import Literal
 from rayfleet.checks.field import Field
 from rayfleet.checks.fit.workload import count_or
 from rayfleet.checks.model.embedded import embedded_json, embedded_yaml
+from rayfleet.checks.model.llm.ray_serve import ServedModel, models_in
 from rayfleet.spec.quantity import parse_quantity
 from rayfleet.spec.ray.demand import DemandSpec, RayRequestSpec
 
@@ -97,8 +98,7 @@ def serve_demands(at: Field) -> Iterator[Demand]:
     config = embedded_yaml(at).root
     for application in config["applications"]:
         demands = [_deployment(deployment) for deployment in application["deployments"]]
-        if (application["import_path"].text() or "").startswith("ray.serve.llm"):
-            demands += filter(None, (_engine(llm) for llm in application["args"]["llm_configs"]))
+        demands += filter(None, map(_model, models_in(application)))
         for demand in demands:
             # target_capacity scales every count down, but not below 1.
             scaled = config["target_capacity"].raw not in (None, 100)
@@ -112,7 +112,7 @@ def _deployment(deployment: Field) -> Demand:
     """
     options, bundles = deployment["ray_actor_options"], deployment["placement_group_bundles"]
     name = f"Serve deployment {deployment['name'].text()}"
-    least, most = _replicas(deployment)
+    least, most = serve_replicas(deployment)
     per_pod = count_or(deployment["max_replicas_per_node"], 0) or None
     demand = Demand(
         name, "replica", bundles or options or deployment, (), least, most, per_pod=per_pod
@@ -131,7 +131,7 @@ def _deployment(deployment: Field) -> Demand:
     )
 
 
-def _replicas(deployment: Field) -> tuple[int, int]:
+def serve_replicas(deployment: Field) -> tuple[int, int]:
     """The minimum and maximum count. The minimum is 0 where the code decides it."""
     if (fixed := deployment["num_replicas"].integer()) is not None:
         return max(fixed, 0), max(fixed, 0)
@@ -141,20 +141,19 @@ def _replicas(deployment: Field) -> tuple[int, int]:
     return least, max(count_or(scaling["max_replicas"], 1), least)
 
 
-def _engine(llm: Field) -> Demand | None:
-    """Ray Serve LLM gives each replica one GPU for each tensor and pipeline rank."""
-    accelerator = llm["accelerator_type"].text()
-    own_layout = llm["placement_group_config"] or llm["resources_per_bundle"] or llm["use_cpu"]
-    if type(llm.raw) is not dict or own_layout or (accelerator or "").startswith("TPU"):
+def _model(model: ServedModel) -> Demand | None:
+    if not model.is_vllm_on_gpus:
         return None
-    sizes = ("tensor_parallel_size", "pipeline_parallel_size")
-    ranks = math.prod(count_or(llm["engine_kwargs"][size], 1) or 1 for size in sizes)
+    least, most = serve_replicas(model.deployment)
+    # No code decides the count of a model that gives none.
+    least = max(least, int(not model.deployment["autoscaling_config"]))
+    group = model.engines_per_replica
     return Demand(
-        f"model {llm['model_loading_config']['model_id'].text()} ({' x '.join(sizes)})",
+        f"{model.engine.name} ({model.engine.product()})",
         "replica",
-        llm,
-        (Request(_needs({"GPU": 1}, accelerator), ranks),),
-        *_replicas(llm["deployment_config"]),
-        strategy="PACK",
-        assumed=True,
+        model.config,
+        tuple(Request(_needs(bundle, model.accelerator), count) for bundle, count in model.bundles),
+        least * group,
+        most * group,
+        strategy=model.layout["strategy"].text() or "PACK",
     )

@@ -4,6 +4,7 @@ from functools import lru_cache
 
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.embedded import Embedded, anything, embedded_yaml
+from rayfleet.checks.model.llm.ray_serve import models_in
 from rayfleet.checks.scope import Subject
 
 _LOGGING = anything("encoding log_level logs_dir enable_access_log additional_log_standard_attrs")
@@ -71,10 +72,13 @@ def applications_of(subject: Subject) -> list[Field]:
 
 @lru_cache(maxsize=4)
 def deployments_of(subject: Subject) -> list[Field]:
-    listed = (item for app in applications_of(subject) for item in app["deployments"])
+    """Those that are listed, and the `deployment_config` of each LLM."""
+    listed = [item for app in applications_of(subject) for item in app["deployments"]]
+    listed += (model.deployment for app in applications_of(subject) for model in models_in(app))
     return [item for item in listed if type(item.raw) is dict]
 
 
 def serve_runtime_envs(subject: Subject) -> list[Field]:
     options = (item["ray_actor_options"] for item in deployments_of(subject))
-    return [holder["runtime_env"] for holder in (*applications_of(subject), *options)]
+    models = (model.config for app in applications_of(subject) for model in models_in(app))
+    return [holder["runtime_env"] for holder in (*applications_of(subject), *options, *models)]

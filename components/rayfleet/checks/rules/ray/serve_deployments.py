@@ -9,6 +9,7 @@ from rayfleet.checks.model.ray.serve_schema import applications_of, deployments_
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.spec.problems import choices, shown
+from rayfleet.wording import capital
 
 _STRATEGIES = ("PACK", "SPREAD", "STRICT_PACK", "STRICT_SPREAD")
 _POSITIVE = ("max_ongoing_requests", "health_check_period_s", "health_check_timeout_s")
@@ -30,7 +31,8 @@ def _number(at: Field) -> float | None:
 
 
 def _named(deployment: Field) -> str:
-    return f"deployment {shown(deployment['name'].raw)}"
+    name = deployment["name"]
+    return f"deployment {shown(name.raw)}" if name else "this deployment"
 
 
 @rule("ray/invalid-serve-deployment", kinds.RAY_SERVICE)
@@ -86,7 +88,7 @@ def invalid_serve_replicas(subject: Subject, scope: Scope) -> Iterator[Fault]:
             elif scaling:
                 yield error(
                     count,
-                    f"The {_named(item)} has both num_replicas and autoscaling_config.",
+                    f"{capital(_named(item))} has both num_replicas and autoscaling_config.",
                     "Remove num_replicas, or set it to auto.",
                 )
         if mapping(scaling):

@@ -1,0 +1,99 @@
+"""The GPU memory that a model needs: for its weights, and for the KV cache of one request."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rayfleet.checks.model.llm.engine import Engine
+
+
+class Architecture(NamedTuple):
+    billions: float
+    """Of parameters, rounded down."""
+    layers: int
+    heads: int
+    kv_heads: int
+    context: int
+    head_size: int = 128
+
+
+_LLAMA, _QWEN = "meta-llama/(meta-)?llama-3", "qwen/qwen2.5(-coder)?"
+# By the id on Hugging Face. Each is published with 16-bit weights.
+_ARCHITECTURES = {
+    rf"{_LLAMA}-8b(-instruct)?": Architecture(8.0, 32, 32, 8, 8192),
+    rf"{_LLAMA}-70b(-instruct)?": Architecture(70.5, 80, 64, 8, 8192),
+    rf"{_LLAMA}\.1-8b(-instruct)?": Architecture(8.0, 32, 32, 8, 131072),
+    rf"{_LLAMA}\.[13]-70b(-instruct)?": Architecture(70.5, 80, 64, 8, 131072),
+    rf"{_LLAMA}\.1-405b(-instruct)?": Architecture(405, 126, 128, 8, 131072),
+    rf"{_LLAMA}\.2-1b(-instruct)?": Architecture(1.2, 16, 32, 8, 131072, 64),
+    rf"{_LLAMA}\.2-3b(-instruct)?": Architecture(3.2, 28, 24, 8, 131072),
+    rf"{_QWEN}-0\.5b-instruct": Architecture(0.4, 24, 14, 2, 32768, 64),
+    rf"{_QWEN}-1\.5b-instruct": Architecture(1.5, 28, 12, 2, 32768),
+    rf"{_QWEN}-3b-instruct": Architecture(3.0, 36, 16, 2, 32768),
+    rf"{_QWEN}-7b-instruct": Architecture(7.6, 28, 28, 4, 32768),
+    rf"{_QWEN}-14b-instruct": Architecture(14.7, 48, 40, 8, 32768),
+    rf"{_QWEN}-32b-instruct": Architecture(32.5, 64, 40, 8, 32768),
+    rf"{_QWEN}-72b-instruct": Architecture(72.7, 80, 64, 8, 32768),
+    r"qwen/qwen3-4b": Architecture(4.0, 36, 32, 8, 40960),
+    r"qwen/qwen3-8b": Architecture(8.1, 36, 32, 8, 40960),
+    r"qwen/qwen3-14b": Architecture(14.7, 40, 40, 8, 40960),
+    r"qwen/qwen3-32b": Architecture(32.7, 64, 64, 8, 40960),
+    r"mistralai/mistral-7b-instruct-v0\.[23]": Architecture(7.2, 32, 32, 8, 32768),
+    r"mistralai/mixtral-8x7b(-instruct)?-v0\.1": Architecture(46.7, 32, 32, 8, 32768),
+    r"deepseek-ai/deepseek-r1-distill-llama-8b": Architecture(8.0, 32, 32, 8, 131072),
+    r"deepseek-ai/deepseek-r1-distill-llama-70b": Architecture(70.5, 80, 64, 8, 131072),
+    r"deepseek-ai/deepseek-r1-distill-qwen-7b": Architecture(7.6, 28, 28, 4, 131072),
+    r"deepseek-ai/deepseek-r1-distill-qwen-32b": Architecture(32.5, 64, 40, 8, 131072),
+}
+_SIZE_IN_NAME = re.compile(r"(?<![a-z0-9.])(\d{1,4}(?:\.\d)?)b(?![a-z0-9])")
+_FOUR_BITS = re.compile(r"awq|gptq|int4|fp4|w4a|4-?bit|bnb|gguf|q[2-6]_|gpt-oss|bitnet")
+_EIGHT_BITS = re.compile(r"fp8|int8|w8a|8-?bit|q8_")
+_CHANGE_THE_MODEL = ("hf_overrides", "rope_scaling", "hf_config_path", "tokenizer_mode")
+
+
+def architecture_of(engine: Engine) -> Architecture | None:
+    """None for a model that is not in the table, or whose configuration is overridden."""
+    if any(key.startswith(_CHANGE_THE_MODEL) for key in engine.options):
+        return None
+    return _listed(engine.model)
+
+
+def _listed(model: str) -> Architecture | None:
+    name = model.lower()
+    return next((one for id_, one in _ARCHITECTURES.items() if re.fullmatch(id_, name)), None)
+
+
+@dataclass(frozen=True)
+class Weights:
+    billions: float
+    bytes_each: float
+    is_certain: bool
+    """False where both figures are only read from the model's name."""
+
+    @property
+    def size(self) -> float:
+        return self.billions * 1e9 * self.bytes_each
+
+
+def weights_of(engine: Engine) -> Weights | None:
+    """A lower bound. None if the size is not known, or a part may stay off the GPUs."""
+    name, listed = engine.model.lower()[-200:], _listed(engine.model)
+    sizes = [float(size) for size in _SIZE_IN_NAME.findall(name.rstrip("/").rpartition("/")[2])]
+    billions = listed.billions if listed else max(sizes, default=0)
+    if not (billions and engine.is_complete) or any("offload" in key for key in engine.options):
+        return None
+    method = engine.text("quantization").removesuffix("none") or (
+        "bnb" if engine.text("load_format") == "bitsandbytes" else ""
+    )
+    if _EIGHT_BITS.search(f"{name} {method}") and not _FOUR_BITS.search(f"{name} {method}"):
+        each = 1.0
+    elif method or _FOUR_BITS.search(name):
+        each = 0.5
+    else:
+        each = 4 if engine.text("dtype") in ("float", "float32") else 2
+    return Weights(billions, each, listed is not None)
+
+
+def cache_bytes_per_token(engine: Engine, architecture: Architecture) -> int:
+    each = 2 if engine.text("kv_cache_dtype") in ("", "auto") else 1
+    return 2 * architecture.layers * architecture.kv_heads * architecture.head_size * each

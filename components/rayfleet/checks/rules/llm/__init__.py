@@ -1,0 +1,1 @@
+"""Rules on LLM serving with vLLM, on Ray and in plain pods."""

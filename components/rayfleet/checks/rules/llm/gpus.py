@@ -1,0 +1,206 @@
+"""An engine's ranks against its GPUs, and its model against their memory."""
+
+from collections.abc import Iterator
+
+from rayfleet.checks.fit.demands import serve_replicas
+from rayfleet.checks.model.accessors import known, mapping, name_of
+from rayfleet.checks.model.llm.containers import VllmContainer, vllm_containers
+from rayfleet.checks.model.llm.devices import Gpu
+from rayfleet.checks.model.llm.engine import (
+    DEFAULT_UTILIZATION,
+    PARALLEL_SIZES,
+    UTILIZATION,
+    Engine,
+)
+from rayfleet.checks.model.llm.engines import engines_of, engines_on_gpus, served_models
+from rayfleet.checks.model.llm.ray_serve import ServedModel
+from rayfleet.checks.model.llm.weights import architecture_of, cache_bytes_per_token, weights_of
+from rayfleet.checks.rule import Fault, error, rule, warning
+from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.templates import WORKLOAD_KINDS
+from rayfleet.spec.quantity import GI
+from rayfleet.wording import capital, counted, listed
+
+_TENSOR = PARALLEL_SIZES[0]
+
+
+@rule("llm/parallelism-mismatch", *WORKLOAD_KINDS)
+def parallelism_mismatch(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """vLLM has one GPU of its own for each tensor, pipeline and data-parallel rank.
+
+    In a plain pod those are the container's GPUs. Under Ray Serve LLM they are the replica's
+    bundles, each of at most one GPU, and `ray_actor_options` are added to the first. The
+    tensor-parallel size also divides the model's attention heads.
+    """
+    for server in vllm_containers(subject):
+        yield from _in_container(server)
+    for model in served_models(subject):
+        if model.is_vllm_on_gpus:
+            yield from _in_bundles(model)
+    for engine in engines_of(subject):
+        architecture, size = architecture_of(engine), engine.count(_TENSOR)
+        if architecture and size and architecture.heads % size:
+            fitting = (n for n in (1, 2, 4, 8) if architecture.heads % n == 0)
+            yield error(
+                engine.where(_TENSOR),
+                f"{engine.model} has {architecture.heads} attention heads, which "
+                f"{engine.spelt(_TENSOR)} {size} does not divide.",
+                f"Use one of {listed(fitting)}, and pipeline parallelism for further GPUs.",
+            )
+
+
+def _in_container(server: VllmContainer) -> Iterator[Fault]:
+    engine, needed, visible = server.engine, server.local_ranks, server.visible_gpus
+    resource = server.gpu_resource or ""
+    if needed is None or visible is None:
+        return
+    needs = f"{engine.name} needs {counted(needed, 'GPU')}"
+    needs += f" ({engine.product(server.data_parallel_option)})"
+    has = f"its limit of {resource} is {server.gpus}"
+    if needed > visible:
+        hidden = f"CUDA_VISIBLE_DEVICES leaves it {visible} of its {server.gpus}"
+        # Under Ray, another container may have joined the pod to a cluster.
+        is_local = engine.text("distributed_executor_backend") != "ray"
+        yield (error if is_local else warning)(
+            engine.where(_TENSOR),
+            f"{needs}, and {has if visible == server.gpus else hidden}.",
+            f"Give it {counted(needed, 'GPU')}, or lower the parallelism."
+            if visible == server.gpus
+            else "Remove the variable: a container sees only its own GPUs, numbered from 0.",
+        )
+    elif needed > 1 and ("/mig-" in resource or resource.endswith(".shared")):
+        yield (error if "/mig-" in resource else warning)(
+            engine.where(_TENSOR),
+            f"{needs}, and {resource} gives parts of GPUs, across which NCCL does not work.",
+            "Ask for whole GPUs, or for one part that holds the model.",
+        )
+    elif needed < visible and not any(key.startswith("data_par") for key in engine.options):
+        yield warning(
+            engine.where(_TENSOR),
+            f"{needs}, and {has}. The others stay idle, and hold no part of the model.",
+            f"Set {engine.spelt(_TENSOR)} {visible}, or ask for fewer GPUs.",
+        )
+
+
+def _in_bundles(model: ServedModel) -> Iterator[Fault]:
+    engine, added = model.engine, model.deployment["ray_actor_options"]["num_gpus"]
+    own = [(bundle.get("GPU", 0), count) for bundle, count in model.engine_bundles]
+    with_gpus = sum(count for gpus, count in own if gpus)
+    if (most := max(gpus for gpus, _ in own)) > 1:
+        yield error(
+            model.layout,
+            f"A bundle of {engine.name} has {most:g} GPUs, and vLLM takes at most one in each.",
+            "List one bundle for each rank, with strategy STRICT_PACK to keep them on one pod.",
+        )
+    elif (first := model.bundles[0][0].get("GPU", 0)) > 1:
+        yield error(
+            added,
+            f"num_gpus {first - own[0][0]:g} is added to the engine's own GPU, so the first "
+            f"bundle of {engine.name} has {first:g}, which can never run.",
+            "Remove num_gpus. To share a GPU, give placement_group_config a bundle with a "
+            f"fraction, and lower {UTILIZATION} to match.",
+        )
+    elif with_gpus < engine.least_ranks:
+        yield error(
+            model.layout,
+            f"{capital(engine.name)} needs {engine.least_ranks} GPUs ({engine.product()}), and "
+            f"placement_group_config has {counted(with_gpus, 'bundle')} with a GPU.",
+            "List one bundle for each rank, or remove placement_group_config.",
+        )
+    elif engine.least_ranks > 1 and model.gpu_share <= 0.5:
+        yield warning(
+            model.layout,
+            f"Ray may put two ranks of {engine.name} on one GPU, which NCCL refuses.",
+            "Give each bundle a whole GPU.",
+        )
+
+
+@rule("llm/gpu-memory-exceeded", *WORKLOAD_KINDS, needs_others=True)
+def gpu_memory_exceeded(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """A model's weights, and the KV cache of its longest request, fit in what vLLM takes of a GPU.
+
+    That is `gpu_memory_utilization` of the whole card, also where the engine was given a fraction
+    or a time slice of it. The GPU is known from the pools, a node selector or `accelerator_type`.
+    A model that is known only by the size in its name gets a warning.
+    """
+    for engine, gpu in engines_on_gpus(subject, scope):
+        yield from _model_on(engine, gpu)
+    sharing = [m for m in served_models(subject) if m.is_vllm_on_gpus and m.gpu_share < 1]
+    shares = [(model.engine, model.gpu_share) for model in sharing]
+    if sum(serve_replicas(model.deployment)[1] for model in sharing) < 2:
+        shares = []
+    for server in vllm_containers(subject):
+        if (server.gpu_resource or "").endswith(".shared"):
+            shares.append((server.engine, 0.5))
+    for engine, share in shares:
+        if (taken := engine.number(UTILIZATION, DEFAULT_UTILIZATION) or 0) > share:
+            yield warning(
+                engine.where(UTILIZATION),
+                f"{_subject(engine)} shares its GPU, and takes {taken:g} of the whole card's "
+                "memory. The next engine there runs out of memory as it starts.",
+                f"Set {engine.spelt(UTILIZATION)} below {share:g}.",
+            )
+
+
+def _model_on(engine: Engine, gpu: Gpu) -> Iterator[Fault]:
+    weights, ranks = weights_of(engine), engine.ranks
+    share = engine.number(UTILIZATION, DEFAULT_UTILIZATION)
+    is_spread = "enable_expert_parallel" in engine.options
+    if not (weights and ranks and share and 0 < share <= 1) or is_spread:
+        return
+    room = gpu.memory * ranks * share
+    has = (
+        f"{room / GI:.1f} GiB ({ranks} x {gpu.model} of {gpu.memory / GI:.1f} GiB x "
+        f"{engine.spelt(UTILIZATION)} {share:g})"
+    )
+    if weights.size > room:
+        yield (error if weights.is_certain else warning)(
+            engine.where(_TENSOR),
+            f"The weights of {engine.model} take {weights.size / GI:.1f} GiB "
+            f"({weights.billions:g} billion x {weights.bytes_each:g} bytes"
+            f"{'' if weights.is_certain else ', by its name'}), and {engine.name} has {has}.",
+            f"Raise {engine.spelt(_TENSOR)}, or use larger GPUs or a quantized model.",
+        )
+    elif architecture := architecture_of(engine):
+        length = engine.number("max_model_len", architecture.context) or 0
+        most = int((room - weights.size) // cache_bytes_per_token(engine, architecture))
+        if length > most and not any("kv_cache_memory" in key for key in engine.options):
+            yield error(
+                engine.where("max_model_len"),
+                f"{_subject(engine)} has {has}. Beside {weights.size / GI:.1f} GiB of weights "
+                f"that holds the KV cache of at most {most:,} tokens, and a request may have "
+                f"{length:,.0f}. vLLM refuses to start.",
+                f"Set {engine.spelt('max_model_len')} well below {most}, or add GPUs.",
+            )
+
+
+def _subject(engine: Engine) -> str:
+    return engine.name if engine.has_flags else capital(engine.name)
+
+
+@rule(
+    "llm/shared-memory-too-small",
+    *WORKLOAD_KINDS,
+    superseded_by=("volcano/shared-memory-too-small",),
+)
+def shared_memory_too_small(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """vLLM on several GPUs of one pod has a volume at /dev/shm.
+
+    Its ranks and NCCL talk through shared memory, of which a container gets 64 MiB. KubeRay
+    mounts more in Ray's pods by itself.
+    """
+    for server in vllm_containers(subject):
+        ranks, mounts = server.local_ranks or 0, server.container["volumeMounts"]
+        if ranks < 2 or server.pod["hostIPC"].flag():
+            continue
+        names = [name_of(m) for m in mounts if known(m["mountPath"]).rstrip("/") == "/dev/shm"]
+        volumes = [volume for volume in server.pod["volumes"] if name_of(volume) in names]
+        limits = [one["emptyDir"]["sizeLimit"] for one in volumes if mapping(one["emptyDir"])]
+        small = [limit for limit in limits if (limit.quantity() or GI) <= GI // 16]
+        if small or not names:
+            yield warning(
+                small[0] if small else mounts,
+                f"{server.engine.name} runs on {ranks} GPUs with at most 64 MiB of shared memory "
+                "at /dev/shm, so NCCL can fail as it starts.",
+                "Mount an emptyDir with medium: Memory and a few GiB at /dev/shm.",
+            )
