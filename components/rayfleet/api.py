@@ -19,6 +19,7 @@ from rayfleet.kubernetes.karmada.propagation import (
     PlacedWorkload,
 )
 from rayfleet.kubernetes.karpenter import Karpenter, KarpenterPool
+from rayfleet.kubernetes.kueue import Kueue, LocalQueues
 from rayfleet.kubernetes.monitoring import Monitoring
 from rayfleet.kubernetes.ray import KubeRayOperator, RayCluster, RayJob, RayService
 from rayfleet.kubernetes.storage import StoreVolumes
@@ -32,6 +33,7 @@ from rayfleet.render.ingress.backends import DashboardTargets
 from rayfleet.render.karmada.peering import PeerSide
 from rayfleet.render.karmada.workloads import Destination
 from rayfleet.render.karpenter.pool import KarpenterHandle
+from rayfleet.render.kueue.queues import admission_of
 from rayfleet.render.monitoring.watched import Watched
 from rayfleet.render.nodes import node_shapes
 from rayfleet.render.platform import Platform
@@ -42,6 +44,7 @@ from rayfleet.spec.ingress import IngressSpec
 from rayfleet.spec.karmada.backup import BackupSpec
 from rayfleet.spec.karmada.placement import PlacementSpec
 from rayfleet.spec.karmada.section import ControlPlaneSpec, MemberSpec, VolcanoGlobalSpec
+from rayfleet.spec.kueue import KueueSpec
 from rayfleet.spec.monitoring.section import MonitoringSpec
 from rayfleet.spec.node_pool import NodePoolSpec
 from rayfleet.spec.operator import ChartSpec
@@ -91,8 +94,11 @@ __all__ = [
     "KarpenterPool",
     "KubeRayOperator",
     "KubeRayOperatorSpec",
+    "Kueue",
+    "KueueSpec",
     "LoadAwareSpec",
     "LoadBalancerController",
+    "LocalQueues",
     "MemberSpec",
     "Monitoring",
     "MonitoringSpec",
@@ -125,6 +131,7 @@ __all__ = [
     "VolcanoJobSpec",
     "VolcanoSpec",
     "Watched",
+    "admission_of",
     "autoscaler_identity",
     "deploy",
     "load_balancer_identity",

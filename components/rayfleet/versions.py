@@ -22,6 +22,8 @@ VOLCANO_CHART = PinnedChart(
     "https://volcano-sh.github.io/helm-charts",
     "a8135a7430fd48a57d791faac3bbea210106611a826b22ed089ae2dbaad1e7c3",
 )
+KUEUE_CHART = PinnedChart("kueue", "0.17.8", "oci://registry.k8s.io/kueue/charts")
+KUEUE_IMAGE = "registry.k8s.io/kueue/kueue"
 
 
 @dataclass(frozen=True)

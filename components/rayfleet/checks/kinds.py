@@ -12,6 +12,11 @@ VOLCANO_JOB_KINDS = (VOLCANO_JOB, VOLCANO_CRON_JOB)
 QUEUE = "scheduling.volcano.sh/Queue"
 POD_GROUP = "scheduling.volcano.sh/PodGroup"
 
+CLUSTER_QUEUE = "kueue.x-k8s.io/ClusterQueue"
+COHORT = "kueue.x-k8s.io/Cohort"
+LOCAL_QUEUE = "kueue.x-k8s.io/LocalQueue"
+RESOURCE_FLAVOR = "kueue.x-k8s.io/ResourceFlavor"
+
 DEPLOYMENT = "apps/Deployment"
 STATEFUL_SET = "apps/StatefulSet"
 DAEMON_SET = "apps/DaemonSet"

@@ -47,6 +47,12 @@ NODE_POOL_LABEL = "karpenter.sh/nodepool"
 KARPENTER_CAPACITY_LABEL = "karpenter.sh/capacity-type"
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 
+# Kueue
+KUEUE_QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+KUEUE_ELASTIC_ANNOTATION = "kueue.x-k8s.io/elastic-job"
+KUEUE_GROUP_LABEL = "kueue.x-k8s.io/pod-group-name"
+KUEUE_GROUP_SIZE_ANNOTATION = "kueue.x-k8s.io/pod-group-total-count"
+
 # Karmada
 SKIP_PROPAGATION_LABEL = "namespace.karmada.io/skip-auto-propagation"
 

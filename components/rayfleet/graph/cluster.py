@@ -10,6 +10,7 @@ from rayfleet.graph import primitives
 from rayfleet.graph.addons import addon_nodes, eks_addons
 from rayfleet.graph.cluster_view import ClusterView
 from rayfleet.graph.infrastructure import Infrastructure
+from rayfleet.graph.kueue_view import local_queues
 from rayfleet.graph.namespaces import external_namespaces, namespace_manifests
 from rayfleet.graph.node import Dependency, Node, Renderer, present
 from rayfleet.graph.operators import Operator, operators_on
@@ -65,6 +66,7 @@ class ClusterNodes:
                 primitives.namespaced_object(one, base.provider, present(self._namespace(name)))
                 for name, one in publications(self.view, self._namespace_manifests)
             ),
+            *self._local_queues.values(),
         ]
 
     @cached_property
@@ -113,11 +115,12 @@ class ClusterNodes:
         """What the workload is created after on this cluster, and deleted before."""
         pods, base = self._pods[workload.path], self.infrastructure
         namespace = pods.spec.namespace
-        sections = (workload.kind.section, *self._operators[workload.kind.section].after)
+        sections = (workload.kind.section, *self._operators[workload.kind.section].after, "kueue")
         own = present(
             *map(self.operators.get, sections),
             self._namespace(namespace),
             self._teams.get(namespace),
+            self._local_queues.get(namespace),
             base.identities.get((namespace, pods.service_account or "")),
         )
         for one in pods.attached:
@@ -190,6 +193,20 @@ class ClusterNodes:
                 namespaces=[team.namespace_of(name)],
             )
             for name, team in view.teams.items()
+        }
+
+    @cached_property
+    def _local_queues(self) -> dict[str, Node]:
+        return {
+            namespace: self.node(
+                "LocalQueues",
+                render.local_queues,
+                {"queues": queues, "namespace": namespace},
+                name=f"{self.view.name}.{namespace}",
+                namespaces=[namespace],
+                after=[self.operators["kueue"]],
+            )
+            for namespace, queues in local_queues(self.view).items()
         }
 
     @cached_property

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field, replace
 
 from rayfleet import versions
 from rayfleet.fieldpath import FieldPath
+from rayfleet.graph.kueue_view import kueue_on
 from rayfleet.graph.platform import api_service_addresses, restricted_namespaces
 from rayfleet.render.karmada.namespaces import fleet_namespaces
 from rayfleet.render.karmada.reach import on_member, reaches
+from rayfleet.render.kueue.queues import admission_of
 from rayfleet.render.mirror import specs as mirror
 from rayfleet.render.monitoring import settings
 from rayfleet.render.nodes import cluster_shapes
@@ -15,6 +17,7 @@ from rayfleet.render.patch import overridden
 from rayfleet.render.platform import Platform
 from rayfleet.render.teams.operators import serving_teams
 from rayfleet.spec.cluster import ClusterSpec
+from rayfleet.spec.kueue import KueueSpec
 from rayfleet.spec.monitoring.section import MonitoringSpec
 from rayfleet.spec.operator import ChartSpec
 from rayfleet.spec.ray.section import RaySpec
@@ -46,6 +49,8 @@ class ClusterView:
     teams: Mapping[str, TeamSpec] = field(default_factory=dict, kw_only=True)
     fleet_namespaces: frozenset[str] = field(default=frozenset(), kw_only=True)
     """Those that the fleet's components create or read here."""
+    kueue: KueueSpec | None = field(default=None, kw_only=True)
+    """With this cluster's operator settings, and Volcano's queues."""
 
     @property
     def origin(self) -> FieldPath:
@@ -184,6 +189,13 @@ def _view(stack: StackSpec, name: str, landing: Mapping[FieldPath, WorkloadSpec]
         volcano = volcano.model_copy(update=narrowed(volcano, "jobs"))
         volcano = mirror.mirrored_volcano(volcano, cluster.image_mirror)
         volcano = settings.with_load_from(volcano, monitoring)
+    kueue = (
+        kueue_on(stack, name, volcano, landing.values()) if ray or volcano or not fleet else None
+    )
+    if kueue:
+        firsts = {t.namespace_of(key): t.queues[0] for key, t in teams_on(stack, name).items()}
+        admission = admission_of(kueue, with_volcano=bool(volcano))
+        platform = replace(platform, kueue=replace(admission, namespace_queues=firsts))
     queues_from_karmada = bool(member and not member.own_queues)
     balanced = bool(fleet and fleet.host == name and not fleet.control_plane.endpoint.address)
     balanced = balanced or settings.has_load_balancer(monitoring, name)
@@ -198,4 +210,5 @@ def _view(stack: StackSpec, name: str, landing: Mapping[FieldPath, WorkloadSpec]
         balanced,
         monitoring,
         fleet_namespaces=fleet_namespaces(fleet, name),
+        kueue=kueue,
     )

@@ -9,7 +9,7 @@ from rayfleet.graph.node import Renderer
 from rayfleet.render.components import cluster as render
 from rayfleet.render.karmada.queues import without_shared_objects
 from rayfleet.spec.operator import OperatorSpec
-from rayfleet.versions import KUBERAY_CHART, VOLCANO_CHART, PinnedChart
+from rayfleet.versions import KUBERAY_CHART, KUEUE_CHART, VOLCANO_CHART, PinnedChart
 
 
 @dataclass(frozen=True)
@@ -44,3 +44,8 @@ def operators_on(view: ClusterView) -> Iterator[Operator]:
             "ray",
             after=("volcano",),
         )
+    if kueue := view.kueue:
+        args = {"spec": kueue, "platform": view.platform}
+        # Last, so that it finds Ray's CRDs, and its webhook is not in the others' way.
+        after = ("volcano", "ray")
+        yield Operator("Kueue", render.kueue, args, kueue.operator, KUEUE_CHART, "kueue", after)

@@ -10,6 +10,7 @@ from rayfleet.graph.facts import stack_facts
 from rayfleet.graph.fleet import FleetNodes
 from rayfleet.graph.fleet_view import fleet_view
 from rayfleet.graph.infrastructure import Infrastructure, existing_provider
+from rayfleet.graph.kueue_view import kueue_problems
 from rayfleet.graph.monitoring import monitoring_nodes
 from rayfleet.graph.monitoring_view import MonitoringView
 from rayfleet.graph.node import Graph, Node, nested, present
@@ -98,7 +99,7 @@ def _bootstrap_graph(spec: BootstrapSpec) -> Graph:
 
 def _checked_views(stack: StackSpec) -> Sequence[ClusterView]:
     views = cluster_views(stack)
-    problems = list(address_problems(stack.clusters))
+    problems = [*address_problems(stack.clusters), *kueue_problems(views)]
     for view in views:
         problems += (*_system_pool_problems(view), *reach_problems(view))
     if fleet := fleet_view(stack, views):

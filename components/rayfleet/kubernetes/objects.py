@@ -8,6 +8,7 @@ from typing import Any
 import pulumi
 from pydantic import TypeAdapter, ValidationError
 
+from rayfleet.conventions.labels import KUEUE_QUEUE_LABEL
 from rayfleet.errors import RayfleetError
 from rayfleet.kubernetes.connection import connection_of
 from rayfleet.kubernetes.readiness.commentary import explain_wait
@@ -24,6 +25,7 @@ Secrets = Mapping[str, pulumi.Input[str]]
 # The provider waits for these by itself, and for any object with `pulumi.com/waitFor`.
 _AWAITED_GROUPS = ("apps/", "batch/")
 _AWAITED_KINDS = ("Service", "Ingress", "PersistentVolumeClaim")
+_GROUPS_WITH_WEBHOOKS = (".volcano.sh", "kueue.x-k8s.io")
 
 
 @cache
@@ -79,7 +81,11 @@ def register_object(
         annotations[REVISION_ANNOTATION] = guard.unless_kept("revision", guard.value)
         if "spec" in body:
             body["spec"] = guard.unless_kept("spec", body["spec"])
-    if REVISION_ANNOTATION in annotations or ".volcano.sh/" in manifest.body["apiVersion"]:
+        if KUEUE_QUEUE_LABEL in (labels := body["metadata"].get("labels", {})):
+            # Kueue's webhook refuses the label on a job that has already run without it.
+            labels[KUEUE_QUEUE_LABEL] = guard.unless_kept("queue", labels[KUEUE_QUEUE_LABEL])
+    group = manifest.body["apiVersion"].partition("/")[0]
+    if REVISION_ANNOTATION in annotations or group.endswith(_GROUPS_WITH_WEBHOOKS):
         # After an `up` that was cut short, the dry run of a creation can meet the object that it
         # replaces, or a webhook that is not running, and then no preview would pass. An unknown
         # input prevents the dry run. The engine applies `ignore_changes` only to updates.

@@ -16,6 +16,7 @@ from typing import Any
 import pulumi
 from pulumi import dynamic
 
+from rayfleet.conventions.labels import KUEUE_QUEUE_LABEL
 from rayfleet.errors import RayfleetError
 from rayfleet.kubernetes.connection import Connection, api_server_of, known_settings
 from rayfleet.live.diagnosis import has_ended
@@ -81,7 +82,8 @@ def _finished_run(olds: dict[str, Any], news: dict[str, Any]) -> str:
     expected = json.loads(kept)["revision"] if kept else olds["wanted"]
     if not job or not has_ended(job) or _revision_of(job) != expected or expected == news["wanted"]:
         return ""
-    return kept or json.dumps({"revision": expected, "spec": job["spec"]})
+    queue = at(job, "metadata", "labels", KUEUE_QUEUE_LABEL)
+    return kept or json.dumps({"revision": expected, "spec": job["spec"], "queue": queue})
 
 
 def _live_object(props: dict[str, Any]) -> Data | None:
@@ -118,11 +120,11 @@ class Revision(dynamic.Resource, module="rayfleet", name="Revision"):
         super().__init__(RevisionProvider(), name, props, pulumi.ResourceOptions(parent=parent))
 
     def unless_kept(self, part: str, rendered: Any) -> Any:
-        """`rendered`, or the `revision` or `spec` of the finished job that stays."""
+        """`rendered`, or the `revision`, `spec` or Kueue `queue` of the finished job that stays."""
         if not self._is_job:
             return rendered
         # State from before this output existed lacks it, which a preview shows as unknown.
         return self.kept.apply(
-            lambda kept: json.loads(kept)[part] if kept and isinstance(kept, str) else rendered,
+            lambda kept: json.loads(kept).get(part) if kept and isinstance(kept, str) else rendered,
             run_with_unknowns=True,
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from rayfleet.conventions.labels import APP_NAME_LABEL
 from rayfleet.render.bundle import NodeShape
+from rayfleet.render.kueue.admission import Admission
 from rayfleet.render.monitoring.metrics_view import MetricsView
 from rayfleet.spec.image_mirror import ImageMirrorSpec
 from rayfleet.spec.monitoring.section import LogsSpec
@@ -38,3 +39,9 @@ class Platform:
     """The ClusterIP of the Service `kubernetes`, or each one that it may have."""
     pod_defaults: int = LATEST_POD_DEFAULTS
     """The edition of the pod defaults, for workloads that name none. Components set it."""
+    kueue: Admission | None = None
+    """Where Kueue admits the workloads. `admission_of` gives it."""
+
+    @property
+    def has_kueue_alone(self) -> bool:
+        return self.kueue is not None and not self.kueue.with_volcano

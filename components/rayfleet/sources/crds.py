@@ -19,6 +19,9 @@ from rayfleet.sources.charts import ChartFiles
 _CRD_FOLDER = re.compile(r"(charts/[^/]+/)*crds/.+\.(ya?ml|json)")
 # Volcano's templates include their CRDs from crd/.
 _CRD_FILE = re.compile(r"(?!.*templates/)(.+/)?crds?/.+\.(ya?ml|json)")
+# Kueue's are templates themselves, so they can only be edited as text.
+_CRD_TEMPLATE = re.compile(r"templates/crd/.+\.yaml")
+_ANNOTATIONS = b"\n  annotations:\n"
 _KIND = "CustomResourceDefinition"
 _KEEP = {"helm.sh/resource-policy": "keep"}
 # A release must fit a Secret of 1 MiB. It holds what a chart renders and also the chart's files,
@@ -35,10 +38,16 @@ _INCLUDE_DEFINITIONS = b"""{{- range $path, $_ := .Files.Glob "definitions/*" }}
 
 def with_compact_crds(files: ChartFiles, *, keep: bool) -> ChartFiles:
     """Rewrites CRDs as compact JSON, a quarter of the size: Helm rereads them in each step."""
-    return {
-        path: _compact(_documents(path, content), keep) if _CRD_FILE.fullmatch(path) else content
-        for path, content in files.items()
-    }
+    return {path: _rewritten(path, content, keep) for path, content in files.items()}
+
+
+def _rewritten(path: str, content: bytes, keep: bool) -> bytes:
+    if _CRD_FILE.fullmatch(path):
+        return _compact(_documents(path, content), keep)
+    if keep and _CRD_TEMPLATE.fullmatch(path):
+        kept = "".join(f"    {key}: {value}\n" for key, value in _KEEP.items()).encode()
+        return content.replace(_ANNOTATIONS, _ANNOTATIONS + kept, 1)
+    return content
 
 
 def _compact(documents: list[Any], keep: bool) -> bytes:

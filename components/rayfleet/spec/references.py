@@ -38,6 +38,11 @@ class Declared:
         value = self.at(*path)
         return list(map(str, value)) if isinstance(value, dict | list) else []
 
+    @property
+    def queue_section(self) -> str:
+        """The section that declares queues and priority classes."""
+        return "kueue" if self.at("volcano") is None and self.at("kueue") is not None else "volcano"
+
 
 def refers_to(noun: str, home: Callable[[Declared], tuple[str, list[str]] | None]) -> Any:
     """A validator. `home` gives where such things are declared and their names, if known."""
@@ -68,10 +73,12 @@ def _pools(stack: Declared) -> tuple[str, list[str]] | None:
 
 
 def _queues(stack: Declared) -> tuple[str, list[str]]:
-    names = stack.names("volcano", "queues") + stack.names("volcano", "existingQueues")
-    if stack.at("volcano") is not None:
+    section = stack.queue_section
+    names = stack.names(section, "queues") + stack.names(section, "existingQueues")
+    has_only_others = section == "kueue" and names and not stack.names(section, "queues")
+    if stack.at(section) is not None and not has_only_others:
         names += (name for name in BUILT_IN_QUEUES if name not in names)
-    return "rayfleet:volcano.queues", names
+    return f"rayfleet:{section}.queues", names
 
 
 def _parent_queues(stack: Declared) -> tuple[str, list[str]]:
@@ -80,9 +87,10 @@ def _parent_queues(stack: Declared) -> tuple[str, list[str]]:
 
 
 def _priority_classes(stack: Declared) -> tuple[str, list[str]]:
-    names = stack.names("volcano", "priorityClasses")
-    names += stack.names("volcano", "existingPriorityClasses")
-    return "rayfleet:volcano.priorityClasses", [*names, *BUILT_IN_PRIORITY_CLASSES]
+    section = stack.queue_section
+    names = stack.names(section, "priorityClasses")
+    names += stack.names(section, "existingPriorityClasses")
+    return f"rayfleet:{section}.priorityClasses", [*names, *BUILT_IN_PRIORITY_CLASSES]
 
 
 def _secrets(stack: Declared) -> tuple[str, list[str]]:

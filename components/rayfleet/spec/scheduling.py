@@ -1,4 +1,4 @@
-"""A workload's scheduling options: QoS class and network topology."""
+"""A workload's scheduling options: QoS class, network topology and admission."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
@@ -68,6 +68,8 @@ class SchedulingSpec(Spec):
     """Its standing on colocated pools: `online`, `offline`, or a map with that as `mode`."""
     topology: Annotated[TopologyLimitSpec | None, _TOPOLOGY] = None
     """How close its pods must be on the network: `soft`, or a map."""
+    kueue: bool = True
+    """False keeps it out of the stack's Kueue, and so as it ran before Kueue was added."""
 
     @property
     def is_offline(self) -> bool:

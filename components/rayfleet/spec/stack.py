@@ -1,6 +1,6 @@
 """A whole stack: one field for each `rayfleet:` config key."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
 from pydantic import Field, ValidationError, WithJsonSchema
@@ -12,6 +12,7 @@ from rayfleet.spec.cascades import without_effects
 from rayfleet.spec.cluster import ClusterSpec
 from rayfleet.spec.freeform import leaves
 from rayfleet.spec.karmada.section import CONTROL_PLANE, KarmadaSpec
+from rayfleet.spec.kueue import KueueSpec
 from rayfleet.spec.monitoring.section import MonitoringSpec
 from rayfleet.spec.problems import Problem, SpecError, problems_in
 from rayfleet.spec.ray.section import RaySpec
@@ -21,6 +22,7 @@ from rayfleet.spec.teams.defaults import with_team_defaults
 from rayfleet.spec.teams.section import team_problems
 from rayfleet.spec.teams.team import TeamName, TeamSpec
 from rayfleet.spec.values import Name, Text
+from rayfleet.spec.volcano.queue import QueueSpec
 from rayfleet.spec.volcano.section import VolcanoSpec
 from rayfleet.spec.waiver import WaiverSpec
 from rayfleet.spec.workload import WorkloadSpec
@@ -38,6 +40,9 @@ class StackSpec(Spec):
     """KubeRay and its workloads. Left out, it is not installed."""
     volcano: VolcanoSpec | None = None
     """Volcano, its queues and its jobs. Left out, it is not installed."""
+    kueue: KueueSpec | None = None
+    """Kueue, which holds work back until its queue has room, so that no node is bought for it.
+    With Volcano, `{}` takes its queues. Left out, it is not installed."""
     karmada: KarmadaSpec | None = None
     """Makes a fleet of the clusters, for workloads with a `placement`."""
     monitoring: MonitoringSpec | None = None
@@ -58,6 +63,12 @@ class StackSpec(Spec):
     def cluster_of(self, workload: WorkloadSpec | StoreSpec) -> str:
         return workload.cluster or next(iter(self.clusters))
 
+    @property
+    def queues(self) -> Mapping[str, QueueSpec]:
+        """Volcano's, or without it Kueue's."""
+        section = self.volcano or self.kueue
+        return section.queues if section else {}
+
     def workloads(self) -> Iterator[tuple[FieldPath, WorkloadSpec]]:
         """Each with its place in the stack, which ends in its name."""
         for key, name, workload in self.ray.workloads() if self.ray else ():
@@ -72,6 +83,9 @@ class StackSpec(Spec):
         yield from self._service_name_problems()
         yield from self._placement_problems()
         yield from team_problems(self)
+        if self.kueue:
+            found = self.kueue.stack_problems(self.volcano, self.clusters)
+            yield from (problem.under("kueue") for problem in found)
         if self.karmada:
             yield from self._fleet_problems(self.karmada)
         buckets: dict[str, str] = {}

@@ -91,7 +91,7 @@ class WorkloadSpec(SchedulingSpec, PodSettings):
     namespace: Name = "default"
     """Its namespace."""
     queue: QueueName | None = None
-    """Its Volcano queue. Left out, Volcano's `default`."""
+    """Its queue, in Volcano and in Kueue. Left out, `default`."""
     priority_class: PriorityClassName | None = None
     """Its priority within its queue."""
     image_pull_secret: ObjectName | None = None

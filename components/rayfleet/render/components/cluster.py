@@ -14,6 +14,8 @@ from rayfleet.render.gpu.efa import render_efa_plugin
 from rayfleet.render.gpu.nvidia import render_nvidia_plugin
 from rayfleet.render.ingress.backends import DashboardTargets
 from rayfleet.render.ingress.objects import render_ingress
+from rayfleet.render.kueue import installation as kueue_installation
+from rayfleet.render.kueue.queues import render_local_queues
 from rayfleet.render.monitoring.installation import render_installation
 from rayfleet.render.monitoring.watched import Watched
 from rayfleet.render.nodes import node_shapes
@@ -27,6 +29,7 @@ from rayfleet.render.volcano.operator import render_volcano
 from rayfleet.render.volcano.queues import render_priority_class, render_queue
 from rayfleet.spec.aws.eks import EksSpec
 from rayfleet.spec.ingress import IngressSpec
+from rayfleet.spec.kueue import KueueSpec
 from rayfleet.spec.monitoring.section import MonitoringSpec
 from rayfleet.spec.node_pool import NodePoolSpec
 from rayfleet.spec.operator import ChartSpec
@@ -134,6 +137,16 @@ def volcano_job(
     **_: object,
 ) -> RenderedComponent:
     return RenderedComponent.of(render_volcano_job(object_name, spec, platform, origin))
+
+
+def kueue(name: str, spec: KueueSpec, *, platform: Platform, **_: object) -> RenderedComponent:
+    return RenderedComponent(kueue_installation.render_installation(spec, platform).whole())
+
+
+def local_queues(
+    name: str, queues: Collection[str], *, namespace: str, **_: object
+) -> RenderedComponent:
+    return RenderedComponent.of(render_local_queues(queues, namespace))
 
 
 def kuberay_operator(

@@ -35,6 +35,11 @@ _PROMETHEUS_STACK = {
 DEFAULT_SOURCES: dict[str, dict[str, str]] = {
     versions.KUBERAY_CHART.name: {"image.repository": "quay.io/kuberay/operator"},
     versions.VOLCANO_CHART.name: {"basic.image_registry": "docker.io"},
+    versions.KUEUE_CHART.name: {
+        "controllerManager.manager.image.repository": versions.KUEUE_IMAGE,
+        "kueueViz.backend.image.repository": f"{versions.KUEUE_IMAGE}viz-backend",
+        "kueueViz.frontend.image.repository": f"{versions.KUEUE_IMAGE}viz-frontend",
+    },
     versions.AUTOSCALER_CHART.name: {
         "image.repository": "registry.k8s.io/autoscaling/cluster-autoscaler"
     },

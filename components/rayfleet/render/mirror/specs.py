@@ -16,6 +16,7 @@ from rayfleet.spec.base import Spec
 from rayfleet.spec.cluster import ClusterSpec
 from rayfleet.spec.image_mirror import ImageMirrorSpec
 from rayfleet.spec.karmada.section import ControlPlaneSpec, KarmadaSpec
+from rayfleet.spec.kueue import KueueSpec
 from rayfleet.spec.monitoring.section import MonitoringSpec
 from rayfleet.spec.operator import ChartSpec
 from rayfleet.spec.ray.section import RaySpec
@@ -51,6 +52,10 @@ def mirrored_volcano(spec: VolcanoSpec, mirror: Mirror) -> VolcanoSpec:
         descheduler = _mirrored_pod(load.descheduler, mirror, load.descheduler.image)
         spec = _with(spec, load_aware=_with(load, descheduler=descheduler))
     return _with(spec, operator=mirrored_chart(spec.operator, versions.VOLCANO_CHART, mirror))
+
+
+def mirrored_kueue(spec: KueueSpec, mirror: Mirror) -> KueueSpec:
+    return _with(spec, operator=mirrored_chart(spec.operator, versions.KUEUE_CHART, mirror))
 
 
 def mirrored_monitoring(spec: MonitoringSpec, mirror: Mirror) -> MonitoringSpec:

@@ -18,6 +18,7 @@ from rayfleet.conventions.labels import (
     TOPOLOGY_TIER_LABEL,
 )
 from rayfleet.render.bundle import Data
+from rayfleet.render.kueue.admission import send_through_kueue
 from rayfleet.render.mirror.images import mirror_containers
 from rayfleet.render.objects import REVISION_ANNOTATION, revision_of
 from rayfleet.render.patch import merged, patched_object
@@ -38,7 +39,7 @@ _DEFAULTS: list[tuple[int, Callable[[Data, WorkloadPods], None]]] = [
 
 
 def finished_workload(body: Data, pods: WorkloadPods) -> Data:
-    """A workload's object with the user's patch, the pod defaults and the image mirror.
+    """A workload's object with the user's patch, pod defaults, image mirror and Kueue's marks.
 
     The patch is first, since it can add containers and give them GPUs.
     """
@@ -51,6 +52,10 @@ def finished_workload(body: Data, pods: WorkloadPods) -> Data:
         for template in pod_templates(body):
             template["metadata"] = merged(template.get("metadata"), mark)
     mirror_containers(body, pods.platform.image_mirror)
+    if (kueue := pods.platform.kueue) and pods.spec.kueue:
+        # A scheduled job names no queue, and takes that of its namespace.
+        queue = pods.spec.queue or kueue.namespace_queues.get(pods.spec.namespace)
+        send_through_kueue(body, kueue, queue, is_placed=bool(pods.spec.placement))
     return body
 
 

@@ -171,6 +171,8 @@ def _submitter(spec: RayJobSpec, pods: WorkloadPods) -> Data:
 
 
 def _gang_labels(pods: WorkloadPods) -> Data:
+    if pods.platform.has_kueue_alone:
+        return {}
     labels = {QUEUE_LABEL: pods.spec.queue, RAY_PRIORITY_LABEL: pods.spec.priority_class}
     if limit := pods.spec.topology:
         labels[TOPOLOGY_MODE_LABEL] = limit.mode

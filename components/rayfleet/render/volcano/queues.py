@@ -38,7 +38,7 @@ def render_queue(name: str, spec: QueueSpec) -> Manifest:
     return Manifest(with_revision(body) if has_parent else body, origin, patch_only=built_in)
 
 
-def render_priority_class(name: str, spec: PriorityClassSpec) -> Manifest:
+def render_priority_class(name: str, spec: PriorityClassSpec, section: str = "volcano") -> Manifest:
     body = kubernetes_object(
         "scheduling.k8s.io/v1",
         "PriorityClass",
@@ -49,6 +49,6 @@ def render_priority_class(name: str, spec: PriorityClassSpec) -> Manifest:
             description=spec.description or None,
         ),
     )
-    origin = ("volcano", "priorityClasses", name)
+    origin = (section, "priorityClasses", name)
     body = with_revision(patched_object(body, spec.patch, origin))
     return Manifest(body, origin, ("value", "preemptionPolicy"))

@@ -5,6 +5,7 @@ from typing import Any
 
 from rayfleet.fieldpath import FieldPath
 from rayfleet.spec.problems import Problem
+from rayfleet.spec.references import Declared
 
 Raw = dict[str, Any]
 
@@ -36,8 +37,8 @@ def with_team_defaults(sections: Raw, problems: list[Problem]) -> Raw:
         for name, team in raw_map(sections.get("teams")).items()
         if isinstance(team, dict) and isinstance(team.get("queues"), list) and team["queues"]
     }
-    volcano = raw_map(sections.get("volcano"))
-    queues = ["default", *raw_map(volcano.get("queues")), *raw_list(volcano.get("existingQueues"))]
+    home = raw_map(sections.get(Declared(sections).queue_section))
+    queues = ["default", *raw_map(home.get("queues")), *raw_list(home.get("existingQueues"))]
 
     def edit(origin: FieldPath, workload: Raw) -> Raw:
         if (namespace := str(workload.get("namespace"))) not in teams:

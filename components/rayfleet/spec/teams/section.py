@@ -75,7 +75,7 @@ def _operator_namespaces(stack: "StackSpec") -> Iterator[str]:
 
 
 def _queue_problems(stack: "StackSpec", team: TeamSpec) -> Iterator[Problem]:
-    queues = stack.volcano.queues if stack.volcano else {}
+    queues = stack.queues
     for index, name in enumerate(team.queues):
         if children := sorted(child for child, queue in queues.items() if queue.parent == name):
             yield Problem(

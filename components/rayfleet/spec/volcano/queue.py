@@ -39,7 +39,7 @@ class QueueSpec(Spec):
         return bool(self.deserved) or self.parent != "root"
 
     def problems(self) -> Iterator[Problem]:
-        yield from self._ignored_amounts()
+        yield from self.ignored_amounts()
         for smaller, larger in (
             ("guarantee", "deserved"),
             ("deserved", "capability"),
@@ -54,7 +54,7 @@ class QueueSpec(Spec):
                         "Keep guarantee <= deserved <= capability.",
                     )
 
-    def _ignored_amounts(self) -> Iterator[Problem]:
+    def ignored_amounts(self) -> Iterator[Problem]:
         for key in ("guarantee", "deserved", "capability"):
             if "pods" in getattr(self, key):
                 message = "Volcano does not count a queue's pods."

@@ -1,6 +1,6 @@
 """The rayfleet:volcano section as a whole."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Literal
 
@@ -74,41 +74,44 @@ class VolcanoSpec(Spec):
         return any(queue.has_absolute_share for queue in self.queues.values())
 
     def problems(self) -> Iterator[Problem]:
-        yield from self._queue_problems()
-        for name in self.priority_classes:
-            if name.startswith("system-"):
-                yield Problem(
-                    ("priorityClasses", name),
-                    "Kubernetes reserves names that start with 'system-'.",
-                    "Rename it.",
-                )
+        yield from queue_problems(self.queues)
+        yield from priority_class_problems(self.priority_classes)
         for name, job in self.jobs.items():
             yield from (problem.under("jobs", name) for problem in job.name_problems(name))
 
-    def _queue_problems(self) -> Iterator[Problem]:
-        if "root" in self.queues:
+
+def priority_class_problems(names: Iterable[str]) -> Iterator[Problem]:
+    for name in names:
+        if name.startswith("system-"):
             yield Problem(
-                ("queues", "root"), "Volcano's root queue cannot be edited.", "Rename it."
+                ("priorityClasses", name),
+                "Kubernetes reserves names that start with 'system-'.",
+                "Rename it.",
             )
-            return
-        try:
-            parents_first(self.queues)
-        except CycleError as error:
-            cycle = error.args[1]
+
+
+def queue_problems(queues: Mapping[str, QueueSpec]) -> Iterator[Problem]:
+    if "root" in queues:
+        yield Problem(("queues", "root"), "The root queue cannot be edited.", "Rename it.")
+        return
+    try:
+        parents_first(queues)
+    except CycleError as error:
+        cycle = error.args[1]
+        yield Problem(
+            ("queues", cycle[0], "parent"),
+            f"The parents form a circle: {' -> '.join(cycle)}.",
+            "Remove one of them.",
+        )
+    absolute = any(queue.has_absolute_share for queue in queues.values())
+    for name, queue in queues.items():
+        if absolute and queue.weight != 1:
             yield Problem(
-                ("queues", cycle[0], "parent"),
-                f"The parents form a circle: {' -> '.join(cycle)}.",
-                "Remove one of them.",
+                ("queues", name, "weight"),
+                "Queues share either by weight, or by deserved and parent. This stack uses "
+                "the latter, so the weight would be ignored.",
+                "Give this queue a deserved amount instead.",
             )
-        absolute = self.has_absolute_shares
-        for name, queue in self.queues.items():
-            if absolute and queue.weight != 1:
-                yield Problem(
-                    ("queues", name, "weight"),
-                    "Volcano shares either by weight, or by deserved and parent. This stack uses "
-                    "the latter, so the weight would be ignored.",
-                    "Give this queue a deserved amount instead.",
-                )
 
 
 def parents_first(queues: Mapping[str, QueueSpec]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The pods of the charts of KubeRay, Volcano, Karmada and the two AWS controllers."""
+"""The pods of the charts of KubeRay, Volcano, Kueue, Karmada and the two AWS controllers."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -29,6 +29,7 @@ _VOLCANO_DEFAULTS = {
     "agent_tolerations": [tolerating(EVICTING_TAINT_KEY, "NoSchedule")],
 }
 _VOLCANO_AGENT_PORT = 3300
+_KUEUE_VIZ = ("backend", "frontend")
 
 # Each of Karmada's components by its key in the values, with the end of its name.
 _KARMADA_CORE = {
@@ -100,6 +101,22 @@ def volcano(release: str, values: Field) -> Iterator[Controller]:
         selector = first_set(custom["kube_state_metrics_ns"], custom["default_ns"])
         yield controller("kube-state-metrics", at, nodeSelector=selector.raw)
         yield controller("prometheus-deployment", at)
+
+
+def kueue(release: str, values: Field) -> Iterator[Controller]:
+    size = requests("500m", "512Mi")
+    defaults = {"controllerManager": {"manager": size}, "kueueViz": dict.fromkeys(_KUEUE_VIZ, size)}
+    values = with_defaults(values, defaults)
+    name, own = full_name(values, release, "kueue"), values["controllerManager"]
+    yield controller(
+        f"{name}-controller-manager",
+        own,
+        replicas=own["replicas"],
+        containers=[container(own["manager"]["resources"])],
+        affinity=None,
+    )
+    for part in _KUEUE_VIZ if is_on(values["enableKueueViz"]) else ():
+        yield controller(f"{name}-kueueviz-{part}", values["kueueViz"][part], affinity=None)
 
 
 def karmada(release: str, values: Field) -> Iterator[Controller]:

@@ -19,6 +19,7 @@ from rayfleet.render.objects import MANAGED_BY
 CHARTS = {
     versions.KUBERAY_CHART.name: operators.kuberay,
     versions.VOLCANO_CHART.name: operators.volcano,
+    versions.KUEUE_CHART.name: operators.kueue,
     versions.KARMADA_CHART.name: operators.karmada,
     versions.AUTOSCALER_CHART.name: operators.cluster_autoscaler,
     versions.LOAD_BALANCER_CONTROLLER_CHART.name: operators.load_balancer_controller,

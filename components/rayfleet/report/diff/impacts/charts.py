@@ -13,6 +13,7 @@ from rayfleet.report.diff.items import DiffItem
 _AFTER_UNINSTALL = {
     "kuberay-operator": "No Ray workload is created, repaired or scaled after that.",
     "volcano": "No pod that names Volcano as its scheduler starts after that.",
+    "kueue": "What waits in its queues stays suspended or gated, until it is made anew.",
     "nvidia-device-plugin": "Its nodes offer no GPUs to new pods, unless another plugin does.",
     "aws-efa-k8s-device-plugin": "Nodes offer no EFA devices to new pods.",
     "cluster-autoscaler": "The pools stay at the size that they have.",

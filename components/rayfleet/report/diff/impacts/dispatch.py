@@ -10,7 +10,7 @@ from rayfleet.render.aws import types
 from rayfleet.report.diff.access.cuts import AccessCuts
 from rayfleet.report.diff.changes import Change
 from rayfleet.report.diff.impact import Effect, Impact, Level, impact
-from rayfleet.report.diff.impacts import charts, fleet, nodes, objects, storage, workloads
+from rayfleet.report.diff.impacts import charts, fleet, kueue, nodes, objects, storage, workloads
 from rayfleet.report.diff.impacts.context import STORES, WORKLOADS, DiffContext
 from rayfleet.report.diff.impacts.defaults import default_impacts
 from rayfleet.report.diff.impacts.harmless import is_harmless_edit, is_inert, is_known_kind
@@ -34,6 +34,7 @@ _ASSESSORS: dict[str, Assessor] = {
     "Namespace": storage.assess_namespace,
     **dict.fromkeys(WORKLOADS, workloads.assess_workload),
     kinds.QUEUE: objects.assess_queue,
+    **dict.fromkeys(kueue.KINDS, kueue.assess_queue),
     "Service": objects.assess_service,
     **dict.fromkeys(("Secret", "ConfigMap"), objects.assess_configuration),
     **dict.fromkeys(objects.CONTROLLERS, objects.assess_controller),

@@ -1,0 +1,1 @@
+"""Kueue's objects, and how a workload goes through them."""

@@ -1,0 +1,1 @@
+"""Kueue: its chart, its queues and flavors, and the marks that send workloads through it."""
