@@ -11,6 +11,8 @@ config:
     operator: {install: false, manageConfig: true}
     operatorOverrides: {main: {namespace: queueing}}
     ignoredNamespaces: [tools]
+    preempt: false
+    reclaim: false
     queues:
       research: {guarantee: {gpu: 4}, deserved: {gpu: 8}, pools: [l4], reclaimable: false}
       batch: {}
@@ -20,4 +22,5 @@ config:
       train:
         version: "2.58.0"
         queue: research
+        kueue: false
         workers: {gpu: {pool: l4, gpu: 1, replicas: 4}}

@@ -11,6 +11,7 @@ Only the checks, the reports or a stack output read it: >
 Only `rayfleet submit` reads it, for jobs that do not run yet: >
   ray.Ray.submit ray.Submit.deadlineSeconds ray.Submit.env ray.Submit.gpuPool ray.Submit.image
   ray.Submit.imagePullSecret ray.Submit.python ray.Submit.version teams.Team.submit
+  kueue.Kueue.existingPriorityClasses kueue.Kueue.existingQueues
 It describes nodes, which on an existing cluster or by itself changes none: >
   aws.Machine.addressesPerInterface aws.Machine.gpus aws.Machine.interfaces aws.Machine.localNvmeGb
   aws.Machine.memory aws.Machine.vcpus cluster.Cluster.nodePools node_pool.NodePool.architecture
@@ -43,12 +44,14 @@ It had no effect where it was edited, as the object that it goes into was absent
   cluster.Cluster.efaDevicePlugin cluster.ExistingCluster.eks karmada.Placement.labels
   karmada.Placement.regions monitoring.DcgmExporter.podLabels stack.Stack.secrets
   ray.RayJob.submitFrom volcano.VolcanoOperator.controllerConfigMap
+  kueue.Kueue.sharedFlavor
 One way, it only adds a thing that acts on nothing that runs: >
   cluster.Cluster.ingress cluster.Cluster.loadBalancerController cluster.Cluster.namespaces
   cluster.Cluster.nvidiaDevicePlugin ingress.Ingress.dashboards karmada.ControlPlane.endpoint
   karmada.Karmada.backup karmada.Karmada.controlPlane karmada.Karmada.namespaces
   monitoring.Grafana.rayVersions ray.Ray.clusters ray.Ray.jobs ray.Ray.services stack.Stack.ray
   stack.Stack.storage volcano.NodeExporter.scrape volcano.Volcano.jobs
+  kueue.Kueue.priorityClasses kueue.Kueue.queues
 No valid edit of it is generated, so it rests on the default that nothing unknown is safe: >
   aws.Bootstrap.github aws.Eks.kmsKeyArn aws.Eks.permissionsBoundary aws.Eks.previewRoles
   aws.Environment.boundaryStatements aws.Environment.deployStatements
