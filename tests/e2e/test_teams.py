@@ -122,6 +122,7 @@ def test_the_role_gives_nothing_more(members):
         "patch queues.scheduling.volcano.sh",
         "patch namespaces/vision",
         "list nodes",
+        "list podgroups.scheduling.volcano.sh --all-namespaces",
     )
     for action in beyond:
         answer = kubectl(who, "auth", "can-i", *action.split(), "-nvision", check=False)

@@ -17,6 +17,7 @@ _COMMANDS = {
     "render": "print the Kubernetes objects that a stack file makes",
     "plan": "print a stack's capacity, queue shares and monthly cost",
     "diff": "say what a change to a stack does, for a pull request",
+    "why": "say why a workload waits or fails, and what would change that",
     "sandbox": "run a local control plane",
     "init": "start a project",
     "schema": "print the JSON Schema of stack files",

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
-from rayfleet.conventions.labels import RAY_GROUP_LABEL, VOLCANO_TASK_LABEL
-from rayfleet.render.bundle import Data
+from rayfleet.conventions.labels import RAY_CLUSTER_LABEL, RAY_GROUP_LABEL, VOLCANO_TASK_LABEL
+from rayfleet.render.bundle import Data, NodeShape
+from rayfleet.render.objects import REVISION_ANNOTATION
 
 HELM_RELEASE = "Release"
+HEAD_GROUP = "headgroup"
 
 _GROUP_LABELS = (RAY_GROUP_LABEL, VOLCANO_TASK_LABEL)
 _MOST_CASES = 12
@@ -43,6 +47,37 @@ class Exit:
 
 
 @dataclass(frozen=True)
+class Surroundings:
+    """What decides whether a workload's pods get a place. None is what could not be read."""
+
+    pools: list[NodeShape] = field(default_factory=list)
+    """As the platform publishes them."""
+    nodes: list[Data] | None = None
+    queues: list[Data] | None = None
+    gangs: list[Data] = field(default_factory=list)
+    """The PodGroups of all namespaces, or else of the workload's."""
+    neighbours: list[Data] = field(default_factory=list)
+    """The pods of the namespace that have not ended."""
+    node_pools: list[Data] = field(default_factory=list)
+    node_claims: list[Data] = field(default_factory=list)
+    kueue_workloads: list[Data] | None = None
+    local_queues: list[Data] | None = None
+    cluster_queues: list[Data] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class RayState:
+    """Rows of Ray's state API."""
+
+    tasks: list[Data]
+    """Those that wait for a node."""
+    actors: list[Data]
+    placement_groups: list[Data]
+    killed_workers: list[Data]
+    """By Ray's memory monitor."""
+
+
+@dataclass(frozen=True)
 class Observation:
     subject: Data
     cluster: Data | None = None
@@ -55,6 +90,20 @@ class Observation:
     """Oldest first. Of the pods, only the first in each of `unready_cases` has its events here."""
     exits: list[Exit] = field(default_factory=list)
     """Oldest first: all that the observer has seen since it started."""
+    submitter: Data | None = None
+    """A RayJob's Kubernetes Job."""
+    gateway: Data | None = None
+    """That of a RayService with incremental upgrades."""
+    around: Surroundings = field(default_factory=Surroundings)
+    """Read only while pods are missing or unscheduled."""
+    ray: RayState | None = None
+    unread: list[str] = field(default_factory=list)
+    """Each source that was needed and failed, with the reason."""
+    now: datetime = field(default_factory=partial(datetime.now, UTC))
+
+    def age(self, time: str | None) -> float:
+        """In seconds. 0 for no time."""
+        return (self.now - datetime.fromisoformat(time)).total_seconds() if time else 0
 
     def events_of(self, *owners: Data | None) -> list[Data]:
         uids = {at(owner, "metadata", "uid") for owner in owners}
@@ -86,6 +135,29 @@ def is_ready(pod: Data) -> bool:
     return holds(pod, "Ready") or at(pod, "status", "phase") == "Succeeded"
 
 
+def is_unscheduled(pod: Data) -> bool:
+    return not at(pod, "spec", "nodeName") and not is_leaving(pod)
+
+
+def is_suspended(workload: Data) -> bool:
+    spec = workload.get("spec")
+    return bool(at(spec, "suspend") or at(spec, "rayClusterConfig", "suspend"))
+
+
+def name_of(body: Data) -> str:
+    return str(body["metadata"]["name"])
+
+
+def revision_in(pod: Any) -> Any:
+    """Of a pod, or of a template."""
+    return at(pod, "metadata", "annotations", REVISION_ANNOTATION)
+
+
+def event_time(event: Data) -> str:
+    last = at(event, "series", "lastObservedTime") or event.get("lastTimestamp")
+    return str(last or event.get("eventTime") or "")
+
+
 def is_leaving(pod: Data) -> bool:
     return bool(at(pod, "metadata", "deletionTimestamp")) or holds(pod, "DisruptionTarget")
 
@@ -110,7 +182,8 @@ def ray_cluster_name(workload: Data) -> str | None:
     if workload["kind"] == "RayCluster":
         return str(workload["metadata"]["name"])
     status = newest_service_status(workload) or workload.get("status")
-    return at(status, "rayClusterName") or None
+    selected = at(workload, "spec", "clusterSelector", RAY_CLUSTER_LABEL)
+    return at(status, "rayClusterName") or selected or None
 
 
 def newest_service_status(service: Data) -> Any:

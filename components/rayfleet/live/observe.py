@@ -3,6 +3,8 @@
 import time
 from contextlib import suppress
 
+from rayfleet.checks.subjects import object_subject
+from rayfleet.checks.templates import pod_templates
 from rayfleet.conventions.labels import (
     GROUP_NAME_ANNOTATION,
     JOB_NAME_LABEL,
@@ -12,29 +14,44 @@ from rayfleet.conventions.labels import (
 )
 from rayfleet.errors import RayfleetError
 from rayfleet.live.api import ApiServer, ForbiddenError, UnreachableError
+from rayfleet.live.dashboard import Dashboard
 from rayfleet.live.observation import (
+    HEAD_GROUP,
     Exit,
     Observation,
+    RayState,
+    Surroundings,
     Target,
     at,
     claim_names,
     container_statuses,
+    event_time,
     group_of,
     is_leaving,
+    is_ready,
+    name_of,
     ray_cluster_name,
     unready_cases,
 )
+from rayfleet.live.ray_state import read_ray_state
 from rayfleet.live.redaction import redacted, secret_names
+from rayfleet.live.session import Session
+from rayfleet.live.surroundings import lacks_pods, noting, read_surroundings
 from rayfleet.render.bundle import Data
 
 _LOG_LINES = 20
+# The cluster and Ray are read at most this often, and not at first: most waits end sooner.
+_FIRST_SURVEY_SECONDS, _SURVEY_SECONDS = 5, 15
 
 
 class Observer:
     """Follows one object. It remembers each container that ended, because KubeRay and Volcano
-    delete a failed pod at once, and its exit code and log with it."""
+    delete a failed pod at once, and its exit code and log with it.
 
-    def __init__(self, api: ApiServer, target: Target) -> None:
+    With a `Session`, it also asks Ray. `at_once` reads everything from the first look.
+    """
+
+    def __init__(self, api: ApiServer, target: Target, *, at_once: bool = False) -> None:
         self.target = target
         self._api = api
         self._namespace = target.namespace or "default"
@@ -42,6 +59,10 @@ class Observer:
         self._exits: dict[tuple[str, ...], Exit] = {}
         self._logs_read: set[tuple[str | None, str]] = set()
         self._secrets: dict[str, Data | None] = {}
+        self._templates: list[Data] = []
+        self._next_survey = time.monotonic() + (0 if at_once else _FIRST_SURVEY_SECONDS)
+        self._survey: tuple[Surroundings, RayState | None, list[str]] = (Surroundings(), None, [])
+        self._unread: list[str] = []
 
     def observe(self) -> Observation | None:
         """None if the object does not exist."""
@@ -50,7 +71,9 @@ class Observer:
         if subject is None:
             return None
         cluster = self._ray_cluster(subject)
-        self._selectors = _pod_selectors(subject)
+        self._selectors, self._unread = _pod_selectors(subject), []
+        templates = pod_templates(object_subject(subject, lambda _: None))
+        self._templates = [template.template.raw or {} for template in templates]
         pods = [
             pod
             for selector in self._selectors
@@ -63,9 +86,30 @@ class Observer:
         names = sorted({name for pod in unready for name in claim_names(pod)})
         found = (self._detail("v1", "PersistentVolumeClaim", name) for name in names)
         claims = [claim for claim in found if claim and at(claim, "status", "phase") != "Bound"]
-        events = self._events([subject, *filter(None, [cluster]), *unready, *claims])
+        gang = self._gang(subject, cluster, pods)
+        is_ray_job = subject["kind"] == "RayJob"
+        submitter = self._detail("batch/v1", "Job", target.name) if is_ray_job else None
+        owners = filter(None, [subject, cluster, gang, submitter, *unready, *claims])
+        events = self._events(list(owners))
         exits = sorted(self._exits.values(), key=lambda one: one.state.get("finishedAt") or "")
-        return Observation(subject, cluster, pods, claims, self._gang(subject, pods), events, exits)
+        if time.monotonic() >= self._next_survey:
+            self._survey = self._look_around(subject, cluster, pods, submitter)
+            self._next_survey = time.monotonic() + _SURVEY_SECONDS
+        around, ray, unread = self._survey
+        return Observation(
+            subject,
+            cluster,
+            pods,
+            claims,
+            gang,
+            events,
+            exits,
+            submitter,
+            self._gateway(subject),
+            around,
+            ray,
+            list(dict.fromkeys([*self._unread, *unread])),
+        )
 
     def pause(self, seconds: int) -> None:
         """Sleeps, and meanwhile records the exits that a poll would miss."""
@@ -78,10 +122,33 @@ class Observer:
 
     def redact(self, text: str, pods: list[Data]) -> str:
         """For status messages, which may quote the output of any of `pods`."""
-        for name in {name for pod in pods for name in secret_names(pod)}:
-            with suppress(RayfleetError):
-                self._read_secret(name)
+        self.can_redact(pods)
         return redacted(text, filter(None, self._secrets.values()))
+
+    def can_redact(self, pods: list[Data]) -> bool:
+        """The templates count too, since a job's message outlives its pods."""
+        readable = True
+        for name in {name for pod in (*pods, *self._templates) for name in secret_names(pod)}:
+            try:
+                self._read_secret(name)
+            except RayfleetError:
+                readable = False
+        return readable
+
+    def _look_around(
+        self, subject: Data, cluster: Data | None, pods: list[Data], submitter: Data | None
+    ) -> tuple[Surroundings, RayState | None, list[str]]:
+        around, ray = Surroundings(), None
+        unread: list[str] = []
+        makes_pods = self._selectors or subject["apiVersion"].startswith("ray.io/")
+        if makes_pods and lacks_pods(subject, cluster, pods, submitter):
+            around, unread = read_surroundings(self._api, self._namespace)
+        has_head = any(group_of(pod) == HEAD_GROUP and is_ready(pod) for pod in pods)
+        if cluster and has_head and isinstance(self._api, Session):
+            with noting(unread, "Ray's tasks and actors"):
+                dashboard = Dashboard.of(self._api, name_of(cluster))
+                ray = read_ray_state(dashboard) if dashboard else None
+        return around, ray, unread
 
     def _ray_cluster(self, subject: Data) -> Data | None:
         if subject["kind"] == "RayCluster":
@@ -129,22 +196,30 @@ class Observer:
 
     # The rest only adds detail, so a role that may not read it can still wait.
     def _detail(self, api_version: str, kind: str, name: str) -> Data | None:
-        with suppress(RayfleetError):
+        with noting(self._unread, f"{kind}s"):
             return self._api.get(api_version, kind, self._namespace, name)
         return None
 
+    def _gateway(self, subject: Data) -> Data | None:
+        if not at(subject, "spec", "upgradeStrategy", "clusterUpgradeOptions"):
+            return None
+        name = f"{name_of(subject)}-gateway"
+        return self._detail("gateway.networking.k8s.io/v1", "Gateway", name)
+
     def _events(self, owners: list[Data]) -> list[Data]:
         events = []
-        with suppress(RayfleetError):
+        with noting(self._unread, "Events"):
             for uid in dict.fromkeys(owner["metadata"]["uid"] for owner in owners):
                 selector = f"involvedObject.uid={uid}"
                 events += self._api.items("v1", "Event", self._namespace, field_selector=selector)
-        return sorted(events, key=lambda e: e.get("lastTimestamp") or e.get("eventTime") or "")
+        return sorted(events, key=event_time)
 
-    def _gang(self, subject: Data, pods: list[Data]) -> Data | None:
+    def _gang(self, subject: Data, cluster: Data | None, pods: list[Data]) -> Data | None:
         names = [at(p, "metadata", "annotations", GROUP_NAME_ANNOTATION) for p in pods]
         if subject["apiVersion"].startswith("batch.volcano.sh/"):
             names.append("{name}-{uid}".format_map(subject["metadata"]))
+        elif cluster:
+            names.append(f"ray-{name_of(subject if subject['kind'] == 'RayJob' else cluster)}-pg")
         name = next(filter(None, names), None)
         return self._detail("scheduling.volcano.sh/v1beta1", "PodGroup", name) if name else None
 

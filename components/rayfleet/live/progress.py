@@ -26,7 +26,7 @@ class Progress:
             return None
         self._said, self._said_at = text, elapsed
         lead = f"Waiting for {self._subject} ({elapsed:.0f}{self._limit} s)"
-        return f"{lead}: {_shortened(redact(text))}"
+        return f"{lead}: {shortened(redact(text))}"
 
 
 def report(found: list[Obstacle], redact: Callable[[str], str]) -> str:
@@ -35,9 +35,10 @@ def report(found: list[Obstacle], redact: Callable[[str], str]) -> str:
         indent = "    " if one.nested else "  "
         lines.append(indent + one.text)
         lines += (f"{indent}  | {line}" for line in one.log)
+        lines += [f"{indent}  {one.fix}"] if one.fix else []
     # Masked first: a cut could leave the start of a secret that no longer matches.
-    return "\n".join(map(_shortened, redact("\n".join(lines)).splitlines()))
+    return "\n".join(map(shortened, redact("\n".join(lines)).splitlines()))
 
 
-def _shortened(line: str) -> str:
+def shortened(line: str) -> str:
     return line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "..."

@@ -66,10 +66,10 @@ def _request(spec: RayRequestSpec, default_cpu: int) -> Request:
         "memory": int(parse_quantity(spec.memory or 0)),
         **spec.resources,
     }
-    return Request(_needs(amounts, spec.accelerator_type), selector=spec.label_selector)
+    return Request(ray_needs(amounts, spec.accelerator_type), selector=spec.label_selector)
 
 
-def _needs(amounts: Mapping[str, object], accelerator_type: str | None = None) -> dict[str, int]:
+def ray_needs(amounts: Mapping[str, object], accelerator_type: str | None = None) -> dict[str, int]:
     needs = {
         str(name): math.floor(amount * UNIT + 1e-6)
         for name, amount in amounts.items()
@@ -86,7 +86,7 @@ def entrypoint_demand(job: Field) -> Demand | None:
     """The resources that the job's driver holds for as long as it runs."""
     spelling = {"CPU": "entrypointNumCpus", "GPU": "entrypointNumGpus"}
     custom = embedded_json(job["entrypointResources"]).root
-    needs = _needs(_raw(custom) | {name: job[key].raw for name, key in spelling.items()})
+    needs = ray_needs(_raw(custom) | {name: job[key].raw for name, key in spelling.items()})
     if not needs:
         return None
     at = job["entrypointNumGpus"] or job["entrypointNumCpus"] or job["entrypointResources"]
@@ -117,7 +117,7 @@ def _deployment(deployment: Field) -> Demand:
     demand = Demand(
         name, "replica", bundles or options or deployment, (), least, most, per_pod=per_pod
     )
-    if requests := tuple(Request(_needs(_raw(bundle))) for bundle in bundles):
+    if requests := tuple(Request(ray_needs(_raw(bundle))) for bundle in bundles):
         strategy = deployment["placement_group_strategy"].text() or "PACK"
         return replace(demand, requests=requests, strategy=strategy, per_pod=None)
     amounts = {"CPU": 1} | _raw(options["resources"])
@@ -125,7 +125,7 @@ def _deployment(deployment: Field) -> Demand:
     selector = {} if options["fallback_strategy"] else options["label_selector"].texts()
     return replace(
         demand,
-        requests=(Request(_needs(amounts, options["accelerator_type"].text()), 1, selector),),
+        requests=(Request(ray_needs(amounts, options["accelerator_type"].text()), 1, selector),),
         assumed=not options.raw,
         spelling={name: key for key, name in _ACTOR_OPTIONS.items()},
     )
@@ -152,7 +152,9 @@ def _model(model: ServedModel) -> Demand | None:
         f"{model.engine.name} ({model.engine.product()})",
         "replica",
         model.config,
-        tuple(Request(_needs(bundle, model.accelerator), count) for bundle, count in model.bundles),
+        tuple(
+            Request(ray_needs(bundle, model.accelerator), count) for bundle, count in model.bundles
+        ),
         least * group,
         most * group,
         strategy=model.layout["strategy"].text() or "PACK",

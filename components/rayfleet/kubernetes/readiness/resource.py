@@ -31,12 +31,17 @@ class ReadinessProvider(WaitingProvider):
         if not props.get("renderDirectory"):
             # The client is slow to import, and most runs do not wait.
             from rayfleet.live.observe import Observer
+            from rayfleet.live.session import Session
             from rayfleet.live.wait import wait_until_ready
 
             target = Target(props["apiVersion"], props["kind"], props["namespace"], props["name"])
-            wait_until_ready(
-                Observer(api_server_of(props), target), int(props["timeoutSeconds"]), say
+            # These can also wait inside Ray, which only a session reaches.
+            api = (
+                Session(props.get("kubeconfig"), props.get("context"), target.namespace)
+                if target.kind in ("RayJob", "RayService")
+                else api_server_of(props)
             )
+            wait_until_ready(Observer(api, target), int(props["timeoutSeconds"]), say)
         return {key: props.get(key) for key in _WAIT_AGAIN_ON}
 
 

@@ -1,8 +1,10 @@
 """The reasons why an object is not ready, as a pure function of an `Observation`."""
 
-from rayfleet.live.diagnosis import builtin, ray, volcano
-from rayfleet.live.diagnosis.obstacle import Obstacle
-from rayfleet.live.observation import Observation, at
+from rayfleet.live.diagnosis import builtin, demands, exits, kueue, quota, ray, volcano
+from rayfleet.live.diagnosis.cause import Cause
+from rayfleet.live.diagnosis.obstacle import Obstacle, because
+from rayfleet.live.diagnosis.placement import placement_causes
+from rayfleet.live.observation import Observation, at, is_suspended
 from rayfleet.render.bundle import Data
 
 _BY_KIND = {
@@ -26,7 +28,27 @@ def obstacles(seen: Observation) -> list[Obstacle]:
     has succeeded."""
     group = seen.subject["apiVersion"].rpartition("/")[0]
     diagnose = _BY_KIND.get(f"{group}/{seen.subject['kind']}", builtin.false_conditions)
-    return list(diagnose(seen))
+    found = list(diagnose(seen))
+    return found and [*underlying_causes(seen), *found]
+
+
+def underlying_causes(seen: Observation) -> list[Obstacle]:
+    """What no status says outright. A workload that is ready can have them too, as when its
+    autoscaler's next pod has no place."""
+    found = [*demands.memory_kills(seen), *exits.past_deaths(seen)]
+    if has_ended(seen.subject):
+        return [*found, *exits.evictions(seen)]
+    if is_suspended(seen.subject) and not kueue.holds_back(seen.subject):
+        text = "suspend is true in its spec, so it has no pods"
+        return [because(Cause.SUSPENDED, text, "Set suspend to false.")]
+    return [
+        *kueue.admission_causes(seen),
+        *quota.refused_pods(seen),
+        *placement_causes(seen),
+        *demands.unmet_demands(seen),
+        *found,
+        *exits.evictions(seen),
+    ]
 
 
 def has_ended(job: Data) -> bool:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from rayfleet.live.diagnosis.exits import exit_report
 from rayfleet.live.diagnosis.obstacle import AT_ONCE, Obstacle, recent_warnings
-from rayfleet.live.diagnosis.pods import exit_report, group_obstacles, pending_claim
-from rayfleet.live.observation import Observation, at, condition, holds, is_ready
+from rayfleet.live.diagnosis.pods import group_obstacles, pending_claim
+from rayfleet.live.observation import Observation, at, condition, holds, is_ready, name_of
 from rayfleet.render.bundle import Data
 
 _UNSEEN = Obstacle("its controller has not yet seen the edit")
@@ -18,7 +19,7 @@ def stateful_set(seen: Observation) -> Iterator[Obstacle]:
     needed = seen.subject["spec"].get("replicas", 1)
     if not _is_observed(seen.subject):
         yield _UNSEEN
-    elif found := list(group_obstacles(seen, _name(seen), needed, is_current)):
+    elif found := list(group_obstacles(seen, name_of(seen.subject), needed, is_current)):
         yield from found
         yield from recent_warnings(seen, seen.subject)
 
@@ -38,7 +39,7 @@ def daemon_set(seen: Observation) -> Iterator[Obstacle]:
 def _rollout(seen: Observation, needed: int) -> Iterator[Obstacle]:
     if not _is_observed(seen.subject):
         yield _UNSEEN
-    elif found := list(group_obstacles(seen, _name(seen), needed, lambda _: True)):
+    elif found := list(group_obstacles(seen, name_of(seen.subject), needed, lambda _: True)):
         yield from found
         yield from recent_warnings(seen, seen.subject)
 
@@ -51,7 +52,7 @@ def job(seen: Observation) -> Iterator[Obstacle]:
     elif any(map(is_ready, seen.pods)):
         yield Obstacle("it is running")
     else:
-        yield from group_obstacles(seen, _name(seen), 1, lambda _: True, may_exit=True)
+        yield from group_obstacles(seen, name_of(seen.subject), 1, lambda _: True, may_exit=True)
         yield from recent_warnings(seen, seen.subject)
     if failures := [one for one in seen.exits if one.state.get("exitCode")]:
         yield exit_report(failures)
@@ -80,7 +81,3 @@ def false_conditions(seen: Observation) -> Iterator[Obstacle]:
 def _is_observed(subject: Data) -> bool:
     observed = at(subject, "status", "observedGeneration") or 0
     return bool(observed >= subject["metadata"].get("generation", 0))
-
-
-def _name(seen: Observation) -> str:
-    return str(seen.subject["metadata"]["name"])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from rayfleet.live.diagnosis.cause import Cause
 from rayfleet.live.observation import Observation
 from rayfleet.render.bundle import Data
 
@@ -23,6 +24,15 @@ class Obstacle:
     log: tuple[str, ...] = ()
     nested: bool = False
     """It explains the obstacle above it."""
+    cause: Cause | None = None
+    """None for what is only a symptom, or a detail."""
+    fix: str = ""
+    """What would change it."""
+
+
+def because(cause: Cause, text: str, fix: str) -> Obstacle:
+    """A cause that never ends a wait early."""
+    return Obstacle(text, cause=cause, fix=fix)
 
 
 def recent_warnings(seen: Observation, *owners: Data | None) -> Iterator[Obstacle]:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from datetime import datetime
 
+from rayfleet.live.diagnosis.cause import Cause
+from rayfleet.live.diagnosis.exits import deaths, exit_report
 from rayfleet.live.diagnosis.obstacle import (
-    AT_ONCE,
     CONFIRMED,
     NOT_ARRIVING,
     Obstacle,
+    because,
     event_text,
 )
 from rayfleet.live.observation import (
@@ -25,8 +26,8 @@ from rayfleet.live.observation import (
     unready_cases,
 )
 from rayfleet.render.bundle import Data
+from rayfleet.wording import listed
 
-_DEATHS = 3
 _STARTING = ("ContainerCreating", "PodInitializing")
 _PULL_FAILED = ("ErrImagePull", "ImagePullBackOff")
 _NEVER_PULLED = ("InvalidImageName", "ErrImageNeverPull")
@@ -41,7 +42,12 @@ _REGISTRY_SAYS_NO = re.compile(
 # The kubelet has tried five times by then.
 _UNEXPLAINED_PULL_SECONDS = 180
 _MISSING = re.compile(r'(secret|configmap|persistentvolumeclaim) "[^"]+" not found|non-existent')
+_MISSING_KEY = re.compile("not found|couldn't find key")
 _NODE_NEWS = ("TriggeredScaleUp", "NotTriggerScaleUp", "FailedScaleUp", "Nominated")
+# Ray's probes fail as a matter of course while it starts.
+_USUAL_START_SECONDS = 120
+_CREATE_IT = "Create it in the workload's namespace, or correct the name."
+_FIX_IMAGE = "Correct the image's name and tag, or give the pods a pull secret for its registry."
 
 
 def group_obstacles(
@@ -65,33 +71,7 @@ def group_obstacles(
             key = f"{group_of(first)}/{cause.key}"
             yield replace(cause, text=f"{who}: {cause.text}", key=key, nested=True)
     if exits and not may_exit:
-        yield _deaths(exits, needed)
-
-
-def exit_report(exits: list[Exit]) -> Obstacle:
-    """The last of `exits`, with the last log that was caught."""
-    last = exits[-1]
-    text = f"{last.container} exited with code {last.state.get('exitCode')}"
-    detail = ": ".join(filter(None, (last.state.get("reason"), last.state.get("message"))))
-    logs = [one.log for one in exits if one.log and one.container == last.container]
-    return Obstacle(f"{text} ({detail})", log=logs[-1] if logs else (), nested=True)
-
-
-def _deaths(exits: list[Exit], pods: int) -> Obstacle:
-    # Sidecars follow the main container down, so the first container in the spec is the cause.
-    order = [status["name"] for status in container_statuses(exits[-1].pod)]
-    container = min(
-        (one.container for one in exits), key=lambda c: order.index(c) if c in order else len(order)
-    )
-    own = [one for one in exits if one.container == container]
-    times = [datetime.fromisoformat(t) for one in own if (t := one.state.get("finishedAt"))]
-    count = max(len(own) // pods, own[-1].restarts, 1)
-    lasting = bool(times) and (times[-1] - times[0]).total_seconds() >= NOT_ARRIVING
-    report = exit_report(own)
-    if count < _DEATHS:
-        return report
-    text = f"{report.text}, and has died {count} times"
-    return replace(report, text=text, give_up_after=AT_ONCE if lasting else None)
+        yield deaths(exits, needed)
 
 
 def _causes(seen: Observation, pod: Data, may_exit: bool) -> Iterator[Obstacle]:
@@ -108,13 +88,14 @@ def _causes(seen: Observation, pod: Data, may_exit: bool) -> Iterator[Obstacle]:
         if ended and ended.get("exitCode"):
             # Nothing restarts a sidecar in such a pod, and nothing replaces the pod.
             final = at(pod, "spec", "restartPolicy") == "Never" and not may_exit
-            text = f"{name} exited with code {ended['exitCode']} ({ended.get('reason')})"
-            yield Obstacle(text, NOT_ARRIVING if final else None, pod["metadata"]["name"])
+            report = exit_report([Exit(pod, name, ended, 0)])
+            patience = NOT_ARRIVING if final else None
+            yield replace(report, give_up_after=patience, key=pod["metadata"]["name"])
             return
         if waiting.get("reason") not in (None, *_STARTING):
             yield _cannot_start(name, waiting, events)
             return
-    yield _starting(pod, events)
+    yield _starting(seen, pod, events)
 
 
 def pending_claim(seen: Observation, claim: Data) -> Obstacle:
@@ -125,18 +106,25 @@ def pending_claim(seen: Observation, claim: Data) -> Obstacle:
         text += f": {event_text(events[-1])}"
     if not at(claim, "spec", "storageClassName") and not at(claim, "spec", "volumeName"):
         text += ". Name a storageClass, or give the cluster a default StorageClass"
-    return Obstacle(text)
+    # Such a claim waits for its pod, and not the reverse.
+    elif events and events[-1].get("reason") in ("WaitForFirstConsumer", "WaitForPodScheduled"):
+        return Obstacle(text)
+    return because(Cause.CLAIM, text, "It needs a volume, or a StorageClass whose driver runs.")
 
 
 def _not_scheduled(pod: Data, events: list[Data]) -> Obstacle:
     message = condition(pod, "PodScheduled").get("message")
+    if gates := at(pod, "spec", "schedulingGates"):
+        text = f"held by the scheduling gate {listed(gate['name'] for gate in gates)}"
+        return because(Cause.GATED, text, "The controller that owns the gate has to remove it.")
     if not message:
-        scheduler = at(pod, "spec", "schedulerName")
-        return Obstacle(f"scheduler {scheduler} has not looked at it; is it running?")
+        text = f"scheduler {at(pod, 'spec', 'schedulerName')} has not looked at it; is it running?"
+        fix = "Check its schedulerName, and that this scheduler runs."
+        return because(Cause.NO_CONTROLLER, text, fix)
     if "can possibly be assigned" in message:
         return Obstacle("would fit, but waits for its gang")
     if missing := _MISSING.search(message):
-        return Obstacle(f"not scheduled: {message}", NOT_ARRIVING, missing[0])
+        return _missing(f"not scheduled: {message}", missing[0])
     news = [event_text(event) for event in events if event.get("reason") in _NODE_NEWS]
     return Obstacle(" ".join([f"not scheduled: {message}", *news[-1:]]))
 
@@ -144,11 +132,23 @@ def _not_scheduled(pod: Data, events: list[Data]) -> Obstacle:
 def _cannot_start(container: str, waiting: Data, events: list[Data]) -> Obstacle:
     reason, message = waiting["reason"], waiting.get("message", "")
     if reason in _PULL_FAILED:
-        return _failed_pull(container, reason, message, events)
-    patience = {"CreateContainerConfigError": NOT_ARRIVING} | dict.fromkeys(
-        _NEVER_PULLED, CONFIRMED
-    )
-    return Obstacle(f"{container}: {reason}: {message}", patience.get(reason), reason)
+        failure = _failed_pull(container, reason, message, events)
+        fix = _FIX_IMAGE if failure.give_up_after else "The kubelet keeps trying."
+        return replace(failure, cause=Cause.IMAGE, fix=fix)
+    text = f"{container}: {reason}: {message}"
+    if reason in _NEVER_PULLED:
+        return Obstacle(text, CONFIRMED, reason, cause=Cause.IMAGE, fix=_FIX_IMAGE)
+    if reason == "CreateContainerConfigError" and _MISSING_KEY.search(message):
+        return _missing(text, reason)
+    if reason == "CrashLoopBackOff":
+        return Obstacle(text, key=reason)
+    patience = NOT_ARRIVING if reason == "CreateContainerConfigError" else None
+    fix = "Correct the container's command, user or mounts."
+    return Obstacle(text, patience, reason, cause=Cause.CANNOT_RUN, fix=fix)
+
+
+def _missing(text: str, key: str) -> Obstacle:
+    return Obstacle(text, NOT_ARRIVING, key, cause=Cause.MISSING_REFERENCE, fix=_CREATE_IT)
 
 
 def _failed_pull(container: str, reason: str, message: str, events: list[Data]) -> Obstacle:
@@ -169,15 +169,27 @@ def _failed_pull(container: str, reason: str, message: str, events: list[Data]) 
     return Obstacle(text, CONFIRMED if said_no else _UNEXPLAINED_PULL_SECONDS, "pull")
 
 
-def _starting(pod: Data, events: list[Data]) -> Obstacle:
+def _starting(seen: Observation, pod: Data, events: list[Data]) -> Obstacle:
     last = events[-1] if events else {}
-    if last.get("reason") == "FailedMount" and (missing := _MISSING.search(last["message"])):
+    reason = last.get("reason")
+    is_young = seen.age(at(pod, "status", "startTime")) < _USUAL_START_SECONDS
+    starting = Cause.STARTING if is_young or reason == "Pulling" else None
+    if reason == "FailedMount" and (missing := _MISSING.search(last["message"])):
         # A pod that has its sandbox has its volumes too, whatever its last event says.
         if condition(pod, "PodReadyToStartContainers").get("status") != "True":
-            return Obstacle(event_text(last), NOT_ARRIVING, missing[0])
-    elif last.get("type") == "Warning" or last.get("reason") == "Pulling":
-        return Obstacle(event_text(last))
+            return _missing(event_text(last), missing[0])
+    elif reason in ("FailedMount", "FailedAttachVolume"):
+        fix = "Check that the volume's server answers, and that no other node holds it."
+        return because(Cause.CLAIM, event_text(last), fix)
+    elif reason == "FailedCreatePodSandBox":
+        fix = "The node's runtime or network plugin is at fault: tell the platform's team."
+        return because(Cause.CANNOT_RUN, event_text(last), fix)
+    elif reason == "Unhealthy" and not is_young:
+        fix = "Read the container's log. A slow start needs more CPU, or a more patient probe."
+        return because(Cause.PROBE, event_text(last), fix)
+    elif last.get("type") == "Warning" or reason == "Pulling":
+        return Obstacle(event_text(last), cause=starting)
     statuses = container_statuses(pod)
     running = [s["name"] for s in statuses if at(s, "state", "running") and not s.get("ready")]
     text = f"{running[0]} is running, but not ready yet" if running else "still starting"
-    return Obstacle(at(pod, "status", "message") or text)
+    return Obstacle(at(pod, "status", "message") or text, cause=starting)

@@ -35,12 +35,20 @@ _SEEN: Resources = {
     "batch": ("jobs",),
     "discovery.k8s.io": ("endpointslices",),
     "events.k8s.io": ("events",),
+    "gateway.networking.k8s.io": ("gateways",),
+    "kueue.x-k8s.io": ("localqueues", "workloads"),
     "metrics.k8s.io": ("pods",),
     "scheduling.volcano.sh": ("podgroups",),
 }
 _SEEN_CLUSTER_WIDE: Resources = {
     "scheduling.k8s.io": ("priorityclasses",),
     "scheduling.volcano.sh": ("queues",),
+}
+# For `rayfleet why`. Not nodes, which list every team's images, nor other namespaces' PodGroups and
+# Workloads, which carry their owners' annotations and pod templates.
+_CAPACITY: Resources = {
+    "karpenter.sh": ("nodeclaims", "nodepools"),
+    "kueue.x-k8s.io": ("clusterqueues",),
 }
 # Not OverridePolicies: Karmada applies what they make with its own rights.
 _WRITTEN_ON_CONTROL_PLANE = (*_WORKLOAD_KINDS, "policy.karmada.io/PropagationPolicy")
@@ -54,7 +62,7 @@ def cluster_access(team: str, spec: TeamSpec) -> list[Data]:
         *_rules({"": ("pods",)}, ("delete",)),
         *_rules({"": ("pods/exec", "pods/portforward")}, ("get", "create")),
     ]
-    return _granted(team, spec, rules)
+    return _granted(team, spec, rules, {**_SEEN_CLUSTER_WIDE, **_CAPACITY})
 
 
 def control_plane_access(team: str, spec: TeamSpec) -> list[Data]:
@@ -62,7 +70,7 @@ def control_plane_access(team: str, spec: TeamSpec) -> list[Data]:
         *_rules(_resources(_WRITTEN_ON_CONTROL_PLANE), _WRITE),
         *_rules(_SEEN_ON_CONTROL_PLANE, _READ),
     ]
-    return _granted(team, spec, rules)
+    return _granted(team, spec, rules, _SEEN_CLUSTER_WIDE)
 
 
 def _resources(kinds: Sequence[str]) -> Resources:
@@ -80,7 +88,7 @@ def _rules(resources: Resources, verbs: Sequence[str]) -> list[Data]:
     ]
 
 
-def _granted(team: str, spec: TeamSpec, rules: list[Data]) -> list[Data]:
+def _granted(team: str, spec: TeamSpec, rules: list[Data], cluster_wide: Resources) -> list[Data]:
     groups = [group_of(team), *sorted(set(spec.members.groups) - {group_of(team)})]
     subjects = [
         {"apiGroup": _RBAC, "kind": kind, "name": name}
@@ -90,7 +98,7 @@ def _granted(team: str, spec: TeamSpec, rules: list[Data]) -> list[Data]:
     # In a Role, this reaches only the team's own.
     own_namespace = _rules({"": ("namespaces",)}, ("get",))
     roles = (
-        ("ClusterRole", cluster_wide_name(team), None, _rules(_SEEN_CLUSTER_WIDE, _READ)),
+        ("ClusterRole", cluster_wide_name(team), None, _rules(cluster_wide, _READ)),
         ("Role", NAMESPACED_NAME, spec.namespace_of(team), [*rules, *own_namespace]),
     )
     api, labels, objects = f"{_RBAC}/v1", {TEAM_LABEL: team}, []

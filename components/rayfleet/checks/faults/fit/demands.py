@@ -76,7 +76,8 @@ def _cluster_of(subject: Subject, scope: Scope) -> Subject | None:
 def _judge(
     long_lived: list[Demand], declared: list[Demand], groups: list[RayGroup]
 ) -> Iterator[TaggedFault]:
-    faults = {id(d): fault for d in (*long_lived, *declared) if (fault := _alone(d, groups))}
+    alone = ((d, shortage_of([(d, 1)], groups)) for d in (*long_lived, *declared))
+    faults = {id(demand): fault for demand, fault in alone if fault}
     yield from faults.values()
     long_lived, declared = ([d for d in ds if id(d) not in faults] for ds in (long_lived, declared))
     held = [(demand, demand.least) for demand in long_lived if demand.least]
@@ -90,12 +91,14 @@ def _judge(
         yield from _below_maximum(demand, [pair for pair in held if pair[0] is not demand], groups)
 
 
-def _alone(demand: Demand, groups: list[RayGroup]) -> TaggedFault | None:
-    layout = ray_layout([(demand, 1)], groups)
-    for item, (_, request) in zip(layout.packing.items, layout.owners, strict=True):
+def shortage_of(wanted: _Wanted, groups: list[RayGroup]) -> TaggedFault | None:
+    """For demands that are proved not to fit, each as many times as it is paired with."""
+    layout = ray_layout(wanted, groups)
+    for item, (demand, request) in zip(layout.packing.items, layout.owners, strict=True):
         if not item.bins:
             return "size", _fault(demand.assumed, demand.at, *too_large(demand, request, groups))
-    if fits(layout.packing) is False:
+    if wanted and fits(layout.packing) is False:
+        demand = wanted[-1][0]
         return "together", _fault(demand.assumed, demand.at, too_many(layout, groups), _GROW)
     return None
 

@@ -28,11 +28,11 @@ def pod_faults(subject: Subject, scope: Scope) -> Iterator[TaggedFault]:
     if subject.kind == "Pod" and subject.body["status"]["phase"].text() == "Running":
         return
     for pods in workload_of(subject, scope).sets:
-        if pods.most and (doubt := _no_node(pods, scope.derived(pessimistic_nodes))):
-            yield _no_node(pods, scope.derived(optimistic_nodes)) or doubt
+        if pods.most and (doubt := no_node(pods, scope.derived(pessimistic_nodes))):
+            yield no_node(pods, scope.derived(optimistic_nodes)) or doubt
 
 
-def _no_node(pods: PodSet, nodes: Nodes) -> TaggedFault | None:
+def no_node(pods: PodSet, nodes: Nodes) -> TaggedFault | None:
     rooms = list(zip(nodes.rooms, nodes.obstacles(pods), strict=True))
     if any(not way and room.pool.max_count and not lacks(pods, room) for room, way in rooms):
         return None
