@@ -27,9 +27,9 @@ def deploy() -> None:
         outputs = register_graph(graph, secrets, inventory_of(stack.spec, bundle))
     except RayfleetError as error:
         raise pulumi.RunError(str(error)) from None
-    if stack.tenant:
-        register_platform_clusters(stack.tenant.platform)
-    elif stack.spec.teams:
+    if stack.tenant or (stack.document.includes and stack.spec.clusters):
+        register_platform_clusters(stack.tenant.platform if stack.tenant else stack)
+    if stack.spec.teams and not stack.tenant:
         outputs[PLATFORM_OUTPUT] = stack.platform_text()
     for name, value in outputs.items():
         pulumi.export(name, value)

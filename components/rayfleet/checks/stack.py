@@ -15,6 +15,7 @@ from rayfleet.checks.waivers import Waiver
 from rayfleet.errors import InputError
 from rayfleet.finding import Finding
 from rayfleet.graph.loaded import render_loaded, render_with_platform
+from rayfleet.load.environments import unread_environment
 from rayfleet.load.loaded import LoadedStack
 from rayfleet.load.origins import field_locator
 from rayfleet.render.bundle import AwsBundle, StackBundle
@@ -62,7 +63,8 @@ def check_stack(
     for region in bundle.aws.values():
         findings += (f for _, f in review.judge(aws_scope(region, locator), [*own, *waivers]))
     subjects = (subject for scope in scopes.values() for subject in scope.subjects)
-    return _with_audit([*stack.document.findings, *findings], review, own, subjects)
+    of_file = [*stack.document.findings, *unread_environment(stack.document)]
+    return _with_audit([*of_file, *findings], review, own, subjects)
 
 
 def check_manifests(

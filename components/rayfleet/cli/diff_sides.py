@@ -13,9 +13,10 @@ from rayfleet.finding import SPEC_RULE, Finding, FindingsError, Severity, in_rea
 from rayfleet.graph.loaded import render_loaded
 from rayfleet.load.documents import Document
 from rayfleet.load.loaded import CONFIG_PREFIX
-from rayfleet.load.revisions import Folder, Revision
+from rayfleet.load.project_files import ProjectFiles
 from rayfleet.load.stack import stack_document, stack_from
 from rayfleet.load.stack_pairs import StackFile, StackPair
+from rayfleet.load.trees import Revision, Tree
 from rayfleet.report.diff.side import Side
 
 
@@ -34,13 +35,12 @@ class Reader:
         return old, self._side(pair.new, False)
 
     def _side(self, file: StackFile, is_history: bool) -> Side:
-        if file.text is None:
+        if (document := file.document) is None:
             return Side(file.label)
         config = {}
         try:
-            if isinstance(file.text, InputError):
-                raise file.text
-            document = stack_document(file.text, file.label)
+            if isinstance(document, InputError):
+                raise document
             config = document.data["config"]
             return self._checked(document, file)
         except FindingsError as error:
@@ -68,10 +68,10 @@ class Reader:
         )
 
 
-def _platform(tree: Folder | Revision, folder: PurePosixPath, stack: str) -> Document | None:
+def _platform(tree: Tree, folder: PurePosixPath, stack: str) -> Document | None:
     """The platform's stack file, from the same folder or revision as the team's."""
     name = stack.rpartition("/")[2]
     for path in (str(folder / f"platform.{name}.json"), str(folder / f"Pulumi.{name}.yaml")):
         if (text := tree.read(path)) is not None:
-            return stack_document(text, tree.label(path))
+            return stack_document(text, tree.label(path), ProjectFiles(tree, path))
     return None

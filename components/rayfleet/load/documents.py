@@ -5,7 +5,7 @@ duplicate keys and keeps no positions.
 """
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import yaml
 
@@ -28,6 +28,21 @@ _STRING_TAGS = {"!", "tag:yaml.org,2002:str", "tag:yaml.org,2002:binary"}
 Lines = dict[str | int, tuple[int, "Lines | None"]]
 
 
+class LineInFile(int):
+    """The line of a value that was merged in from another file."""
+
+    file: str
+
+    def __new__(cls, line: int, file: str) -> Self:
+        number = super().__new__(cls, line)
+        number.file = file
+        return number
+
+
+def location_of(line: int | None, file: str) -> Location:
+    return Location(line.file, int(line)) if isinstance(line, LineInFile) else Location(file, line)
+
+
 @dataclass(frozen=True)
 class Document:
     data: Any
@@ -38,6 +53,10 @@ class Document:
     """For a stack file: how Pulumi would misread it."""
     is_incomplete: bool = False
     """For a stack file: a part is misplaced, so validating the rest would only list the effects."""
+    includes: tuple[str, ...] = ()
+    """For a stack file: the other files that its config was read from."""
+    environment: Location | None = None
+    """For a stack file: where it names ESC environments, whose values only Pulumi can read."""
 
     def locate(self, path: FieldPath) -> Location:
         """Where `path` was written, or else the nearest parent that was."""
@@ -46,10 +65,10 @@ class Document:
             if lines is None or step not in lines:
                 break
             line, lines = lines[step]
-        return Location(self.file, line)
+        return location_of(line, self.file)
 
     def child(self, key: str | int) -> "Document":
-        line, lines = self.lines[key] if self.lines else (self.line, None)
+        line, lines = (self.lines or {}).get(key, (self.line, None))
         return Document(self.data[key], self.file, line, lines)
 
 

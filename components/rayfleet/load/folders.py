@@ -11,7 +11,7 @@ from rayfleet.load.documents import parse_documents
 from rayfleet.load.text import read_file
 from rayfleet.spec.teams.defaults import raw_list, raw_map
 
-_SUFFIXES = (".yaml", ".yml", ".json")
+SUFFIXES = (".yaml", ".yml", ".json")
 _FOREIGN_FOLDERS = ("node_modules", "site-packages", "__pycache__")
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
@@ -25,7 +25,7 @@ def files_in(folder: Path, exclude: Sequence[str] = ()) -> Iterator[Path]:
             name for name in folders if name not in unwanted and _wanted(here / name, exclude)
         )
         for path in (here / name for name in sorted(files)):
-            if path.suffix.lower() in _SUFFIXES and _wanted(path, exclude) and path.is_file():
+            if path.suffix.lower() in SUFFIXES and _wanted(path, exclude) and path.is_file():
                 yield path
 
 

@@ -1,8 +1,10 @@
 """Files, folders and standard input, sorted into stack files and Kubernetes objects."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,8 +14,10 @@ from rayfleet.load.folders import files_in, is_kustomize_patch
 from rayfleet.load.loaded import CONFIG_PREFIX
 from rayfleet.load.manifests import ManifestFile, manifest_file
 from rayfleet.load.misplaced import meant_section
+from rayfleet.load.project import project_root
 from rayfleet.load.stack import stack_document
 from rayfleet.load.text import read_file, read_stream
+from rayfleet.load.trees import is_stack_file
 from rayfleet.spec.teams.defaults import raw_map
 
 STANDARD_INPUT = "-"
@@ -39,6 +43,7 @@ def read_inputs(paths: Sequence[str], exclude: Sequence[str] = ()) -> Inputs:
             _read_into(inputs, path, named)
         except InputError as error:
             refusals.append(str(error))
+    _drop_included(inputs)
     if refusals:
         raise InputError("\n".join(dict.fromkeys(refusals)))
     if inputs.skipped and not (inputs.stacks or inputs.manifests):
@@ -47,6 +52,31 @@ def read_inputs(paths: Sequence[str], exclude: Sequence[str] = ()) -> Inputs:
             f"and `kind`; a stack file has keys such as `{CONFIG_PREFIX}clusters` under `config:`."
         )
     return inputs
+
+
+def _drop_included(inputs: Inputs) -> None:
+    """A file of objects is judged as part of the stacks that name it."""
+    included = {os.path.realpath(file) for stack in inputs.stacks for file in stack.includes}
+    inputs.manifests = [
+        file
+        for file in inputs.manifests
+        if not (included and file.objects and os.path.realpath(file.objects[0].file) in included)
+    ]
+
+
+def _stacks_that_extend(base: Path) -> list[Document]:
+    """Among the stack files of its project."""
+    root = project_root(base.absolute().parent)
+    texts = {
+        os.path.relpath(file): read_file(file)
+        for file in files_in(root)
+        if is_stack_file(file.name)
+    }
+    stacks = []
+    for name, text in texts.items():
+        with suppress(InputError):
+            stacks += [stack_document(text, name)] if f"{CONFIG_PREFIX}extends" in text else []
+    return [s for s in stacks if os.path.realpath(base) in map(os.path.realpath, s.includes)]
 
 
 def _distinct_files(
@@ -72,7 +102,10 @@ def _read_into(inputs: Inputs, path: Path | None, named: bool) -> None:
         return
     documents = parse_documents(text, name)
     if any(map(_is_stack_file, documents)):
-        inputs.stacks.append(stack_document(text, name))
+        users = _stacks_that_extend(path) if path and not _is_named_as_stack(name) else []
+        known = {os.path.realpath(stack.file) for stack in inputs.stacks}
+        found = users or [stack_document(text, name)]
+        inputs.stacks += (stack for stack in found if os.path.realpath(stack.file) not in known)
         return
     file = manifest_file(documents, text, is_patch=bool(path and is_kustomize_patch(path)))
     if file.objects or file.scheduler_config:

@@ -60,7 +60,7 @@ def spec_findings(document: Document, error: SpecError) -> list[Finding]:
         inside = format_path(path[1:])
         findings.setdefault(
             (
-                where.line if document.lines and where.line != document.line else path,
+                where if document.lines and where.line != document.line else path,
                 path[-1:],
                 problem.message,
             ),

@@ -216,4 +216,5 @@ def _fits(path: FieldPath, value: Any) -> bool:
 def _section_keys() -> set[str]:
     """The sections' names, and their own keys such as `jobs`."""
     models = [as_model(type_at((name,))) for name in StackSpec.written_keys()]
-    return {key for model in (StackSpec, *models) if model for key in model.written_keys()}
+    keys = {key for model in (StackSpec, *models) if model for key in model.written_keys()}
+    return keys - {"defaults"}  # The usual name for a map of anchors.

@@ -5,11 +5,11 @@ from pathlib import Path
 from rayfleet.load.documents import parse_documents
 from rayfleet.load.text import read_file
 
-_SUFFIXES = (".yaml", ".yml", ".json")
+PROJECT_FILES = ("Pulumi.yaml", "Pulumi.yml", "Pulumi.json")
 
 
 def project_file(folder: Path) -> Path | None:
-    candidates = (folder / f"Pulumi{suffix}" for suffix in _SUFFIXES)
+    candidates = (folder / name for name in PROJECT_FILES)
     return next((path for path in candidates if path.is_file()), None)
 
 

@@ -13,9 +13,11 @@ from pulumi.runtime.sync_await import _sync_await
 from rayfleet.errors import InputError
 from rayfleet.finding import Finding, Severity
 from rayfleet.load.documents import Document, parse_documents
+from rayfleet.load.includes import completed, with_project_config
 from rayfleet.load.loaded import CONFIG_PREFIX, LoadedStack
 from rayfleet.load.misplaced import misplaced_keys
 from rayfleet.load.project import project_root, stack_file
+from rayfleet.load.project_files import ProjectFiles
 from rayfleet.load.stack import (
     PLATFORM_OUTPUT,
     file_errors,
@@ -24,6 +26,7 @@ from rayfleet.load.stack import (
 )
 from rayfleet.load.stack_file import parse_value, read_config
 from rayfleet.load.text import read_file
+from rayfleet.load.trees import Folder
 from rayfleet.spec.stack import CIPHERTEXT_KEY, SECRETS_SECTION, StackSpec
 
 _SECRETS_KEY = CONFIG_PREFIX + SECRETS_SECTION
@@ -41,7 +44,11 @@ def load_current_stack() -> LoadedStack:
 
 def current_document() -> Document:
     """Values come from Pulumi, which merges other sources in. The stack file gives the lines."""
-    document = _stack_file_document()
+    root = project_root(Path.cwd())
+    path = stack_file(root, pulumi.get_stack())
+    name = os.path.relpath(path, root) if path else f"stack {pulumi.get_stack()}"
+    files = ProjectFiles(Folder(root, shown_as=Path()), name)
+    document = with_project_config(_stack_file_document(path, name), files)
     if file_errors(document):
         return document
     config: dict[str, Any] = {}
@@ -57,7 +64,7 @@ def current_document() -> Document:
             config[key] = document.data["config"].get(key, _CIPHERTEXT)
     elsewhere = _misplaced_elsewhere(config, document)
     document = replace(document, data={"config": config}, findings=(*document.findings, *elsewhere))
-    return replace(document, is_incomplete=bool(file_errors(document)))
+    return completed(replace(document, is_incomplete=bool(file_errors(document))), files)
 
 
 def _deployed_platform(name: str) -> Document:
@@ -90,15 +97,12 @@ def config_secrets(names: list[str]) -> dict[str, pulumi.Output[str]]:
     return {name: secrets[name] for name in names}
 
 
-def _stack_file_document() -> Document:
-    root, document = project_root(Path.cwd()), None
-    if path := stack_file(root, pulumi.get_stack()):
-        name = os.path.relpath(path, root)
-        document = read_config(read_file(path), name, engine_read_it=True)
+def _stack_file_document(path: Path | None, name: str) -> Document:
+    document = read_config(read_file(path), name, engine_read_it=True) if path else None
     if document and f"{pulumi.get_project()}:" == CONFIG_PREFIX:
         findings = tuple(_with_project_prefix(one, document) for one in document.findings)
         return replace(document, findings=findings)
-    return document or Document({"config": {}}, f"stack {pulumi.get_stack()}")
+    return document or Document({"config": {}}, name)
 
 
 def _with_project_prefix(finding: Finding, file: Document) -> Finding:

@@ -1,78 +1,12 @@
 """The two sides of `rayfleet diff`: each a file, a folder or a git revision."""
 
-import io
 import os
-import re
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from rayfleet.errors import InputError
 from rayfleet.load import git
-from rayfleet.load.folders import files_in
-from rayfleet.load.text import MAX_BYTES, read_file, read_stream
-
-_STACK_FILE = re.compile(r"Pulumi\.(.+)\.(?:ya?ml|json)")
-
-
-@dataclass(frozen=True)
-class Folder:
-    path: Path
-    only: frozenset[str] | None = None
-    """If given, no other file is listed."""
-
-    @property
-    def root(self) -> Path:
-        return self.path.resolve()
-
-    def label(self, path: str) -> str:
-        return str(self.path / path)
-
-    def read(self, path: str) -> str | None:
-        file = self.path / path
-        return read_file(file) if file.exists() else None
-
-    def stack_files(self) -> list[str]:
-        paths = (file.relative_to(self.path).as_posix() for file in files_in(self.path))
-        return [p for p in paths if is_stack_file(p) and (self.only is None or p in self.only)]
-
-
-@dataclass(frozen=True)
-class Revision:
-    """One folder of a git revision."""
-
-    name: str
-    tree: str
-    top: Path
-    """The checkout's top folder."""
-    root: Path
-    """The folder, as an absolute path in the checkout. It need not exist today."""
-
-    def label(self, path: str) -> str:
-        return f"{self.name}:{os.path.relpath(self.root / path, _start_in(self.top))}"
-
-    def read(self, path: str) -> str | None:
-        found = self._object(path, "blob")
-        if found is None:
-            return None
-        if found[1] > MAX_BYTES:
-            raise InputError(f"{self.label(path)}: larger than {MAX_BYTES >> 20} MiB. Split it.")
-        content = git.git(self.top, "cat-file", "blob", found[0])
-        return read_stream(io.BytesIO(content), self.label(path))
-
-    def stack_files(self) -> list[str]:
-        found = self._object(os.curdir, "tree")
-        paths = git.files_of_tree(self.top, found[0]) if found else []
-        return [path for path in paths if is_stack_file(path) and not re.search(r"(^|/)\.", path)]
-
-    def is_folder(self, path: str) -> bool:
-        return self._object(path, "tree") is not None
-
-    def _object(self, path: str, wanted: str) -> tuple[str, int] | None:
-        inside = os.path.relpath(self.root / path, self.top)
-        if Path(inside).parts[:1] == (os.pardir,):
-            return None
-        found = git.object_at(self.top, self.tree, inside)
-        return (found[0], found[2]) if found and found[1] == wanted else None
+from rayfleet.load.trees import Folder, Revision, start_in
 
 
 @dataclass(frozen=True)
@@ -81,15 +15,6 @@ class Version:
 
     tree: Folder | Revision | None
     path: str | None = None
-
-
-def is_stack_file(path: str) -> bool:
-    return bool(_STACK_FILE.fullmatch(PurePosixPath(path).name))
-
-
-def stack_name(path: str) -> str:
-    file = PurePosixPath(path)
-    return match[1] if (match := _STACK_FILE.fullmatch(file.name)) else file.stem
 
 
 def versions_of(old: str, new: str) -> tuple[Version, Version]:
@@ -124,15 +49,11 @@ def _in_git(argument: str, other: Version | None) -> Version:
             f"checkout, fetch the revision first. For a stack that is absent, give {os.devnull}."
         )
     is_relative = not (colon and path) or path.partition("/")[0] in (os.curdir, os.pardir)
-    named = Path(os.path.normpath((_start_in(top) if is_relative else top) / path))
+    named = Path(os.path.normpath((start_in(top) if is_relative else top) / path))
     revision = Revision(name, tree, top, named)
     if not path or path.endswith("/") or revision.is_folder(os.curdir) or named.is_dir():
         return Version(revision)
     return Version(replace(revision, root=named.parent), named.name)
-
-
-def _start_in(top: Path) -> Path:
-    return Path.cwd() if Path.cwd().is_relative_to(top) else top
 
 
 def _aligned(side: Version, other: Version, is_bare: bool) -> Version:

@@ -7,7 +7,10 @@ from pathlib import Path
 from rayfleet.errors import InputError
 from rayfleet.finding import Finding, FindingsError, Severity, in_reading_order
 from rayfleet.load.documents import Document
+from rayfleet.load.environments import with_missing_unchecked
+from rayfleet.load.includes import completed, with_project_config
 from rayfleet.load.loaded import CONFIG_PREFIX, LoadedStack, Tenant, sections_of, spec_findings
+from rayfleet.load.project_files import ProjectFiles
 from rayfleet.load.stack_file import read_config
 from rayfleet.load.text import read_file
 from rayfleet.spec.problems import Problem, SpecError
@@ -26,13 +29,15 @@ def load_stack(path: Path) -> LoadedStack:
     return stack_from(stack_document(read_file(path), str(path)))
 
 
-def stack_document(text: str, file: str) -> Document:
+def stack_document(text: str, file: str, files: ProjectFiles | None = None) -> Document:
+    """With all that it takes from other files. Without `files`, those are on disk beside `file`."""
     if (document := read_config(text, file)) is None:
         raise InputError(
             f"{file}: not a stack file. It needs a `config:` map with keys such as "
             f"`{CONFIG_PREFIX}clusters`."
         )
-    return document
+    files = files or ProjectFiles.beside(file)
+    return completed(with_project_config(document, files), files)
 
 
 def stack_from(document: Document, platforms: Platforms | None = None) -> LoadedStack:
@@ -43,7 +48,7 @@ def stack_from(document: Document, platforms: Platforms | None = None) -> Loaded
             stack = _parsed(document, platforms or partial(platform_in, Path(document.file).parent))
         except SpecError as error:
             reported = {(one.object, one.path) for one in errors}
-            found = spec_findings(document, error)
+            found = with_missing_unchecked(document, error)
             errors += (one for one in found if (one.object, one.path) not in reported)
     if errors:
         raise FindingsError(in_reading_order(errors))

@@ -35,6 +35,8 @@ def read_config(text: str, file: str, *, engine_read_it: bool = False) -> Docume
     ]
     misplaced = misplaced_keys(document, anchor_lines)
     findings += (found.finding for found in misplaced)
+    if document.data.get("environment") and not engine_read_it:
+        document = replace(document, environment=document.locate(("environment",)))
     if not isinstance(document.data.get("config"), dict):
         if findings:
             raise InputError(f"{file}: not a stack file: it needs a `config:` map. {findings[0]}")

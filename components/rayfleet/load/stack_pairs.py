@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from os.path import commonprefix
 from pathlib import Path, PurePosixPath
 
 from rayfleet.errors import InputError
+from rayfleet.load.documents import Document
 from rayfleet.load.loaded import CONFIG_PREFIX
-from rayfleet.load.revisions import Version, stack_name
+from rayfleet.load.project_files import ProjectFiles
+from rayfleet.load.revisions import Version
+from rayfleet.load.stack import stack_document
+from rayfleet.load.trees import stack_name
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,17 @@ class StackFile:
         tree = self.version.tree
         return tree.label(self.version.path or "") if tree else "no stack"
 
+    @cached_property
+    def document(self) -> Document | InputError | None:
+        """With what it takes from other files of the same side."""
+        tree, path = self.version.tree, self.version.path
+        if not (isinstance(self.text, str) and tree and path):
+            return self.text if isinstance(self.text, InputError) else None
+        try:
+            return stack_document(self.text, self.label, ProjectFiles(tree, path))
+        except InputError as error:
+            return error
+
     def may_hold(self, word: str) -> bool:
         return isinstance(self.text, InputError) or word in (self.text or "")
 
@@ -32,6 +48,14 @@ class StackPair:
     new: StackFile
     only_if_affected: bool = False
     """An unchanged team's stack, to be reported only if a change to its platform affects it."""
+
+    @property
+    def differs(self) -> bool:
+        """In its own text, or through a file that it names."""
+        old, new = self.old.document, self.new.document
+        if self.old.text != self.new.text or type(old) is not type(new):
+            return True
+        return isinstance(old, Document) and isinstance(new, Document) and old.data != new.data
 
 
 def stack_pairs(old: Version, new: Version, paths: Sequence[str] = ()) -> list[StackPair]:
@@ -96,9 +120,9 @@ def _differing(old: Version, new: Version) -> list[StackPair]:
             "this in the project, or name the stack file with --path."
         )
     return [
-        replace(pair, only_if_affected=pair.old.text == pair.new.text)
+        replace(pair, only_if_affected=not pair.differs)
         for pair in ours
-        if pair.old.text != pair.new.text or pair.new.may_hold("team")
+        if pair.differs or pair.new.may_hold("team")
     ]
 
 

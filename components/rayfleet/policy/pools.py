@@ -20,8 +20,8 @@ Pools = Mapping[str, Sequence[NodeShape]]
 
 
 def described_pools(resources: Sequence[PolicyResource]) -> Pools:
-    """From `rayfleet:clusters`, since the engine gives a pack the stack's config. For a team's
-    stack, from its platform's."""
+    """From `rayfleet:clusters`, since the engine gives a pack the stack's config. The program
+    passes on those of a base, or of a team's platform."""
     text = get_config_env().get(f"{CONFIG_PREFIX}clusters")
     for resource in resources:
         if resource.resource_type == platform_clusters.TYPE:

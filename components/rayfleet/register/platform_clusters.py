@@ -1,7 +1,7 @@
-"""Shows a policy pack the clusters of the platform that a team's stack deploys onto.
+"""Shows a policy pack the clusters that a stack takes from its bases or from its platform.
 
-A pack gets the stack's own config, but not what the program read from another stack. It does see a
-component's outputs, and a change of those is no step of a deploy.
+A pack gets the stack's own config, but not what the program read from a file or another stack. It
+does see a component's outputs, and a change of those is no step of a deploy.
 """
 
 import json

@@ -4,11 +4,9 @@ from typing import Any, TypeVar
 
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import Data
-from rayfleet.spec.freeform import DELETE
+from rayfleet.spec.freeform import DELETE, list_key
 from rayfleet.spec.operator import ChartSpec
 from rayfleet.spec.problems import Problem, SpecError
-
-_LIST_KEYS = ("groupName", "mountPath", "name")
 
 Chart = TypeVar("Chart", bound=ChartSpec)
 
@@ -21,23 +19,13 @@ def merged(base: Any, patch: Any) -> Any:
         return {key: value for key, value in result.items() if patch.get(key) != DELETE}
     if not isinstance(patch, list):
         return patch
-    key = _list_key(base, patch)
+    key = list_key(base, patch)
     if key is None:
         return [merged(None, item) for item in patch]
     items = {item[key]: item for item in base}
     for item in patch:
         items[item[key]] = merged(items.get(item[key]), item)
     return [item for item in items.values() if DELETE not in item]
-
-
-def _list_key(base: Any, patch: list[Any]) -> str | None:
-    if not (base and patch and isinstance(base, list)):
-        return None
-    items = [*base, *patch]
-    for key in _LIST_KEYS:
-        if all(isinstance(item, dict) and isinstance(item.get(key), str) for item in items):
-            return key
-    return None
 
 
 def patched_object(body: Data, patch: Data, origin: FieldPath) -> Data:

@@ -10,6 +10,8 @@ from rayfleet.spec.problems import Problem, validation_error
 
 DELETE = "$delete"
 
+_LIST_KEYS = ("groupName", "mountPath", "name")
+
 
 def leaves(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
     if isinstance(value, dict):
@@ -20,6 +22,17 @@ def leaves(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]]:
             yield from leaves(item, (*path, index))
     else:
         yield path, value
+
+
+def list_key(base: Any, patch: list[Any]) -> str | None:
+    """The key by which two lists merge. None if the second replaces the first."""
+    if not (base and patch and isinstance(base, list)):
+        return None
+    items = [*base, *patch]
+    for key in _LIST_KEYS:
+        if all(isinstance(item, dict) and isinstance(item.get(key), str) for item in items):
+            return key
+    return None
 
 
 def _problem(path: FieldPath, leaf: Any) -> Problem | None:

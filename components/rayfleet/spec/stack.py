@@ -17,6 +17,7 @@ from rayfleet.spec.monitoring.section import MonitoringSpec
 from rayfleet.spec.problems import Problem, SpecError, problems_in
 from rayfleet.spec.ray.section import RaySpec
 from rayfleet.spec.references import Declared
+from rayfleet.spec.shared_config import Defaults, Paths
 from rayfleet.spec.storage import StoreKey, StoreSpec
 from rayfleet.spec.teams.defaults import with_team_defaults
 from rayfleet.spec.teams.section import team_problems
@@ -34,6 +35,12 @@ CIPHERTEXT_KEY = "secure"
 class StackSpec(Spec):
     clusters: dict[Name, ClusterSpec] = Field(default_factory=dict, min_length=1)
     """Kubernetes clusters by name. Every stack but a bootstrap stack has some."""
+    extends: Paths = Field(default_factory=list)
+    """A file, or a list of files, with config that this file's is merged over as a patch is. Paths
+    start at this file's folder, and stay inside the project."""
+    defaults: Defaults = Field(default_factory=dict)
+    """Keys for every Ray workload and Volcano Job of the kinds that have them. A workload's own
+    keys are merged over these."""
     bootstrap: BootstrapSpec | None = None
     """The state bucket, the secrets key and GitHub's roles, in a stack of their own."""
     ray: RaySpec | None = None

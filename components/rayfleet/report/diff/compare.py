@@ -95,7 +95,9 @@ def compare(name: str, old: Side, new: Side, preview: Preview | None = None) -> 
     diff = StackDiff(name, old.label, new.label, "invalid")
     if old.is_invalid or new.is_invalid:
         side = "new" if new.is_invalid else "old"
-        why = f"The {side} stack file is invalid, so nothing can be compared."
+        is_wrong = any(one.severity is Severity.ERROR for one in (*old.findings, *new.findings))
+        state = "is invalid" if is_wrong else "needs its ESC environment"
+        why = f"The {side} stack file {state}, so nothing can be compared."
         impacts, context = [impact(Effect.UNKNOWN, f"stack {name}", "", why)], None
         diff = replace(diff, status="invalid" if new.is_invalid else "repaired")
     else:

@@ -15,6 +15,7 @@ from rayfleet.spec.ray.network import PeerSpec
 from rayfleet.spec.ray.service import RayServiceSpec
 from rayfleet.spec.ray.submit import SubmitSpec
 from rayfleet.spec.references import ClusterName
+from rayfleet.spec.shared_config import Defaults
 from rayfleet.spec.values import Labels, Name, name_of_at_most
 
 RayClusterName = Annotated[str, name_of_at_most(53)]
@@ -37,6 +38,8 @@ class RaySpec(Spec):
     prometheus: PeerSpec | None = None
     """The pods that network policies let scrape metrics. Left out, those of namespace
     `monitoring` labelled `app.kubernetes.io/name: prometheus`."""
+    defaults: Defaults = Field(default_factory=dict)
+    """Keys for each of its workloads, over those of `rayfleet:defaults`."""
     clusters: dict[RayClusterName, RayClusterSpec] = Field(default_factory=dict)
     """Ray clusters by name."""
     jobs: dict[RayOwnerName, RayJobSpec] = Field(default_factory=dict)

@@ -11,6 +11,7 @@ from rayfleet.spec.freeform import Freeform
 from rayfleet.spec.operator import OperatorSpec
 from rayfleet.spec.problems import Problem
 from rayfleet.spec.references import ClusterName
+from rayfleet.spec.shared_config import Defaults
 from rayfleet.spec.values import Name, ObjectName, name_of_at_most
 from rayfleet.spec.volcano.job import VolcanoJobSpec
 from rayfleet.spec.volcano.load import LoadAwareSpec
@@ -66,6 +67,8 @@ class VolcanoSpec(Spec):
     """Priority classes by name, on every cluster."""
     existing_priority_classes: list[ObjectName] = Field(default_factory=list)
     """Priority classes that someone else owns, which workloads may name."""
+    defaults: Defaults = Field(default_factory=dict)
+    """Keys for each of its jobs, over those of `rayfleet:defaults`."""
     jobs: dict[VolcanoJobName, VolcanoJobSpec] = Field(default_factory=dict)
     """Volcano Jobs by name."""
 
