@@ -25,7 +25,7 @@ def is_part_of_a_stack(excerpt):
     models = [m for m in schema()["definitions"].values() if "properties" in m]
 
     def suits(value, model):
-        return _validator().evolve(schema=model | {"required": []}).is_valid(value)
+        return _validator().evolve(schema=model).is_valid(value)
 
     return any(
         suits(excerpt, model) or all(suits(value, model) for value in excerpt.values())

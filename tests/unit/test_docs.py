@@ -62,8 +62,16 @@ def is_stack(block):
     return first_key(block) == "config" or first_key(block).startswith("rayfleet:")
 
 
+def is_base(block):
+    return block.startswith("# stacks/base.yaml")
+
+
 def is_whole_stack(block):
-    return is_stack(block) and bool(re.search("rayfleet:(clusters|bootstrap)", block))
+    return (
+        is_stack(block)
+        and not is_base(block)
+        and bool(re.search("rayfleet:(clusters|bootstrap)", block))
+    )
 
 
 def is_program(block):
@@ -85,6 +93,8 @@ def platforms():
 def test_a_stack_file_passes_the_checks_and_the_schema(block, tmp_path, capsys):
     path, stack = tmp_path / "Pulumi.docs.yaml", as_stack(block)
     path.write_text(block if first_key(block) == "config" else yaml.safe_dump(stack))
+    for base in blocks("yaml", is_base):
+        (tmp_path / "base.yaml").write_text(base.values[0])
     for name, cluster in stack["config"].get("rayfleet:clusters", {}).items():
         if team := cluster.get("existing", {}).get("team"):
             text = next(

@@ -328,3 +328,16 @@ def test_diff_prints_no_file_from_outside_the_repository(write, tmp_path, capsys
 
     printed = "".join(capsys.readouterr())
     assert "hunter2" not in printed and "dev" in printed
+
+
+def test_a_mounted_file_or_folder_is_read_from_beside_the_file_that_names_it(write):
+    write("shared/conf/a.ini", "a")
+    write("shared/conf/deep/b.py", "b")
+    mounts = "{mounts: {/one: {file: conf/a.ini}, /all: {file: conf}}}"
+    text = f"config:\n  rayfleet:extends: ../stacks/base.yaml\n  rayfleet:defaults: {mounts}"
+    write("shared/mounts.yaml", text)
+
+    spec = load_stack(extending(write, base="../shared/mounts.yaml")).spec
+
+    mounted = spec.ray.clusters["train"].mounts
+    assert (mounted["/one"].text, mounted["/all"].files) == ("a", {"a.ini": "a", "deep/b.py": "b"})

@@ -43,7 +43,7 @@ def _taken(items: dict[str, Placed], key: str) -> Placed | None:
 
 
 def _served(workload: Placed, defaults: Placed, known: tuple[str, ...]) -> Placed:
-    if not isinstance(workload[0], dict):
+    if not isinstance(workload[0], dict) or workload[0].get("adopted") is True:
         return workload
     offered = entries(defaults).items()
     taken = {k: v for k, v in offered if k in known and _RIVALS.get(k) not in workload[0]}

@@ -16,7 +16,9 @@ _FOREIGN_FOLDERS = ("node_modules", "site-packages", "__pycache__")
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 
-def files_in(folder: Path, exclude: Sequence[str] = ()) -> Iterator[Path]:
+def files_in(
+    folder: Path, exclude: Sequence[str] = (), suffixes: tuple[str, ...] = SUFFIXES
+) -> Iterator[Path]:
     """Skips hidden entries, installed packages and the templates of Helm charts."""
     for parent, folders, files in os.walk(folder, onerror=_refuse):
         here = Path(parent)
@@ -25,7 +27,7 @@ def files_in(folder: Path, exclude: Sequence[str] = ()) -> Iterator[Path]:
             name for name in folders if name not in unwanted and _wanted(here / name, exclude)
         )
         for path in (here / name for name in sorted(files)):
-            if path.suffix.lower() in SUFFIXES and _wanted(path, exclude) and path.is_file():
+            if path.name.lower().endswith(suffixes) and _wanted(path, exclude) and path.is_file():
                 yield path
 
 

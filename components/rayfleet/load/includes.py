@@ -10,9 +10,18 @@ from rayfleet.fieldpath import FieldPath
 from rayfleet.finding import Finding
 from rayfleet.load.defaults import with_defaults
 from rayfleet.load.documents import Document, location_of, parse_documents
+from rayfleet.load.folders import SUFFIXES
 from rayfleet.load.loaded import CONFIG_PREFIX
 from rayfleet.load.manifests import objects_in
-from rayfleet.load.overlay import Placed, as_list, as_map, entries, overlaid, placed, without_deleted
+from rayfleet.load.overlay import (
+    Placed,
+    as_list,
+    as_map,
+    entries,
+    overlaid,
+    placed,
+    without_deleted,
+)
 from rayfleet.load.project_files import ProjectFiles
 from rayfleet.load.stack_file import read_config
 from rayfleet.spec.stack import SECRETS_SECTION
@@ -156,11 +165,17 @@ class _Inliner:
         data = value[0]
         if not isinstance(data, dict) or (at[-1] in _FREEFORM and len(at) > 3):
             return value
-        if at[-2:-1] == ("mounts",) and "file" in data and "text" not in data:
+        if at[-2:-1] == ("mounts",) and data.keys() & {"file", "text", "files"} == {"file"}:
             mount = entries(value)
             name, line, _ = mount.pop("file")
-            (path,) = self._files.find(name, location_of(line, self._file))
-            return as_map(mount | {"text": (self._files.read(path)[1], line, None)}, value[1])
+            where = location_of(line, self._file)
+            named = self._files.path_of(name, where)
+            texts = {
+                Path(path).relative_to(named).as_posix(): self._files.read(path)[1]
+                for path in self._files.find(name, where, suffixes=("",))
+            }
+            key, content = ("text", texts[os.curdir]) if os.curdir in texts else ("files", texts)
+            return as_map(mount | {key: (content, line, None)}, value[1])
         return _edited(value, at, self._mounts)
 
     def _objects(self, entry: Placed, _: FieldPath) -> Placed:
@@ -175,9 +190,7 @@ class _Inliner:
             where = location_of(line, self._file)
             found = [
                 placed(one)
-                for label, text in map(
-                    self._files.read, self._files.find(name, where, folders=True)
-                )
+                for label, text in map(self._files.read, self._files.find(name, where, SUFFIXES))
                 for one in objects_in(parse_documents(text, label))
             ]
             if not found:

@@ -51,17 +51,20 @@ class ProjectFiles:
             raise InputError(f"{label}: a stack can name {MAX_FILES:,} files. Join some of them.")
         return label, self.tree.read(path) or ""
 
-    def find(self, name: object, where: Location, *, folders: bool = False) -> list[str]:
-        """The file, or the files of the folder, that `name` gives as written at `where`."""
+    def path_of(self, name: object, where: Location) -> str:
         if not (isinstance(name, str) and name.isprintable() and 0 < len(name) < 256):
             raise InputError(f"{where}: expected the path of a file, from this file's folder.")
         start = Path(self._paths.get(where.file, self.stack)).parent
-        path = self._confined(os.path.normpath(start / name), name, where)
+        return self._confined(os.path.normpath(start / name), name, where)
+
+    def find(self, name: object, where: Location, suffixes: tuple[str, ...] = ()) -> list[str]:
+        """The file that `name` gives as written at `where`. With `suffixes` it can be a folder."""
+        path = self.path_of(name, where)
         if self.tree.is_file(path):
             return [path]
-        if folders and (inside := self.tree.files_under(path)):
+        if suffixes and (inside := self.tree.files_under(path, suffixes)):
             return [self._confined(os.path.normpath(Path(path, f)), f, where) for f in inside]
-        wanted = "file, or folder with YAML or JSON files," if folders else "file"
+        wanted = "file, or folder with files to read," if suffixes else "file"
         raise InputError(
             f"{where}: there is no {wanted} at {self.tree.label(path)}. A path starts at the "
             "folder of the file that names it."

@@ -54,10 +54,10 @@ class Folder:
             )
         return read_file(file)
 
-    def files_under(self, path: str) -> list[str]:
-        """The YAML and JSON files at any depth, from that folder."""
+    def files_under(self, path: str, suffixes: tuple[str, ...] = SUFFIXES) -> list[str]:
+        """Those at any depth that are not hidden, from that folder."""
         folder = self.path / path
-        found = files_in(folder) if folder.is_dir() else ()
+        found = files_in(folder, suffixes=suffixes) if folder.is_dir() else ()
         return sorted(file.relative_to(folder).as_posix() for file in found)
 
     def stack_files(self) -> list[str]:
@@ -95,10 +95,10 @@ class Revision:
     def is_file(self, path: str) -> bool:
         return self._object(path, "blob") is not None
 
-    def files_under(self, path: str) -> list[str]:
+    def files_under(self, path: str, suffixes: tuple[str, ...] = SUFFIXES) -> list[str]:
         found = self._object(path, "tree")
         paths = git.files_of_tree(self.top, found[0]) if found else []
-        return sorted(p for p in paths if p.lower().endswith(SUFFIXES) and "/." not in f"/{p}")
+        return sorted(p for p in paths if p.lower().endswith(suffixes) and "/." not in f"/{p}")
 
     def stack_files(self) -> list[str]:
         return list(filter(is_stack_file, self.files_under(os.curdir)))

@@ -34,6 +34,8 @@ def stack_file_schema() -> Schema:
     models, sections = stack["$defs"], stack["properties"]
     sections[SECRETS_SECTION]["additionalProperties"] = _CIPHERTEXT
     _suggest(models)
+    for model in models.values():
+        model.pop("required", None)  # A base or the defaults may hold any key.
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "A rayfleet stack file",
@@ -43,7 +45,6 @@ def stack_file_schema() -> Schema:
             "config": {
                 "type": "object",
                 "properties": {_PREFIX + key: section for key, section in sections.items()},
-                "required": [_PREFIX + key for key in stack.get("required", ())],
                 # Keys of Pulumi's and of providers' are theirs to judge.
                 "patternProperties": {f"^(?!{_PREFIX})": {}},
                 "additionalProperties": False,
