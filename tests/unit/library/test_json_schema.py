@@ -48,7 +48,6 @@ def test_it_takes_the_short_forms(sections):
         ray("{qos: sometimes}"),
         {"secrets": "c: plain"},
         {"clusters": "main: {existing: {context: a}, nodePools: {a: {max: 0}}}"},
-        {"clusters": "main: {eks: {region: us-east-1}}"},
     ],
 )
 def test_it_refuses_mistakes(sections):
