@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rayfleet.checks.bundles import cluster_scope, nowhere
 from rayfleet.checks.fit.inventory import known_pods
+from rayfleet.render.submit.job import SUBMITTED_LABEL
 from rayfleet.spec.quantity import parse_quantity
 from tests.support.sandbox import get_json
 
@@ -57,11 +58,12 @@ def unknown_pods(pods, known):
 
 
 def _is_exempt(pod):
-    """The cluster's own DNS, a test's own pods, and the hook that ends before Volcano starts."""
+    """The cluster's own DNS, pods of no stack, and the hook that ends before Volcano starts."""
     metadata = pod["metadata"]
     labels = metadata.get("labels", {})
     return (
         OWN_LABEL in labels
+        or SUBMITTED_LABEL in labels
         or (metadata["namespace"], labels.get("k8s-app")) == ("kube-system", "kube-dns")
         or labels.get("job-name") == "volcano-admission-init"
     )

@@ -20,7 +20,7 @@ class Asked:
 
 @contextmanager
 def serving(answer, credentials=None):
-    """Yields its URL. `answer` gives a status and JSON data for each `Asked`."""
+    """Yields its URL. `answer` gives a status, and JSON data or bytes, for each `Asked`."""
 
     class Handler(BaseHTTPRequestHandler):
         def respond(self):
@@ -31,9 +31,9 @@ def serving(answer, credentials=None):
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
             self.end_headers()
-            self.wfile.write(json.dumps(data).encode())
+            self.wfile.write(data if isinstance(data, bytes) else json.dumps(data).encode())
 
-        do_GET = do_POST = do_PATCH = respond
+        do_GET = do_POST = do_PATCH = do_DELETE = respond
 
         def log_message(self, *_):
             pass

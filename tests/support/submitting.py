@@ -56,3 +56,9 @@ def published_texts(**sections):
     """By namespace."""
     found = (one for one in rendered(**sections) if one.name == PUBLICATION)
     return {one.namespace: str(one.body["data"][KEY]) for one in found}
+
+
+AWKWARD_WORDS = [
+    *("$HOME", "$(HOME)", "$$", "$$(id)", "${PATH}", "`id`", "it's", 'say "hi"', "a  b", ""),
+    *("*", "~", "a;b && c | d > e", "back\\slash", "two\nlines", "#", "--", "-n", "héllo 世界"),
+]

@@ -214,7 +214,8 @@ def test_a_namespace_becomes_a_teams_in_place_and_then_goes_before_its_volumes()
 
     assert before.keys() < after.keys()
     edited = {one.type for urn, one in before.items() if one.inputs != after[urn].inputs}
-    assert {kind for kind in edited if "dynamic" not in kind} == {"kubernetes:core/v1:Namespace"}
+    kinds = {kind.rpartition(":")[2] for kind in edited if "dynamic" not in kind}
+    assert kinds == {"Namespace", "ConfigMap"}  # What the platform publishes there.
     kinds = {r.type.rpartition(":")[2]: r for r in after.values() if "kubernetes:" in r.type}
     assert kinds["PersistentVolume"].urn in kinds["Namespace"].dependencies
     assert kinds["PersistentVolumeClaim"].request.deletedWith == kinds["Namespace"].urn

@@ -4,6 +4,7 @@ import pkgutil
 from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
+from types import ModuleType
 
 from rayfleet.checks import rules
 from rayfleet.checks.rule import Pack, Rule
@@ -13,8 +14,17 @@ from rayfleet.spec.problems import nearest
 @cache
 def catalogue() -> Mapping[str, Rule]:
     """By id, in alphabetical order."""
+    return _rules_under(rules)
+
+
+def rules_in(folder: str) -> list[Rule]:
+    """Those of one folder, without the cost of importing the rest."""
+    return list(_rules_under(import_module(f"{rules.__name__}.{folder}")).values())
+
+
+def _rules_under(package: ModuleType) -> dict[str, Rule]:
     found: dict[str, Rule] = {}
-    for module in pkgutil.walk_packages(rules.__path__, f"{rules.__name__}."):
+    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
         for value in vars(import_module(module.name)).values():
             if isinstance(value, Rule) and found.setdefault(value.id, value) is not value:
                 raise ValueError(f"Two rules have the id {value.id}; one is in {module.name}.")

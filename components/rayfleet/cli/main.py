@@ -17,18 +17,25 @@ _COMMANDS = {
     "render": "print the Kubernetes objects that a stack file makes",
     "plan": "print a stack's capacity, queue shares and monthly cost",
     "diff": "say what a change to a stack does, for a pull request",
+    "submit": "run local code as a job in the team's queue, and follow its log",
+    "jobs": "list a namespace's jobs",
     "why": "say why a workload waits or fails, and what would change that",
+    "logs": "print a job's log, also after its cluster has gone",
+    "open": "open a Ray dashboard, signed in",
+    "cancel": "stop a job, and free what it holds",
     "sandbox": "run a local control plane",
     "init": "start a project",
     "schema": "print the JSON Schema of stack files",
 }
+_LONG_RUNNING = {"submit", "logs", "open"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         argv = sys.argv[1:]
         if argv[:1] != ["sandbox"]:
-            skip_cycle_collection()
+            if _LONG_RUNNING.isdisjoint(argv[:1]):
+                skip_cycle_collection()
             # pydantic would read the entry points of every installed package.
             os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     return exit_status(partial(_run, argv))

@@ -85,7 +85,10 @@ class ApiServer:
             method = getattr(self._grouped, f"{verb}_{scope}_custom_object")
             return method(group, version, *within, plural(kind), *name, **options)
         noun = "namespaced" * bool(namespace) + re.sub("([A-Z])", r"_\1", kind).lower()
-        method = getattr(self._core, f"{'read' if verb == 'get' else verb}_{noun.lstrip('_')}")
+        call = f"{'read' if verb == 'get' else verb}_{noun.lstrip('_')}"
+        method = getattr(self._core, call, None) or getattr(
+            self._core, f"{call}_for_all_namespaces"
+        )
         return method(*name, *within, **options)
 
 

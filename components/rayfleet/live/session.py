@@ -26,6 +26,10 @@ class RefusedError(RayfleetError):
     """The API server will not take the object, or the request, as it is."""
 
 
+class ConflictError(RefusedError):
+    """The object is missing, or is there already, or has changed."""
+
+
 class Session(ApiServer):
     def __init__(self, kubeconfig: str | None, context: str | None, namespace: str | None) -> None:
         super().__init__(kubeconfig, context)
@@ -45,14 +49,15 @@ class Session(ApiServer):
         path = f"{_path(target)}?{urlencode({'fieldManager': manager})}"
         return self._write("write", "PATCH", target, path, body, "application/apply-patch+yaml")
 
-    def delete(self, body: Data) -> None:
+    def delete(self, body: Data, *, unless_changed: bool = False) -> None:
         """With all that it owns. Another object of the same name is left alone."""
         target = Target.of(body)
+        keys = ("uid", "resourceVersion") if unless_changed else ("uid",)
         options = {
             "propagationPolicy": "Background",
-            "preconditions": {"uid": body["metadata"]["uid"]},
+            "preconditions": {key: body["metadata"][key] for key in keys},
         }
-        with suppress(RefusedError):
+        with suppress(ConflictError):
             self._write("delete", "DELETE", target, _path(target), options)
 
     def user(self) -> str | None:
@@ -123,7 +128,8 @@ class Session(ApiServer):
             raise ForbiddenError(f"These credentials may not {action}.")
         if response.status == 429 or response.status >= 500:
             raise UnreachableError(f"the API server answered {response.status}: {reason}")
-        raise RefusedError(f"The cluster refused to {action}: {reason}")
+        kind = ConflictError if response.status in (404, 409) else RefusedError
+        raise kind(f"The cluster refused to {action}: {reason}")
 
     def _credentials(self) -> dict[str, str]:
         """Anew for each call, so that a credential plugin's token is renewed."""

@@ -44,11 +44,11 @@ _SEEN_CLUSTER_WIDE: Resources = {
     "scheduling.k8s.io": ("priorityclasses",),
     "scheduling.volcano.sh": ("queues",),
 }
-# For `rayfleet why`. Not nodes, which list every team's images, nor other namespaces' PodGroups and
-# Workloads, which carry their owners' annotations and pod templates.
+# For `rayfleet why` and `submit`. Not nodes, which list every team's images, nor other namespaces'
+# PodGroups and Workloads, which carry their owners' annotations and pod templates.
 _CAPACITY: Resources = {
     "karpenter.sh": ("nodeclaims", "nodepools"),
-    "kueue.x-k8s.io": ("clusterqueues",),
+    "kueue.x-k8s.io": ("clusterqueues", "cohorts", "resourceflavors"),
 }
 # Not OverridePolicies: Karmada applies what they make with its own rights.
 _WRITTEN_ON_CONTROL_PLANE = (*_WORKLOAD_KINDS, "policy.karmada.io/PropagationPolicy")

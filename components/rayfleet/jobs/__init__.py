@@ -1,0 +1,1 @@
+"""Submits, follows, lists and cancels jobs on a live cluster, with a team member's rights."""
