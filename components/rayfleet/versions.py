@@ -122,4 +122,4 @@ RCLONE = ToolVersion("1.73.3", (1, 68), (2,))
 RCLONE_IMAGE = f"rclone/rclone:{RCLONE.pinned}"
 
 # The newest edition of the pod defaults: see render/pod_defaults/editions.py.
-LATEST_POD_DEFAULTS = 1
+LATEST_POD_DEFAULTS = 2

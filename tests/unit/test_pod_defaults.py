@@ -10,6 +10,7 @@ from rayfleet.errors import RayfleetError
 from rayfleet.kubernetes import pod_defaults
 from rayfleet.render.pod_defaults.editions import restart_key
 from rayfleet.render.pod_specs import containers, pod_templates
+from rayfleet.versions import LATEST_POD_DEFAULTS as LATEST
 from tests.support.edits import diff_of, said
 from tests.support.stacks import (
     CLUSTERS,
@@ -167,10 +168,14 @@ class Deploys:
 
     def preview(self, **copies):
         keys = {
-            copy: [restart_key(ray(f"podDefaults: {edition}, {text}")) for edition in (0, 1)]
+            copy: [restart_key(ray(f"podDefaults: {n}, {text}")) for n in range(LATEST + 1)]
             for copy, text in copies.items()
         }
-        news = {"edition": 1, "keys": json.dumps(keys), "object": ["v", "RayCluster", "n", "a"]}
+        news = {
+            "edition": LATEST,
+            "keys": json.dumps(keys),
+            "object": ["v", "RayCluster", "n", "a"],
+        }
         return self.provider.check(self.inputs, news).inputs
 
     def up(self, **copies):
@@ -189,29 +194,29 @@ def released(monkeypatch):
 
 
 def test_a_workload_keeps_its_edition_until_it_restarts(released):
-    assert [released.up(a=text) for text in (SIZE, BIGGER, EDITED)] == [0, 0, 1]
+    assert [released.up(a=text) for text in (SIZE, BIGGER, EDITED)] == [0, 0, LATEST]
     released.running = RayfleetError("not asked")
-    assert released.up(a=EDITED) == 1
+    assert released.up(a=EDITED) == LATEST
 
 
 @pytest.mark.parametrize("edit", [EDITED, f"{SIZE}, namespace: other"])
 def test_an_upgrade_with_an_edit_that_restarts_brings_the_latest(released, edit):
-    assert released.up(a=edit) == 1
+    assert released.up(a=edit) == LATEST
 
 
 def test_a_new_workload_gets_the_latest(monkeypatch):
-    assert Deploys(monkeypatch, None).up(a=SIZE) == 1
+    assert Deploys(monkeypatch, None).up(a=SIZE) == LATEST
 
 
 def test_reverting_an_edit_that_never_reached_the_cluster_restarts_nothing(released):
-    assert [released.up(a=text) for text in (SIZE, EDITED, SIZE)] == [0, 1, 0]
+    assert [released.up(a=text) for text in (SIZE, EDITED, SIZE)] == [0, LATEST, 0]
 
 
 def test_a_placed_workload_waits_until_every_copy_restarts(released):
     assert released.up(a=EDITED, b=SIZE) == 0
     released.running = ray(f"podDefaults: 0, {EDITED}")
     assert released.up(a="env: {A: c}", b=SIZE, c=SIZE) == 0
-    assert released.up(a="env: {A: d}", b="env: {A: d}") == 1
+    assert released.up(a="env: {A: d}", b="env: {A: d}") == LATEST
 
 
 def test_a_deploy_does_not_guess_where_a_preview_may(released, monkeypatch):

@@ -61,7 +61,15 @@ def ray_cluster_spec(subject: Subject) -> Field:
         return subject.body["spec"]
     if subject.kind == kinds.RAY_SERVICE:
         return subject.body["spec"]["rayClusterConfig"]
-    return ray_job_spec(subject)["rayClusterSpec"]
+    job = ray_job_spec(subject)
+    cluster = job["rayClusterSpec"]
+    has_image = cluster["headGroupSpec"]["template"]["spec"]["containers"][0]["image"]
+    # Beside a selector, a spec without an image is only there to satisfy KubeRay under Volcano.
+    return (
+        Field(None, job, "rayClusterSpec")
+        if job["clusterSelector"].raw and not has_image
+        else cluster
+    )
 
 
 def volcano_job_spec(subject: Subject) -> Field:

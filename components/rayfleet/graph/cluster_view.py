@@ -184,7 +184,9 @@ def _view(stack: StackSpec, name: str, landing: Mapping[FieldPath, WorkloadSpec]
         ray = ray.model_copy(update=narrowed(ray, "clusters", "jobs", "services"))
         ray = mirror.mirrored_ray(ray, cluster.image_mirror)
         prometheus = ray.prometheus or platform.prometheus
-        platform = replace(platform, kuberay=ray.operator, prometheus=prometheus)
+        platform = replace(
+            platform, kuberay=ray.operator, prometheus=prometheus, has_volcano=bool(volcano)
+        )
     if volcano:
         volcano = volcano.model_copy(update=narrowed(volcano, "jobs"))
         volcano = mirror.mirrored_volcano(volcano, cluster.image_mirror)

@@ -52,6 +52,7 @@ def stack_graph(stack: StackSpec) -> Graph:
         for workload in workloads_in(view.ray, view.volcano):
             if not workload.spec.placement:
                 depends_on = [*cluster.needs(workload), *queues]
+                depends_on += workload.hosts_in(nodes, base.provider)
                 nodes.append(node := workload.node(view.platform, base.provider, depends_on))
                 outputs += workload.outputs(node)
         for section, one in (("monitoring", monitoring.get(name)), ("ingress", cluster.ingress)):
@@ -73,7 +74,8 @@ def team_graph(stack: StackSpec, tenancy: Tenancy) -> Graph:
         connection = _team_connection(view.spec, tenancy.connections[view.name], tenancy.stack)
         nodes.append(provider := existing_provider(view, connection))
         for workload in workloads_in(view.ray, view.volcano):
-            nodes.append(node := workload.node(view.platform, provider, ()))
+            hosts = workload.hosts_in(nodes, provider)
+            nodes.append(node := workload.node(view.platform, provider, hosts))
             outputs += workload.outputs(node)
     return Graph(nodes, nested(outputs), [_empty_bundle(view) for view in views])
 

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from rayfleet.graph.cluster_view import ClusterView
 from rayfleet.render.aws.handles import ClusterHandle
 from rayfleet.render.aws.iam import Identity
+from rayfleet.render.bundle import Data
 from rayfleet.render.pods import WorkloadPods
 from rayfleet.render.ray.workloads import ray_kind
-from rayfleet.render.storage.access import bucket_statements
+from rayfleet.render.storage.access import bucket_statements, code_statements
+from rayfleet.render.storage.code import code_objects
 from rayfleet.render.teams.stores import team_stores
 from rayfleet.spec.problems import Problem
 from rayfleet.spec.teams.team import STORES_ACCOUNT
@@ -53,6 +55,7 @@ def reading_namespaces(view: ClusterView, store: str) -> list[str]:
 
 
 def reach_problems(view: ClusterView) -> Iterator[Problem]:
+    yield from _code_problems(view)
     for pods in workload_pods(view):
         for one in pods.attached:
             at = (*pods.origin, "stores" if one.name in pods.spec.stores else "readOnlyStores")
@@ -77,20 +80,46 @@ def reach_problems(view: ClusterView) -> Iterator[Problem]:
                 )
 
 
+def _code_problems(view: ClusterView) -> Iterator[Problem]:
+    """A new role would restart the cluster, which adding a job must not do."""
+    for job, host in _guests(view):
+        has_access = host.has_role or host.has_own_keys or host.spec.service_account
+        if view.spec.aws and not has_access and (code := code_objects(job.spec)):
+            yield Problem(
+                (*job.origin, "runtimeEnv"),
+                f"The pods of {host.name} fetch this code, and have no AWS role to do it with.",
+                f"Add a store for the bucket {code[0].partition('/')[0]} to the readOnlyStores of "
+                f"{host.name}, which restarts it once.",
+            )
+
+
+def _guests(view: ClusterView) -> list[tuple[WorkloadPods, WorkloadPods]]:
+    """Each job on one of the stack's standing clusters, with that cluster."""
+    found = workload_pods(view)
+    clusters = {pods.name: pods for pods in found if pods.kind == "RayCluster"}
+    return [(job, clusters[job.host]) for job in found if job.host and job.host in clusters]
+
+
 def workload_identities(view: ClusterView, cluster: ClusterHandle) -> list[Identity]:
     """A ServiceAccount has one role, so workloads that share one share their grants."""
     sharing: dict[tuple[str, str], list[WorkloadPods]] = {}
     for pods in workload_pods(view):
-        if pods.service_account and pods.buckets:
+        if pods.service_account and pods.has_role:
             sharing.setdefault((pods.spec.namespace, pods.service_account), []).append(pods)
-    grants = {
-        account: ([one for pods in users for one in pods.buckets], users[0].origin)
-        for account, users in sharing.items()
-    }
+    guests, partition = _guests(view), cluster.partition
+
+    def statements(users: list[WorkloadPods]) -> list[Data]:
+        origins = {pods.origin for pods in users}
+        fetching = [*users, *(job for job, host in guests if host.origin in origins)]
+        code = (one for pods in fetching for one in code_objects(pods.spec))
+        return [
+            *bucket_statements((one for pods in users for one in pods.buckets), partition),
+            *code_statements(code, view.platform.stores, partition),
+        ]
+
+    grants = {account: (statements(users), users[0].origin) for account, users in sharing.items()}
     for team, spec in view.teams.items():
         if buckets := [one for one in team_stores(team, spec, view.platform) if one.store.s3]:
-            grants[spec.namespace_of(team), STORES_ACCOUNT] = (buckets, ("teams", team, "stores"))
-    return [
-        Identity(*account, bucket_statements(attached, cluster.partition), origin)
-        for account, (attached, origin) in sorted(grants.items())
-    ]
+            granted = bucket_statements(buckets, partition)
+            grants[spec.namespace_of(team), STORES_ACCOUNT] = (granted, ("teams", team, "stores"))
+    return [Identity(*account, *grant) for account, grant in sorted(grants.items())]

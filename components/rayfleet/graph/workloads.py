@@ -9,6 +9,7 @@ from rayfleet.graph.node import Dependency, Node, Renderer
 from rayfleet.graph.primitives import SECRETS, access_output
 from rayfleet.render.components import cluster as render
 from rayfleet.render.platform import Platform
+from rayfleet.spec.ray.job import RayJobSpec
 from rayfleet.spec.ray.section import RaySpec
 from rayfleet.spec.volcano.section import VolcanoSpec
 from rayfleet.spec.workload import WorkloadSpec
@@ -61,6 +62,12 @@ class Workload:
         return Node(
             self.kind.component, name, args, self.kind.render, provider, depends_on, self.origin
         )
+
+    def hosts_in(self, nodes: Sequence[Node], provider: Node) -> list[Node]:
+        """The standing cluster that it runs on, which a job follows and is deleted before."""
+        host = self.spec.ray_cluster if isinstance(self.spec, RayJobSpec) else None
+        wanted = ("RayCluster", f"{provider.name}.{host}")
+        return [node for node in nodes if (node.type, node.name) == wanted] if host else []
 
     def outputs(self, node: Node) -> Iterator[StackOutput]:
         if self.kind.has_access:

@@ -37,6 +37,8 @@ class PodDefaultsProvider(dynamic.ResourceProvider):
         is_new = "edition" not in _olds or _olds.get("isGuess")
         if not is_new and _keeps_running(json.loads(_olds["keys"]), json.loads(_news["keys"])):
             return dynamic.CheckResult(_news | {"edition": _olds["edition"]}, [])
+        if not is_new and _needs_latest(json.loads(_olds["keys"]), json.loads(_news["keys"])):
+            return dynamic.CheckResult(_news | {"edition": LATEST_POD_DEFAULTS}, [])
         try:
             decided = {"edition": _running_edition(_news, is_new=bool(is_new))}
         except RayfleetError:
@@ -61,6 +63,14 @@ def _keeps_running(old: RestartKeys, new: RestartKeys) -> bool:
     """Whether any copy is unchanged, in the editions that both deploys know."""
     return any(
         all(was == now for was, now in zip(old[copy], new[copy], strict=False))
+        for copy in old.keys() & new.keys()
+    )
+
+
+def _needs_latest(old: RestartKeys, new: RestartKeys) -> bool:
+    """Whether the edit changes the pods in the latest edition alone, as code in a bucket does."""
+    return any(
+        old[copy][:-1] == new[copy][:-1] and old[copy][-1] != new[copy][-1]
         for copy in old.keys() & new.keys()
     )
 

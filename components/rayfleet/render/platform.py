@@ -37,6 +37,8 @@ class Platform:
     """Those that enforce Pod Security's `restricted` level."""
     api_service_addresses: tuple[str, ...] = ()
     """The ClusterIP of the Service `kubernetes`, or each one that it may have."""
+    has_volcano: bool = field(default=False, kw_only=True)
+    """KubeRay hands its pods to Volcano."""
     pod_defaults: int = LATEST_POD_DEFAULTS
     """The edition of the pod defaults, for workloads that name none. Components set it."""
     kueue: Admission | None = None

@@ -25,6 +25,7 @@ from rayfleet.render.pod_settings import (
     with_workload_settings,
 )
 from rayfleet.render.storage.attachments import Attachment, attachments
+from rayfleet.render.storage.code import code_objects
 from rayfleet.render.storage.environment import store_environment, variable_clashes
 from rayfleet.render.storage.mounts import PodStores
 from rayfleet.render.storage.pod_mounts import PodVolumes, WorkloadFiles
@@ -34,6 +35,7 @@ from rayfleet.spec.problems import Problem, SpecError, choices
 from rayfleet.spec.quantity import GPU
 from rayfleet.spec.ray.cluster import RayWorkloadSpec
 from rayfleet.spec.ray.groups import HeadSpec
+from rayfleet.spec.ray.job import RayJobSpec
 from rayfleet.spec.ray.version import VERSION_PLACEHOLDER
 from rayfleet.spec.secret import EnvValue, SecretRef, ValueRef
 from rayfleet.spec.workload import PodSpec, WorkloadSpec
@@ -42,6 +44,7 @@ KIND_LABEL = "rayfleet.io/kind"
 
 # Losing one pod of a gang wastes the rest, so scale-down must wait for them.
 _NOT_SAFE_TO_EVICT = {SAFE_TO_EVICT: "false"}
+_CODE_ROLE_EDITION = 2
 _SIDECAR_SIZE = ("100m", "128Mi")
 
 
@@ -70,6 +73,11 @@ class WorkloadPods:
         chosen = self.spec.pod_defaults
         return self.platform.pod_defaults if chosen is None else chosen
 
+    @property
+    def host(self) -> str | None:
+        """The standing Ray cluster of a job that has no pods of its own."""
+        return self.spec.ray_cluster if isinstance(self.spec, RayJobSpec) else None
+
     @cached_property
     def attached(self) -> list[Attachment]:
         """The workload's stores, and the log store, which only the log shipper mounts."""
@@ -85,7 +93,7 @@ class WorkloadPods:
     @cached_property
     def log_store(self) -> Attachment | None:
         logs = self.platform.logs if isinstance(self.spec, RayWorkloadSpec) else None
-        if logs is None:
+        if logs is None or self.host:
             return None
         return log_store(logs, self.platform.stores, self.spec.namespace, self.name)
 
@@ -99,9 +107,29 @@ class WorkloadPods:
         return [one for one in self.attached if one.store.s3]
 
     @property
+    def has_own_keys(self) -> bool:
+        """Its S3 clients use keys or another service, and no role."""
+        stated = self.spec.env.keys() & {"AWS_ACCESS_KEY_ID", "AWS_ENDPOINT_URL"}
+        elsewhere = any(one.store.s3_compatible for one in self._own_stores)
+        return bool(stated) or (elsewhere and not any(one.store.s3 for one in self._own_stores))
+
+    @cached_property
+    def has_account_for_code(self) -> bool:
+        """It needs an AWS role only to read its code. A team's stack cannot create one."""
+        spec, platform = self.spec, self.platform
+        if not platform.region or self.defaults < _CODE_ROLE_EDITION or not code_objects(spec):
+            return False
+        has_other = spec.service_account or self.buckets or self.has_own_keys or self.host
+        return not has_other and spec.namespace not in platform.team_namespaces
+
+    @property
+    def has_role(self) -> bool:
+        return bool(self.buckets) or self.has_account_for_code
+
+    @property
     def service_account(self) -> str | None:
         """A workload with an S3 bucket gets its own ServiceAccount, to carry its AWS role."""
-        return self.spec.service_account or (self.qualified_name if self.buckets else None)
+        return self.spec.service_account or (self.qualified_name if self.has_role else None)
 
     def template(
         self,
@@ -206,7 +234,7 @@ class WorkloadPods:
         return image
 
     def _account(self, pod: PodSpec) -> str | None:
-        if pod.service_account and self.platform.region and self.buckets:
+        if pod.service_account and self.platform.region and self.has_role:
             message = "The right to use the buckets goes to the workload's ServiceAccount alone."
             fix = "Set serviceAccount on the workload, and not on a group."
             raise SpecError([Problem(self.origin, message, fix)])

@@ -15,6 +15,7 @@ from rayfleet.spec.karmada.section import CONTROL_PLANE, KarmadaSpec
 from rayfleet.spec.kueue import KueueSpec
 from rayfleet.spec.monitoring.section import MonitoringSpec
 from rayfleet.spec.problems import Problem, SpecError, problems_in
+from rayfleet.spec.ray.guest_jobs import with_host_defaults
 from rayfleet.spec.ray.section import RaySpec
 from rayfleet.spec.references import Declared
 from rayfleet.spec.shared_config import Defaults, Paths
@@ -186,7 +187,7 @@ def parse_stack(sections: dict[str, Any]) -> StackSpec:
     problems += (Problem((name,), "This section has no value.", fix) for name in empty)
     sections = sections | {name: {} for name in empty}
     refused = {problem.path for problem in problems}
-    sections = with_team_defaults(sections, problems)
+    sections = with_team_defaults(with_host_defaults(sections, problems), problems)
     declared = Declared(sections)
     try:
         spec = StackSpec.model_validate(

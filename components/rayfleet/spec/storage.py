@@ -150,7 +150,8 @@ class HdfsSpec(Spec):
             "Write it like hdfs://namenode:8020/data.",
         ),
     ]
-    """The store's address. Its scheme and host become `fs.defaultFS`."""
+    """The store's address. Its scheme and host become `fs.defaultFS`. Of a workload's several,
+    the first `hdfs://` one by name gives that."""
     core_site: HadoopSettings = Field(default_factory=dict)
     """Further properties of core-site.xml. They are stored in plain text."""
     hdfs_site: HadoopSettings = Field(default_factory=dict)

@@ -100,7 +100,7 @@ def test_a_bucket_gives_its_address_and_region_and_the_users_variables_win():
 
 def test_hadoops_files_keep_the_users_text_and_an_edit_restarts_the_pods():
     bodies = manifests(["hadoop"])
-    files = of_kind(bodies, "ConfigMap")[0]["data"]
+    (files,) = (one["data"] for one in bodies if one["metadata"]["name"] == "j-rayjob-hadoop")
     values = {
         name: ElementTree.fromstring(text).findtext("*/value") for name, text in files.items()
     }

@@ -44,11 +44,13 @@ def finished_workload(body: Data, pods: WorkloadPods) -> Data:
     The patch is first, since it can add containers and give them GPUs.
     """
     body = patched_object(body, pods.spec.patch, pods.origin)
+    if pods.host:
+        return body
     for edition, add_default in _DEFAULTS:
         if edition <= pods.defaults:
             add_default(body, pods)
     if pods.defaults:
-        mark = {"annotations": {EDITION_ANNOTATION: str(pods.defaults)}}
+        mark = {"annotations": {EDITION_ANNOTATION: str(_edition_in_effect(pods))}}
         for template in pod_templates(body):
             template["metadata"] = merged(template.get("metadata"), mark)
     mirror_containers(body, pods.platform.image_mirror)
@@ -57,6 +59,11 @@ def finished_workload(body: Data, pods: WorkloadPods) -> Data:
         queue = pods.spec.queue or kueue.namespace_queues.get(pods.spec.namespace)
         send_through_kueue(body, kueue, queue, is_placed=bool(pods.spec.placement))
     return body
+
+
+def _edition_in_effect(pods: WorkloadPods) -> int:
+    """Pods that edition 2 leaves alone keep the mark of the first, and so their rendering."""
+    return pods.defaults if pods.has_account_for_code else min(pods.defaults, 1)
 
 
 def restart_key(body: Data) -> str:

@@ -6,6 +6,7 @@ from rayfleet.render.ray.ports import HEAD_PORTS, port_numbers
 from rayfleet.render.ray.side_by_side import head_service_name, is_side_by_side_cluster
 from rayfleet.render.ray.workloads import ray_kind
 from rayfleet.spec.ray.cluster import RayWorkloadSpec
+from rayfleet.spec.ray.job import RayJobSpec
 
 _CLUSTER_NAME_FIELDS = {
     "Service": r"{.spec.selector.ray\.io/cluster}",
@@ -17,8 +18,8 @@ _CLUSTER_NAME_FIELDS = {
 def access_details(name: str, spec: RayWorkloadSpec, context: str | None) -> dict[str, str]:
     details = {"ray_version": spec.version, "python_version": spec.python}
     kind = ray_kind(spec)
-    if kind == "RayCronJob":
-        return details  # Each run has a name of its own.
+    if isinstance(spec, RayJobSpec) and (spec.schedule or spec.ray_cluster):
+        return details  # Each run has a name of its own, or is reached through its host.
     kubectl = shlex.join(
         ["kubectl", *(["--context", context] if context else []), "--namespace", spec.namespace]
     )

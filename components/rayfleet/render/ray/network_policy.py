@@ -21,7 +21,7 @@ _DNS_PORTS = [{"protocol": "UDP", "port": 53}, {"protocol": "TCP", "port": 53}]
 
 def network_policy(spec: RayWorkloadSpec, pods: WorkloadPods) -> list[Manifest]:
     network = spec.network
-    if not network.policy:
+    if not network.policy or pods.host:
         return []
     own_pods = PeerSpec(pod_labels=pods.selector)
     body = kubernetes_object(

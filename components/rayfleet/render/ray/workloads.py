@@ -26,6 +26,7 @@ from rayfleet.render.pod_defaults.editions import GANG_LABELS, finished_workload
 from rayfleet.render.pods import WorkloadPods
 from rayfleet.render.ray.cluster_spec import image_for, ray_cluster_spec
 from rayfleet.render.ray.gcs_server import own_server, render_gcs_server, with_own_server_address
+from rayfleet.render.ray.guest_job import on_standing_cluster
 from rayfleet.render.ray.network_policy import network_policy
 from rayfleet.render.ray.revision import cluster_revision, marked_cluster, marked_service_cluster
 from rayfleet.render.ray.serve_config import serve_config
@@ -145,11 +146,16 @@ def _job(spec: RayJobSpec, pods: WorkloadPods) -> Manifest:
         submissionMode="K8sJobMode" if spec.has_submitter_pod else mode,
         activeDeadlineSeconds=spec.deadline_seconds,
         backoffLimit=spec.retries,
-        shutdownAfterJobFinishes=spec.teardown,
-        ttlSecondsAfterFinished=spec.teardown_after_seconds or None,
-        submitterPodTemplate=_submitter(spec, pods) if spec.has_submitter_pod else None,
-        rayClusterSpec=ray_cluster_spec(spec, pods),
     )
+    if spec.ray_cluster:
+        job |= on_standing_cluster(spec.ray_cluster, pods.platform)
+    else:
+        job |= present(
+            shutdownAfterJobFinishes=spec.teardown,
+            ttlSecondsAfterFinished=spec.teardown_after_seconds or None,
+            submitterPodTemplate=_submitter(spec, pods) if spec.has_submitter_pod else None,
+            rayClusterSpec=ray_cluster_spec(spec, pods),
+        )
     if spec.schedule:
         cron_job = present(schedule=spec.schedule, timeZone=spec.time_zone, jobTemplate=job)
         return Manifest(_ray_object(spec, pods, cron_job), pods.origin)

@@ -1,11 +1,12 @@
 """The IAM statements that let pods use their buckets."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 
 from rayfleet.render.aws.iam import allow
 from rayfleet.render.bundle import Data
 from rayfleet.render.storage.attachments import Attachment
-from rayfleet.spec.storage import S3Spec
+from rayfleet.spec.storage import S3Spec, StoreSpec
 
 _READ = ("s3:GetObject",)
 _WRITE = (
@@ -23,6 +24,21 @@ def bucket_statements(attached: Iterable[Attachment], partition: str = "aws") ->
             if statement not in statements:
                 statements.append(statement)
     return statements
+
+
+def code_statements(
+    objects: Iterable[str], stores: Mapping[str, StoreSpec], partition: str = "aws"
+) -> list[Data]:
+    """Reading those objects alone, each `bucket/key`. A store in the same bucket gives its key."""
+    if not (wanted := sorted(set(objects))):
+        return []
+    # IAM reads *, ? and $ as patterns, and ${*} as the character itself.
+    exact = [re.sub(r"[*?$]", r"${\g<0>}", one) for one in wanted]
+    buckets = {one.partition("/")[0] for one in wanted}
+    known = (one.s3 for one in stores.values() if one.s3 and one.s3.bucket in buckets)
+    keys = sorted({one.kms_key_arn for one in known if one.kms_key_arn})
+    reading = allow(_READ, [f"arn:{partition}:s3:::{one}" for one in exact])
+    return [reading, allow(["kms:Decrypt"], keys)] if keys else [reading]
 
 
 def _grants(spec: S3Spec, read_only: bool, partition: str) -> Iterator[Data]:

@@ -1,11 +1,12 @@
 """The stores attached to a workload, and the conflicts between them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.objects import revision_of
+from rayfleet.render.storage.hadoop import hadoop_clashes
 from rayfleet.spec.problems import Problem, SpecError, choices
 from rayfleet.spec.storage import StoreSpec
 from rayfleet.spec.workload import WorkloadSpec
@@ -81,13 +82,18 @@ def _problems(workload: WorkloadSpec, found: list[Attachment]) -> Iterator[Probl
             )
     for first, second in combinations(found, 2):
         both = f"{first.name} and {second.name}"
-        if first.mount_path and first.mount_path == second.mount_path:
+        if first.store.hdfs and second.store.hdfs:
+            for clash in hadoop_clashes(first.store.hdfs, second.store.hdfs):
+                message = f"{both} share one Hadoop configuration, and differ in {clash}."
+                yield Problem(("stores",), message, "Give both the same.")
+        elif first.mount_path and first.mount_path == second.mount_path:
             yield Problem(
                 ("stores",), f"{both} are both mounted at {first.mount_path}.", "Set a mountPath."
             )
-        elif first.store.hdfs and second.store.hdfs:
-            yield Problem(
-                ("stores",),
-                f"{both} are both Hadoop configurations, and a client reads one.",
-                "Name both clusters in one store's hdfsSite.",
-            )
+
+
+def hadoop_stores(attached: Iterable[Attachment]) -> list[Attachment]:
+    """The first gives the folder and `fs.defaultFS`: HDFS itself comes before a connector."""
+    found = [(one, one.store.hdfs) for one in attached if one.store.hdfs]
+    found.sort(key=lambda pair: (not pair[1].uri.startswith("hdfs:"), pair[0].name))
+    return [one for one, _ in found]

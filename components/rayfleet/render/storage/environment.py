@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from rayfleet.render.storage.attachments import Attachment
+from rayfleet.render.storage.attachments import Attachment, hadoop_stores
 from rayfleet.spec.problems import Problem
 from rayfleet.spec.secret import SecretRef
 from rayfleet.spec.storage import HdfsSpec, S3CompatibleSpec, S3Spec
@@ -20,8 +20,8 @@ def store_environment(attached: Sequence[Attachment], region: str | None) -> Var
     variables: Variables = {}
     for one in attached:
         variables |= {one.variable + suffix: value for suffix, value in _own(one, region).items()}
-        if one.store.hdfs:
-            variables |= _hadoop(one.store.hdfs, one.mount_path)
+    for one in reversed(hadoop_stores(attached)):
+        variables |= _hadoop(one.store.hdfs, one.mount_path) if one.store.hdfs else {}
     return variables | _aws_clients(attached, region)
 
 

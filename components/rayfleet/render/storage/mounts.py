@@ -12,6 +12,7 @@ from rayfleet.render.storage.attachments import (
     RAY_TEMP_VOLUME,
     Attachment,
     claim_name,
+    hadoop_stores,
 )
 from rayfleet.render.storage.hadoop import hadoop_files
 from rayfleet.spec.quantity import format_quantity, parse_quantity
@@ -69,11 +70,12 @@ class PodStores:
         return {"rayfleet.io/hadoop-revision": revision_of(files)} if files else {}
 
     def _hadoop_files(self) -> list[dict[str, str]]:
-        specs = [one.store.hdfs for one in self.attached if one.store.hdfs]
-        return [hadoop_files(spec) for spec in specs if not spec.config_map]
+        specs = [one.store.hdfs for one in hadoop_stores(self.attached) if one.store.hdfs]
+        return [hadoop_files(specs)] if specs and not specs[0].config_map else []
 
     def _mounted(self) -> list[Attachment]:
-        return [one for one in self.attached if one.mount_path]
+        sharing = hadoop_stores(self.attached)[1:]
+        return [one for one in self.attached if one.mount_path and one not in sharing]
 
     def _size(self, scratch: ScratchSpec) -> str:
         return scratch.head_size if self.on_head else scratch.size

@@ -1,4 +1,4 @@
-"""A Ray job, with a cluster of its own, once or on a schedule."""
+"""A Ray job, on a cluster of its own or on a standing one, once or on a schedule."""
 
 import json
 import re
@@ -12,8 +12,9 @@ from rayfleet.spec.cron import Schedule, TimeZone
 from rayfleet.spec.problems import Problem
 from rayfleet.spec.ray.cluster import RayWorkloadSpec
 from rayfleet.spec.ray.groups import CustomResourceName
+from rayfleet.spec.ray.guest_jobs import guest_problems
 from rayfleet.spec.ray.runtime_env import RuntimeEnvSpec
-from rayfleet.spec.values import Count, Positive, Text
+from rayfleet.spec.values import Count, Name, Positive, Text
 
 _PLAIN_WORDS = re.compile(r"[\w@%+=:,./ -]+", re.ASCII)
 _FROM_CLIENT = "(from the client)"
@@ -36,6 +37,9 @@ class RayJobSpec(RayWorkloadSpec):
 
     entrypoint: Text
     """The shell command that Ray runs on the head. Left out only with `submitFrom: client`."""
+    ray_cluster: Name | None = None
+    """A standing Ray cluster to run on, instead of one of its own. The job takes its version,
+    namespace and queue from one of the stack's."""
     driver: DriverSpec = Field(default_factory=DriverSpec)
     """What the entrypoint itself holds. With any of it, it runs on a node that has as much."""
     runtime_env: RuntimeEnvSpec = Field(default_factory=RuntimeEnvSpec)
@@ -74,10 +78,12 @@ class RayJobSpec(RayWorkloadSpec):
 
     @property
     def has_submitter_pod(self) -> bool:
+        if self.ray_cluster:
+            return False
         return self.submit_from in (None, "pod") and self.survives_submitter_shell
 
     def problems(self) -> Iterator[Problem]:
-        yield from super().problems()
+        yield from guest_problems(self) if self.ray_cluster else super().problems()
         yield from self.job_wait_problems()
         if self.schedule:
             yield from self._schedule_problems()
@@ -92,7 +98,8 @@ class RayJobSpec(RayWorkloadSpec):
             given["runtimeEnv"] = bool(self.runtime_env.in_ray_spelling())
             for key in filter(given.get, given):
                 yield Problem((key,), "KubeRay submits nothing for a client's job.", "Remove it.")
-        if self.submit_from in ("pod", "head") and not self.survives_submitter_shell:
+        has_shell = self.submit_from in ("pod", "head") and not self.ray_cluster
+        if has_shell and not self.survives_submitter_shell:
             yield Problem(
                 ("submitFrom",),
                 "The submitter pod's shell would act on the quotes, $ or operators in the "

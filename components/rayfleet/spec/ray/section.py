@@ -10,6 +10,7 @@ from rayfleet.spec.base import Spec
 from rayfleet.spec.operator import OperatorSpec
 from rayfleet.spec.problems import Problem
 from rayfleet.spec.ray.cluster import RayClusterSpec, RayWorkloadSpec
+from rayfleet.spec.ray.guest_jobs import host_problems
 from rayfleet.spec.ray.job import RayJobSpec
 from rayfleet.spec.ray.network import PeerSpec
 from rayfleet.spec.ray.service import RayServiceSpec
@@ -64,6 +65,7 @@ class RaySpec(Spec):
                 yield key, name, workload
 
     def problems(self) -> Iterator[Problem]:
+        yield from host_problems(self)
         for name, job in self.jobs.items():
             if job.schedule and len(name) > MAX_SCHEDULED_NAME_LENGTH:
                 yield Problem(

@@ -26,7 +26,7 @@ _UPSTREAM_TAG = re.compile(r"(?P<tag>[\w.]+)(?:-extra)?(?:-py3(?P<minor>\d+))?")
 def _supported(version: str) -> str:
     if version_of(version) < releases.OLDEST:
         raise invalid(
-            f"Ray {version} is older than KubeRay's probes and rayfleet's checks allow for.",
+            f"Ray {version} is older than any that rayfleet renders for.",
             f"Use {dotted(releases.OLDEST)} or later.",
         )
     return version

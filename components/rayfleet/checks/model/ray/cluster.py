@@ -7,6 +7,7 @@ from typing import Any
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import mapping
+from rayfleet.checks.model.ray.images import version_in_image
 from rayfleet.checks.scope import Subject
 from rayfleet.checks.templates import ray_cluster_spec, ray_job_spec
 from rayfleet.conventions.version_numbers import Version, dotted, parse_version
@@ -81,6 +82,11 @@ class RayClusterView:
     @cached_property
     def version(self) -> Version | None:
         return parse_version(self.spec["rayVersion"].text())
+
+    @cached_property
+    def release(self) -> Version | None:
+        """The Ray that runs: that in the tag of the head's image, or else the stated one."""
+        return version_in_image(self.head.container) or self.version
 
     @cached_property
     def submission_mode(self) -> str:

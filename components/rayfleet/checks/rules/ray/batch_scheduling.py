@@ -90,12 +90,12 @@ def batch_scheduler_off(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
 @rule("ray/selector-job-under-volcano", *JOB_KINDS, needs_others=True)
 def selector_job_under_volcano(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """Under Volcano, a RayJob has a cluster of its own.
+    """Under Volcano, a RayJob has a rayClusterSpec.
 
     KubeRay cannot build a gang for a job with only a clusterSelector, and never starts it.
     """
     cluster = cluster_of(subject)
-    if cluster.spec or not cluster.job["clusterSelector"].raw:
+    if cluster.job["rayClusterSpec"] or not cluster.job["clusterSelector"].raw:
         return
     operator = operator_for(subject, scope)
     certain = operator is not None and operator.batch_scheduler == "volcano"
@@ -104,7 +104,8 @@ def selector_job_under_volcano(subject: Subject, scope: Scope) -> Iterator[Fault
             cluster.job["clusterSelector"],
             "With Volcano as its batch scheduler, KubeRay never starts a RayJob that has a "
             "clusterSelector: gang scheduling needs a rayClusterSpec.",
-            "Give the job a rayClusterSpec, or submit to the cluster with `ray job submit`.",
+            "Add a rayClusterSpec whose head has one container with only a name, as rayCluster "
+            "in a stack file does. KubeRay makes no pod from it.",
         )
 
 

@@ -97,12 +97,12 @@ def version_unlike_image(subject: Subject, scope: Scope) -> Iterator[Fault]:
     )
 
 
-@rule("ray/faulty-version", *kinds.RAY_KINDS)
+@rule("ray/faulty-version", kinds.RAY_CLUSTER, kinds.RAY_JOB, kinds.RAY_CRON_JOB)
 def faulty_version(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """The head's image has no Ray from 2.11 to 2.37.
 
     In those the dashboard's agent can hang when a job is submitted, and the head then fails its
-    probes. Ray's own troubleshooting guide advises against them.
+    probes. Ray's own troubleshooting guide advises against them. A service takes no jobs.
     """
     container = cluster_of(subject).head.container
     version = version_in_image(container)

@@ -8,6 +8,7 @@ from rayfleet.checks.faults.runtime_env import runtime_env_faults
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.embedded import noun, unknown_keys, wrong_types
 from rayfleet.checks.model.ray.cluster import cluster_of
+from rayfleet.checks.model.ray.history import SERVE_KEYS_GONE
 from rayfleet.checks.model.ray.serve_schema import (
     RENAMED,
     SERVE_CONFIG,
@@ -57,9 +58,13 @@ def unknown_serve_key(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """Each key in serveConfigV2 is one that Serve reads at that place.
 
     Serve drops any other without a word, so `num_gpus` outside `ray_actor_options` gives a replica
-    no GPU. The keys are those of Ray 2.61.
+    no GPU. The keys are those of Ray 2.61, and the former ones that the object's version reads.
     """
+    version = cluster_of(subject).release
     for at, key, fix in unknown_keys(serve_config_of(subject).root, SERVE_CONFIG):
+        holder = next(step for step in reversed(at.path[:-1]) if isinstance(step, str))
+        if version and version < SERVE_KEYS_GONE.get(f"{holder}.{key}", ()):
+            continue
         if key in RENAMED:
             fix = f"It is now {RENAMED[key]}."
         elif key == "route_prefix":

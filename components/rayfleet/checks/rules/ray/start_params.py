@@ -8,6 +8,7 @@ from rayfleet.checks.field import Field
 from rayfleet.checks.model import shell
 from rayfleet.checks.model.embedded import embedded_json
 from rayfleet.checks.model.ray.cluster import cluster_of
+from rayfleet.checks.model.ray.history import FLAGS_GONE
 from rayfleet.checks.model.ray.ports import PORT_FLAGS
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
@@ -41,10 +42,6 @@ FLAGS = frozenset((*_FORMS, *_TEXTS))
 """Those of Ray 2.61."""
 
 _FLAGS_VERSION = (2, 61, 0)
-_FORMER_FLAGS = (
-    "dashboard-grpc-port", "redis-max-memory", "storage", "plasma-store-socket-name",
-    "raylet-socket-name", "gcs-server-port",
-)  # fmt: skip
 _HEAD_ONLY = ("port", "redis-shard-ports", "include-dashboard", "system-config", "head")
 _JSON_FLAGS = ("resources", "system-config")
 _PLAIN = re.compile(r"[\w.,:/@%+=-]*")
@@ -55,15 +52,18 @@ _SET_BY_KUBERAY = ("RAY_", "FQ_RAY_IP", "KUBERAY_", "REDIS_", "HOME", "HOSTNAME"
 def unknown_start_param(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """Each key of rayStartParams is an option of `ray start`, without its dashes.
 
-    Ray exits with "No such option", and the pod restarts for ever. The list is that of Ray 2.61.
+    Ray exits with "No such option", and the pod restarts for ever. The list is that of Ray 2.61,
+    with the former options that the object's own version still has.
     """
     cluster = cluster_of(subject)
     for group in cluster.groups:
         for flag in group.flags:
             if flag in FLAGS or (group.param(flag) or "").lower() == "false":
                 continue
+            if cluster.release and cluster.release < FLAGS_GONE.get(flag, ()):
+                continue
             guess = nearest(flag.lstrip("-").replace("_", "-"), FLAGS, cutoff=0.7)
-            former = flag in _FORMER_FLAGS
+            former = flag in FLAGS_GONE
             yield (warning if _may_exist(flag, cluster.version) else error)(
                 group.params[flag],
                 f"rayStartParams of {group} has {shown(flag)}, which is no option of `ray start` "
@@ -73,7 +73,7 @@ def unknown_start_param(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
 
 def _may_exist(flag: str, version: Version | None) -> bool:
-    if flag in _FORMER_FLAGS:
+    if flag in FLAGS_GONE:
         return version is None or version < _FLAGS_VERSION
     return version is not None and version[:2] > _FLAGS_VERSION[:2]
 

@@ -1,4 +1,4 @@
-"""The impact of choosing the latest pod defaults, which both sides are rendered with anyway."""
+"""The impact of choosing pod defaults that both sides may be rendered with anyway."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,6 @@ from rayfleet.report.diff.impact import Effect, Impact, impact
 from rayfleet.report.diff.impacts.context import DiffContext
 from rayfleet.spec.karmada.section import CONTROL_PLANE
 from rayfleet.spec.ray.cluster import LongRunningSpec
-from rayfleet.versions import LATEST_POD_DEFAULTS
 
 
 def chosen_pod_defaults(context: DiffContext) -> Iterator[Impact]:
@@ -16,10 +15,10 @@ def chosen_pod_defaults(context: DiffContext) -> Iterator[Impact]:
         return
     unchosen = {path for path, spec in old.workloads() if spec.pod_defaults is None}
     for path, spec in new.workloads():
-        if path not in unchosen or spec.pod_defaults != LATEST_POD_DEFAULTS:
+        if path not in unchosen or not spec.pod_defaults:
             continue
         is_cluster = isinstance(spec, LongRunningSpec)
         effect = Effect.RESTARTS_RAY_CLUSTER if is_cluster else Effect.RERUNS_JOB
         cluster = CONTROL_PLANE if spec.placement else new.cluster_of(spec)
-        unless = f"Unless its pods have edition {LATEST_POD_DEFAULTS} of the pod defaults already."
+        unless = f"Unless its pods have edition {spec.pod_defaults} of the pod defaults already."
         yield impact(effect, format_path(path), cluster, unless)

@@ -1,0 +1,23 @@
+"""The archives in S3 from which a workload's runtime environments take their code."""
+
+from collections.abc import Iterator
+
+from rayfleet.spec.ray.job import RayJobSpec
+from rayfleet.spec.ray.runtime_env import RuntimeEnvSpec
+from rayfleet.spec.ray.service import RayServiceSpec
+from rayfleet.spec.workload import WorkloadSpec
+
+_SCHEME = "s3://"
+
+
+def code_objects(spec: WorkloadSpec) -> list[str]:
+    """Each as `bucket/key`."""
+    addresses = (one for env in _runtime_envs(spec) for one in (env.working_dir, *env.py_modules))
+    return sorted({a[len(_SCHEME) :] for a in addresses if a and a.lower().startswith(_SCHEME)})
+
+
+def _runtime_envs(spec: WorkloadSpec) -> Iterator[RuntimeEnvSpec]:
+    if isinstance(spec, RayJobSpec):
+        yield spec.runtime_env
+    elif isinstance(spec, RayServiceSpec):
+        yield from (application.runtime_env for application in spec.applications.values())
