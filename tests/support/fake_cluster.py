@@ -1,6 +1,7 @@
 """A stand-in for an API server that keeps objects, for the commands on a live cluster."""
 
 import json
+import re
 from contextlib import contextmanager
 from copy import deepcopy
 from itertools import count
@@ -48,7 +49,7 @@ class FakeCluster:
         if asked.method in ("POST", "PATCH"):
             return 201, self.put(json.loads(asked.body))
         if name is None:
-            label = asked.query.get("labelSelector", "").partition("=")[0]
+            label = re.split("[=<]", asked.query.get("labelSelector", ""))[0]
             items = [
                 body
                 for key, body in self.objects.items()

@@ -41,7 +41,9 @@ PLATFORM = {
             "queues": ["research", "small"],
             "stores": ["cos", "results"],
             "readOnlyStores": ["corpus"],
-            "submit": {"env": {"TEAM": "research"}},
+            "submit": {
+                "env": {"TEAM": "research", "WANDB_API_KEY": {"secret": "wandb", "key": "key"}}
+            },
         },
     },
 }

@@ -4,14 +4,19 @@ import json
 
 import pytest
 
+from rayfleet.checks.review import Review
+from rayfleet.checks.stack import check_manifests
+from rayfleet.checks.subjects import object_subject
 from rayfleet.errors import InputError
 from rayfleet.graph.cluster_view import cluster_views
 from rayfleet.graph.loaded import render_loaded
 from rayfleet.live.api import ForbiddenError
 from rayfleet.live.publication import read_publication
 from rayfleet.load.stack import load_stack
+from rayfleet.render.objects import kubernetes_object
 from rayfleet.render.patch import merged
 from rayfleet.render.publication import KEY, PUBLICATION, parse_publication
+from rayfleet.spec.secret import SecretRef
 from tests.support.stacks import ROOT, loaded
 from tests.support.submitting import PLATFORM, published_texts
 
@@ -37,7 +42,8 @@ def test_a_team_gets_its_own_queues_stores_and_defaults():
     assert (research.stores, research.read_only_stores) == (("cos", "results"), ("corpus",))
     assert sorted(research.platform.stores) == ["corpus", "cos", "results", "spill"]
     assert research.platform.stores["cos"].s3_compatible.access_key_id.secret == "team-stores"
-    assert research.defaults.env == {"SITE": "a", "TEAM": "research"}
+    key = SecretRef(secret="wandb", key="key")
+    assert research.defaults.env == {"SITE": "a", "TEAM": "research", "WANDB_API_KEY": key}
     assert (research.defaults.version, research.defaults.deadline_seconds) == ("2.58.0", 7200)
 
 
@@ -68,6 +74,14 @@ def test_a_namespace_of_workloads_gets_their_queue_and_version_and_a_shared_one_
     assert (lab.team, lab.queues, lab.platform.stores) == (None, ("product",), {})
     assert (lab.defaults.version, lab.defaults.python) == ("2.55.0", "3.11")
     assert parse_publication(texts["product"]).defaults.version == "2.57.0"
+
+
+def test_a_policy_pack_which_sees_its_text_finds_nothing():
+    data = {KEY: published_texts(monitoring={}, kueue={})["research"]}
+    body = kubernetes_object("v1", "ConfigMap", PUBLICATION, "research", data=data)
+
+    review = Review(("baseline", "production"))
+    assert check_manifests([object_subject(body, lambda _: None)], review) == []
 
 
 def test_a_default_cannot_come_from_pulumis_config():

@@ -32,7 +32,7 @@ def left_running(
     arguments: argparse.Namespace, session: Session, name: str, what: str
 ) -> Iterator[None]:
     """However the client is made to stop, it says that the job does not."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
     except (KeyboardInterrupt, RayfleetError, OSError):
@@ -40,3 +40,5 @@ def left_running(
         with suppress(OSError):
             say(f"\nJob {name} is still running or queued{what}.\n{steps}")
         raise
+    finally:
+        signal.signal(signal.SIGTERM, usual)

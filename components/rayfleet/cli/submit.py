@@ -1,11 +1,12 @@
 """`rayfleet submit`: runs local code as a job, follows its log, and exits with its status."""
 
 import argparse
-from collections.abc import Sequence
-from contextlib import suppress
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from rayfleet.cli.connection import cluster_session, say
+from rayfleet.cli.connection import cluster_session, command_line, say
 from rayfleet.cli.following import left_running, next_steps, report_end, write
 from rayfleet.cli.submit_options import add_options, request_from, shape_from
 from rayfleet.errors import InputError, RayfleetError
@@ -13,9 +14,10 @@ from rayfleet.finding import Finding, Severity
 from rayfleet.jobs.fit import Limits, driver_findings
 from rayfleet.jobs.folder import Folder, in_units
 from rayfleet.jobs.follow import Follower, wait_for_teardown
-from rayfleet.jobs.launch import delete_expired, launch, release, reread
+from rayfleet.jobs.launch import delete_expired, hand_over, launch, release, reread
 from rayfleet.jobs.listing import gpus_of
 from rayfleet.jobs.ray_job import ClusterJob
+from rayfleet.live.api import UnreachableError
 from rayfleet.live.dashboard import Dashboard
 from rayfleet.live.publication import read_publication
 from rayfleet.live.session import Session
@@ -36,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
     shape = shape_from(arguments)
     request, folder = request_from(arguments)
     with cluster_session(arguments) as session:
-        request = replace(request, user=session.user())
+        request = replace(request, user=session.user(), time=int(time.time()))
         if arguments.on:
             return _on_standing_cluster(arguments, session, request, shape, folder)
         objects, summary = _checked_job(arguments, session, request, shape)
@@ -44,10 +46,9 @@ def run(arguments: argparse.Namespace) -> int:
             say(f"It would submit {request.name}: {summary}{_with(folder)}.")
             print(to_yaml(objects.job), end="")
             return 0
-        job = launch(session, objects)
+        with _in_doubt(arguments, session, request.name):
+            job = launch(session, objects)
         say(f"Submitted {request.name}: {summary}{_with(folder)}.")
-        with suppress(RayfleetError):
-            delete_expired(session)
         return _see_through(arguments, session, request, objects, job)
 
 
@@ -93,6 +94,9 @@ def _see_through(
     outcome = None
     with left_running(arguments, session, name, holds):
         try:
+            hand_over(session, objects.prerequisites, job)
+            with suppress(RayfleetError):
+                delete_expired(session)
             if to_upload or not arguments.detach:
                 outcome = follower.run(until_uploaded=arguments.detach)
         except KeyboardInterrupt:
@@ -138,7 +142,8 @@ def _on_standing_cluster(
     if arguments.dry_run:
         say(f"It would submit {job.id} to cluster {name}{_with(folder)}.")
         return 0
-    job.submit(request, gpus, cpus)
+    with _in_doubt(arguments, session, job.id):
+        job.submit(request, gpus, cpus)
     say(f"Submitted {job.id} to cluster {name}{_with(folder)}.")
     if arguments.detach:
         say(next_steps(arguments, session, job.id))
@@ -147,6 +152,17 @@ def _on_standing_cluster(
     with left_running(arguments, session, job.id, f" on cluster {name}"):
         outcome = job.follow(write, say)
     return report_end(job.id, outcome)
+
+
+@contextmanager
+def _in_doubt(arguments: argparse.Namespace, session: Session, name: str) -> Iterator[None]:
+    """Around a request that may have arrived though its answer did not."""
+    try:
+        yield
+    except (UnreachableError, KeyboardInterrupt):
+        listing = command_line(arguments, session, "jobs")
+        say(f"Job {name} may have been submitted. `{listing}` tells.")
+        raise
 
 
 def _enforce(arguments: argparse.Namespace, findings: Sequence[Finding]) -> None:

@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from rayfleet import versions
-from rayfleet.conventions.version_numbers import version_of
 from rayfleet.graph.cluster_view import ClusterView
 from rayfleet.graph.namespaces import namespace_users
 from rayfleet.render.bundle import Manifest
 from rayfleet.render.publication import Publication, publication_manifest, shareable
 from rayfleet.render.teams.stores import team_stores
 from rayfleet.spec.ray.cluster import RayWorkloadSpec
+from rayfleet.spec.ray.releases import TOKEN_AUTH
 from rayfleet.spec.ray.submit import SubmitSpec
 
 _FOR_WORKLOADS = ("ray", "teams", "clusters")
@@ -27,13 +27,16 @@ def publications(view: ClusterView, owned: Collection[str]) -> Iterator[tuple[st
     own_workloads: dict[str, list[RayWorkloadSpec]] = {}
     for _, _, workload in view.ray.workloads() if view.ray else ():
         own_workloads.setdefault(workload.namespace, []).append(workload)
+    queues: dict[str, dict[str, None]] = {}
+    for one in view.workloads():
+        queues.setdefault(one.namespace, {}).update({one.queue: None} if one.queue else {})
     all_workloads = [workload for own in own_workloads.values() for workload in own]
     for namespace, users in sorted(namespace_users(view).items()):
         if namespace in owned and any(map(_takes_workloads, users)):
             own = own_workloads.get(namespace, [])
             publication = Publication(
                 shareable(view.platform, ()),
-                queues=_queues_of(own),
+                queues=tuple(queues.get(namespace, ())),
                 defaults=_defaults(view, teams.get(namespace), own or all_workloads),
                 versions=dict(_versions(view)),
             )
@@ -45,10 +48,6 @@ def publications(view: ClusterView, owned: Collection[str]) -> Iterator[tuple[st
 def _takes_workloads(user: Sequence[object]) -> bool:
     is_volcano_job = tuple(user[:2]) == ("volcano", "jobs")
     return is_volcano_job or (user[0] in _FOR_WORKLOADS and user[-1] != "ingress")
-
-
-def _queues_of(workloads: Sequence[RayWorkloadSpec]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(workload.queue for workload in workloads if workload.queue))
 
 
 def _for_team(publication: Publication, name: str, view: ClusterView) -> Publication:
@@ -73,9 +72,10 @@ def _defaults(view: ClusterView, team: str | None, like: Sequence[RayWorkloadSpe
     defaults = shared.model_copy(update=chosen)
     if defaults.version:
         return defaults
-    newest = max(like, key=lambda workload: version_of(workload.version), default=None)
+    with_tokens = (workload for workload in like if workload.release >= TOKEN_AUTH)
+    newest = max(with_tokens, key=lambda workload: workload.release, default=None)
     version = newest.version if newest else versions.RAY
-    python = defaults.python or (newest.python if newest else None)
+    python = defaults.python or (newest.python if newest and not defaults.image else None)
     return defaults.model_copy(update={"version": version, "python": python})
 
 

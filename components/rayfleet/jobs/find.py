@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rayfleet.errors import InputError
 from rayfleet.jobs.outage import Say
 from rayfleet.jobs.ray_job import ClusterJob, standing_jobs
+from rayfleet.live.api import ForbiddenError
 from rayfleet.live.session import Session
 from rayfleet.live.workloads import KINDS, NoSuchWorkloadError, find_workload
 from rayfleet.render.bundle import Data
@@ -29,6 +30,6 @@ def find_job(
         return found[0]
     try:
         other = find_workload(session, name, [kind for kind in KINDS if kind not in kinds])
-    except InputError:
+    except (InputError, ForbiddenError):
         raise missing from None
     raise InputError(f"{name} is a {other['kind']}, not a job. `rayfleet jobs` lists the jobs.")

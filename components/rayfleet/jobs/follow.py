@@ -89,7 +89,7 @@ class Follower:
             self._is_log_whole, self._log_failures = is_last, 0
         except (UnreachableError, RefusedError) as error:
             # A quiet job's stream times out, which is no failure.
-            self._log_failures = self._log_failures + 1 if time.monotonic() - began < 30 else 0
+            self._log_failures = self._log_failures + 1 if time.monotonic() - began < 25 else 0
             if self._log_failures == _LOG_ATTEMPTS:
                 self._say(f"Its log cannot be read: {error}")
             self._is_log_whole = is_last and self._log_failures >= _LOG_ATTEMPTS

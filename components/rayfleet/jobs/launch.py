@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from rayfleet.errors import InputError, RayfleetError
 from rayfleet.live.diagnosis import has_ended
 from rayfleet.live.observation import Target, at
-from rayfleet.live.session import Session
+from rayfleet.live.session import ConflictError, Session
 from rayfleet.render.bundle import Data
-from rayfleet.render.submit.job import KEEP_ANNOTATION, SUBMITTED_LABEL, SubmittedJob
+from rayfleet.render.submit.job import KEEP_ANNOTATION, KEPT_UNTIL_LABEL, SubmittedJob
 
 
 def launch(session: Session, objects: SubmittedJob) -> Data:
@@ -21,21 +21,37 @@ def launch(session: Session, objects: SubmittedJob) -> Data:
             f"There is a job {name} already. Choose another --name, or remove that one with "
             f"`rayfleet cancel {name} --delete`."
         )
-    manager = f"rayfleet-submit-{name}"
     try:
         for body in objects.prerequisites:
-            session.apply(body, manager)
-        job = session.create(objects.job)
+            session.apply(body, _manager(objects.job))
+        return _create(session, objects.job)
     except (RayfleetError, KeyboardInterrupt):
         with suppress(RayfleetError):
             if not reread(session, objects.job):
                 release(session, objects.prerequisites, None)
         raise
+
+
+def _create(session: Session, job: Data) -> Data:
+    try:
+        return session.create(job)
+    except ConflictError:
+        if reread(session, job):
+            raise
+        raise InputError("The cluster has no KubeRay. Add rayfleet:ray to its stack.") from None
+
+
+def hand_over(session: Session, prerequisites: Iterable[Data], job: Data) -> None:
+    """Makes the job one of their owners, so that they go with the last."""
     owner = {key: job[key] for key in ("apiVersion", "kind")}
-    owner |= {"name": name, "uid": job["metadata"]["uid"]}
-    for body in objects.prerequisites:
-        session.apply(body | {"metadata": body["metadata"] | {"ownerReferences": [owner]}}, manager)
-    return job
+    owner |= {key: job["metadata"][key] for key in ("name", "uid")}
+    for body in prerequisites:
+        metadata = body["metadata"] | {"ownerReferences": [owner]}
+        session.apply(body | {"metadata": metadata}, _manager(job))
+
+
+def _manager(job: Data) -> str:
+    return f"rayfleet-submit-{job['metadata']['name']}"
 
 
 def release(session: Session, prerequisites: Iterable[Data], job: Data | None) -> None:
@@ -50,10 +66,12 @@ def release(session: Session, prerequisites: Iterable[Data], job: Data | None) -
 def delete_expired(session: Session) -> None:
     """KubeRay can delete an ended job itself only by rules that Kueue refuses, and that would
     keep the cluster of a stopped job for ever."""
-    jobs = session.items("ray.io/v1", "RayJob", session.namespace, label_selector=SUBMITTED_LABEL)
+    now = datetime.now(UTC)
+    selector = f"{KEPT_UNTIL_LABEL}<{now.timestamp():.0f}"
+    jobs = session.items("ray.io/v1", "RayJob", session.namespace, label_selector=selector)
     for job in filter(has_ended, jobs):
         ended = at(job, "status", "endTime") or job["metadata"]["creationTimestamp"]
-        age = datetime.now(UTC) - datetime.fromisoformat(ended)
+        age = now - datetime.fromisoformat(ended)
         keep = at(job, "metadata", "annotations", KEEP_ANNOTATION) or ""
         if keep.isdecimal() and age.total_seconds() > int(keep):
             session.delete(job)

@@ -9,6 +9,7 @@ from rayfleet.checks.model.amounts import ONE
 from rayfleet.checks.scope import Scope
 from rayfleet.checks.subjects import object_subject
 from rayfleet.conventions.labels import RAY_CLUSTER_LABEL
+from rayfleet.jobs.find import JOB_KINDS
 from rayfleet.jobs.outage import Say
 from rayfleet.jobs.ray_job import ClusterJob, standing_jobs
 from rayfleet.live.diagnosis import has_ended
@@ -48,11 +49,10 @@ class Row:
 
 def job_rows(session: Session, say: Say) -> list[Row]:
     """Oldest first."""
-    ray_jobs = workloads(session, "rayjob")
-    listed = {at(job, "status", "jobId") for job in ray_jobs}
+    jobs = workloads(session, JOB_KINDS)
+    listed = {at(job, "status", "jobId") for _, job in jobs}
     rows = [
-        *map(_ray_row, ray_jobs),
-        *map(_volcano_row, workloads(session, "vcjob")),
+        *(_ray_row(job) if kind == "rayjob" else _volcano_row(job) for kind, job in jobs),
         *(_standing_row(*one) for one in standing_jobs(session, say) if one[0].id not in listed),
     ]
     return sorted(rows, key=lambda row: (row.created, row.name))

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from rayfleet.errors import RayfleetError
 from rayfleet.jobs.outage import Outage, Say
 from rayfleet.jobs.pod_log import Write
-from rayfleet.live.api import UnreachableError
+from rayfleet.live.api import ForbiddenError, UnreachableError
 from rayfleet.live.dashboard import Dashboard
 from rayfleet.live.observation import at
 from rayfleet.live.session import Session
@@ -139,7 +139,9 @@ def standing_jobs(session: Session, say: Say) -> Iterator[tuple[ClusterJob, Data
         submitted = (one for one in found if one.get("submission_id"))
         return [(ClusterJob(dashboard, cluster, one["submission_id"]), one) for one in submitted]
 
-    clusters = [one["metadata"] for one in workloads(session, "raycluster")]
+    clusters = []
+    with suppress(ForbiddenError):
+        clusters = [one["metadata"] for _, one in workloads(session, ["raycluster"])]
     with ThreadPoolExecutor(8) as pool:
         for jobs in pool.map(jobs_on, [c["name"] for c in clusters if "ownerReferences" not in c]):
             yield from jobs

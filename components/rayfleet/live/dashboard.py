@@ -58,7 +58,9 @@ class Dashboard:
             connection = http.client.HTTPConnection("localhost", self.port)
             connection.sock = tunnel
             connection.request(method, path, content, self._headers())
-            response = connection.getresponse()
+            # `getresponse` may close the socket early, which only a real one survives.
+            response = http.client.HTTPResponse(tunnel, method=method)
+            response.begin()
             text = response.read().decode(errors="replace")
         if response.status == 404:
             return None

@@ -19,7 +19,7 @@ from rayfleet.render.bundle import Data
 
 _SECONDS = 20
 # A connection that dies without a word is noticed after this much silence.
-_QUIET_LOG_SECONDS = 60
+_QUIET_LOG_SECONDS = 30
 
 
 class RefusedError(RayfleetError):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rayfleet.conventions.labels import WORKLOAD_LABEL
 from rayfleet.errors import InputError
+from rayfleet.live.api import ForbiddenError
 from rayfleet.live.observation import at
 from rayfleet.live.session import Session
 from rayfleet.render.bundle import Data
@@ -23,8 +24,17 @@ class NoSuchWorkloadError(InputError):
     pass
 
 
-def workloads(session: Session, kind: str) -> list[Data]:
-    return session.items(*KINDS[kind], session.namespace)
+def workloads(session: Session, kinds: Sequence[str]) -> list[tuple[str, Data]]:
+    """Each with its kind. A role may cover only some kinds, as KubeRay's own roles do."""
+    found, refusals = [], []
+    for kind in kinds:
+        try:
+            found += [(kind, body) for body in session.items(*KINDS[kind], session.namespace)]
+        except ForbiddenError as refusal:
+            refusals.append(refusal)
+    if len(refusals) == len(kinds):
+        raise refusals[0]
+    return found
 
 
 def find_workload(session: Session, name: str, kinds: Sequence[str] = tuple(KINDS)) -> Data:
@@ -32,11 +42,7 @@ def find_workload(session: Session, name: str, kinds: Sequence[str] = tuple(KIND
     kind, _, bare = name.rpartition("/")
     if kind and kind.lower() not in kinds:
         raise InputError(f"'{kind}' is no kind that this takes. {choices(kind, list(kinds))}")
-    everything = [
-        (one, body)
-        for one in ([kind.lower()] if kind else kinds)
-        for body in workloads(session, one)
-    ]
+    everything = workloads(session, [kind.lower()] if kind else kinds)
     # A side-by-side cluster has a suffix to the name that its author gave it.
     for names_of in (_own_name, _given_name):
         found = [(one, body) for one, body in everything if names_of(body) == bare]

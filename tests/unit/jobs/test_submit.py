@@ -225,6 +225,29 @@ def test_a_job_that_the_cluster_refuses_leaves_nothing(cluster, capsys):
     assert set(cluster.objects) == before
 
 
+@pytest.mark.parametrize(
+    ("status", "words"), [(404, "has no KubeRay"), (503, "Job mine may have been submitted")]
+)
+def test_other_failures_of_the_creation(cluster, capsys, status, words):
+    cluster.refusals["POST", "rayjobs"] = status, "no"
+
+    assert main(["submit", "--name", "mine", "true"]) == 2
+    assert words in capsys.readouterr().err
+
+
+def test_rays_own_image_says_its_version_and_python(cluster):
+    job = submit(cluster, "--image", "rayproject/ray:2.61.0-py311")
+
+    assert job["spec"]["rayClusterSpec"]["rayVersion"] == "2.61.0"
+
+
+def test_a_role_for_rays_kinds_alone_is_enough(cluster, capsys):
+    cluster.refusals["GET", "jobs"] = 403, "no"
+
+    assert main(["jobs"]) == 0
+    assert "nightly" in capsys.readouterr().out
+
+
 COMMANDS = ["submit true", "jobs", "logs a", "open a", "cancel a"]
 
 

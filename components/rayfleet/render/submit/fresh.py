@@ -1,5 +1,6 @@
 """A job with a cluster of its own, rendered as one of a stack's jobs is."""
 
+import re
 from collections.abc import Collection
 
 from pydantic import ValidationError
@@ -16,6 +17,7 @@ from rayfleet.spec.problems import Problem, SpecError, choices, problems_in
 from rayfleet.spec.ray.job import RayJobSpec
 from rayfleet.spec.teams.team import STORES_ACCOUNT
 
+_RAYS_OWN_TAG = re.compile(r"rayproject/ray[\w-]*:(\d+\.\d+\.\d+)")
 _FLAGS = {
     "cpu": "--cpus",
     "memory": "--memory",
@@ -42,14 +44,17 @@ def fresh_job(
     if publication.team:
         _require("--queue", shape.queue, publication.queues)
         _require("--priority-class", shape.priority_class, publication.priority_classes)
-    image = shape.image or defaults.image
+    elif platform.kueue and platform.has_kueue_alone:
+        _require("--queue", shape.queue, platform.kueue.local_queues)
+    tagged = _RAYS_OWN_TAG.search(shape.image or "")
+    is_other_build = shape.image or shape.ray_version
     written = present(
         entrypoint="true",
         submitFrom="operator",
         namespace=namespace,
-        version=shape.ray_version or defaults.version or versions.RAY,
-        python=shape.python or defaults.python,
-        image=image,
+        version=shape.ray_version or (tagged and tagged[1]) or defaults.version or versions.RAY,
+        python=shape.python or (None if is_other_build else defaults.python),
+        image=shape.image or defaults.image,
         imagePullSecret=defaults.image_pull_secret,
         env=dict(defaults.env),
         queue=shape.queue or next(iter(publication.queues), None),

@@ -34,6 +34,8 @@ from rayfleet.spec.workload import PodSpec
 SUBMITTED_LABEL = "rayfleet.io/submitted"
 USER_ANNOTATION = "rayfleet.io/submitted-by"
 KEEP_ANNOTATION = "rayfleet.io/keep-seconds"
+KEPT_UNTIL_LABEL = "rayfleet.io/kept-until"
+"""The earliest time at which it can expire, so that a sweep's submits need not list each other."""
 
 _PACKAGE_FOLDER, _PACKAGE_FILE = "/rayfleet", "folder.zip"
 _PLACEMENT = ("nodeSelector", "tolerations", "affinity")
@@ -78,6 +80,7 @@ def submitted_job(
     )
     for owner in (job, *pod_templates(job)):
         owner.setdefault("metadata", {}).setdefault("labels", {})[SUBMITTED_LABEL] = "true"
+    metadata["labels"][KEPT_UNTIL_LABEL] = str(request.time + request.keep_seconds)
     metadata["annotations"] = {
         key: value
         for key, value in metadata.get("annotations", {}).items()

@@ -62,6 +62,8 @@ class Request:
     pip: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     user: str | None = None
+    time: int = 0
+    """Of the submission, in Unix seconds."""
     deadline_seconds: int | None = None
     start_seconds: int = 24 * 3600
     upload_seconds: int = 600

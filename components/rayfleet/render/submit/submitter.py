@@ -71,7 +71,7 @@ class Submitter:
         for attempts_left in range(10, -1, -1):
             try:
                 await self.call(
-                    "POST", "/api/jobs/", json=self.order["body"] | {"submission_id": self.id}
+                    "POST", "/api/jobs/", json={**self.order["body"], "submission_id": self.id}
                 )
                 return
             except GaveUpError:

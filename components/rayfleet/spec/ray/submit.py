@@ -15,7 +15,7 @@ from rayfleet.spec.values import Image, Name, ObjectName, Positive
 class SubmitSpec(Spec):
     version: RayVersion | None = None
     """Ray's version. Left out: the newest among the namespace's Ray workloads, or else the
-    cluster's, or else the one that rayfleet pins."""
+    cluster's, if it has token authentication. Otherwise the one that rayfleet pins."""
     python: Literal["3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14"] | None = None
     """Python's version. Left out, that of the workload which gave `version`."""
     image: Image | None = None
