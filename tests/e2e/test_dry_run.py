@@ -14,6 +14,8 @@ from tests.support.sandbox import kubectl
 from tests.support.stacks import EVERYTHING, ROOT
 
 STACKS = [*sorted((ROOT / "stacks").glob("Pulumi.*.yaml")), EVERYTHING]
+STACKS += [ROOT / "tests/support/edits/Pulumi.settings.yaml"]
+STACKS += sorted(ROOT.glob("tests/unit/settings/stacks/*.yaml"))
 STACKS.remove(ROOT / "stacks" / "Pulumi.bootstrap.yaml")
 
 

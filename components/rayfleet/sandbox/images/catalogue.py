@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rayfleet import versions
+from rayfleet.conventions.version_numbers import version_of
 from rayfleet.sandbox.images.layers import (
     CONDA_PREFIX,
     Files,
@@ -30,6 +31,8 @@ AGENT_IMAGE = VOLCANO_IMAGE.format("vc-agent")
 
 _RAY_IMAGE = re.compile(r"docker\.io/rayproject/ray:(\d+\.\d+\.\d+)(?:-py3(\d+))?(?:-\w+)*")
 _RAYS_DEFAULT_PYTHON = "10"
+# Older releases set no upper bound on these, and fail on import with the current ones.
+_FOR_OLD_RAY = ("click<8.2", "setuptools<80", "numpy<2")
 
 
 @dataclass(frozen=True)
@@ -135,7 +138,8 @@ def find_image(name: str) -> Image | None:
         return IMAGES.get(full_name(name))
     python = CondaPackages(("python",), f"3.{tag[2] or _RAYS_DEFAULT_PYTHON}")
     # Ray fetches code from S3 with boto3.
-    ray = PipPackages(python, (f"ray[default,client,data,serve,tune]=={tag[1]}", "boto3"))
+    packages = (f"ray[default,client,data,serve,tune]=={tag[1]}", "boto3")
+    ray = PipPackages(python, packages + _FOR_OLD_RAY * (version_of(tag[1]) < (2, 52, 0)))
     return Image((python, ray, _RAY_FILES), (), "1000", _RAY_SETTINGS, "/home/ray")
 
 
