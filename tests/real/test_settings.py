@@ -60,7 +60,10 @@ def test_a_job_on_a_standing_cluster_sees_that_clusters_settings(platform, objec
         "runAsUser": 0,
         "terminationGracePeriodSeconds": 1,
         "envFrom": [{"configMap": "tuning", "prefix": "APP_"}, {"secret": "keys"}],
-        "env": {"LEVEL": {"configMap": "tuning", "key": "level"}, "POD": {"field": "metadata.name"}},
+        "env": {
+            "LEVEL": {"configMap": "tuning", "key": "level"},
+            "POD": {"field": "metadata.name"},
+        },
         "mounts": {
             "/etc/app": {"configMap": "tuning"},
             "/etc/token": {"secret": "keys", "key": "token"},

@@ -8,7 +8,6 @@ from rayfleet.render.bundle import Data
 from rayfleet.render.objects import present
 from rayfleet.render.patch import merged
 from rayfleet.spec.containers import ContainerSpec, EnvFromSpec
-from rayfleet.spec.quantity import parse_quantity
 
 
 def literal(text: str) -> str:
@@ -35,15 +34,6 @@ def container_fields(spec: ContainerSpec) -> Data:
 
 def named_ports(ports: Mapping[str, int]) -> list[Data]:
     return [{"name": name, "containerPort": port} for name, port in ports.items()]
-
-
-def requests_and_limits(
-    spec: ContainerSpec, amounts: Mapping[str, str]
-) -> tuple[dict[str, str], dict[str, str]]:
-    limits = {name: amount for name, amount in amounts.items() if name not in spec.unlimited}
-    requests = {**amounts, **spec.requests}
-    # Beside a limit, a request of 0 must be written: Kubernetes would take the limit for it.
-    return {n: a for n, a in requests.items() if n in limits or parse_quantity(a)}, limits
 
 
 def _env_from(source: EnvFromSpec) -> Data:

@@ -7,18 +7,14 @@ from functools import cached_property
 from rayfleet.conventions.labels import SAFE_TO_EVICT, WORKLOAD_LABEL
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import Data, Manifest, NodeShape
-from rayfleet.render.containers import (
-    command_fields,
-    container_fields,
-    literal,
-    requests_and_limits,
-)
+from rayfleet.render.containers import container_fields, literal
 from rayfleet.render.gpu.efa import efa_requests
 from rayfleet.render.late import config_secret
 from rayfleet.render.monitoring.logs import log_store
 from rayfleet.render.objects import kubernetes_object, present
 from rayfleet.render.placement import in_order_of_preference, karpenter_protection, placement
 from rayfleet.render.platform import Platform
+from rayfleet.render.pod_containers import PodContainers
 from rayfleet.render.pod_settings import (
     pod_security_context,
     with_own_placement,
@@ -30,7 +26,6 @@ from rayfleet.render.storage.environment import store_environment, variable_clas
 from rayfleet.render.storage.mounts import PodStores
 from rayfleet.render.storage.pod_mounts import PodVolumes, WorkloadFiles
 from rayfleet.render.volcano.qos import PodQos, memory_qos
-from rayfleet.spec.containers import ContainerSpec, ExtraContainerSpec
 from rayfleet.spec.problems import Problem, SpecError, choices
 from rayfleet.spec.quantity import GPU
 from rayfleet.spec.ray.cluster import RayWorkloadSpec
@@ -45,7 +40,6 @@ KIND_LABEL = "rayfleet.io/kind"
 # Losing one pod of a gang wastes the rest, so scale-down must wait for them.
 _NOT_SAFE_TO_EVICT = {SAFE_TO_EVICT: "false"}
 _CODE_ROLE_EDITION = 2
-_SIDECAR_SIZE = ("100m", "128Mi")
 
 
 @dataclass
@@ -151,7 +145,8 @@ class WorkloadPods:
         stores = PodStores(attached, self.qualified_name, on_head=is_head)
         volumes = PodVolumes(self._files, self.origin, stores.volumes())
         own_mounts = [*container.get("volumeMounts", ()), *stores.mounts()]
-        requests, limits = self._resources(pod, pod.cpu, pod.memory, qos, self._devices(pod))
+        containers = PodContainers(self, pod, volumes, qos)
+        requests, limits = containers.resources(pod, pod.cpu, pod.memory, self._devices(pod))
         main = container_fields(pod) | container
         main |= present(
             name=pod.container_name,
@@ -159,7 +154,7 @@ class WorkloadPods:
             volumeMounts=volumes.main_mounts(own_mounts, pod.mounts),
             resources=present(requests=stores.requests() | requests, limits=limits),
         )
-        before, beside = self._extra_containers(pod, main.get("image"), volumes, qos)
+        before, beside = containers.extra(main.get("image"))
         own_account = pod.service_account or spec.service_account
         return {
             "metadata": {
@@ -188,45 +183,6 @@ class WorkloadPods:
         if pod.efa:
             amounts |= efa_requests(pod, self.pool_of(pod), self.origin)
         return amounts | dict(sorted(pod.extended_resources.items()))
-
-    def _resources(
-        self, spec: ContainerSpec, cpu: str, memory: str, qos: PodQos | None, more: dict[str, str]
-    ) -> tuple[dict[str, str], dict[str, str]]:
-        amounts = {"cpu": cpu, "memory": memory}
-        amounts = qos.amounts(amounts) if qos else amounts
-        if oversold := sorted(
-            ({"cpu", "memory"} - amounts.keys()) & {*spec.requests, *spec.unlimited}
-        ):
-            message = f"An offline pod gets {oversold[0]} as a batch resource, which has one size."
-            raise SpecError(
-                [Problem(self.origin, message, "Remove it from requests and unlimited.")]
-            )
-        return requests_and_limits(spec, amounts | more)
-
-    def _extra_containers(
-        self, pod: PodSpec, image: str | None, volumes: PodVolumes, qos: PodQos | None
-    ) -> tuple[list[Data], list[Data]]:
-        """The pod's further init containers, and its further containers."""
-
-        def rendered(name: str, one: ExtraContainerSpec, cpu: str, memory: str) -> Data:
-            requests, limits = self._resources(one, one.cpu or cpu, one.memory or memory, qos, {})
-            return present(
-                name=name,
-                image=self.with_version(one.image) if one.image else image,
-                **command_fields(one.command, one.args),
-                **container_fields(one),
-                env=self.environment(one.env),
-                volumeMounts=volumes.mounts(one.mounts, name),
-                resources=present(requests=requests, limits=limits),
-            )
-
-        first = [rendered(*one, pod.cpu, pod.memory) for one in sorted(pod.init_containers.items())]
-        sidecars = [rendered(*one, *_SIDECAR_SIZE) for one in sorted(pod.sidecars.items())]
-        if isinstance(self.spec, RayWorkloadSpec):
-            # KubeRay counts only ordinary containers toward a gang, and ends the pod with Ray.
-            return first, sidecars
-        # An ordinary container that runs on would keep a job's pod from ever completing.
-        return [*first, *(one | {"restartPolicy": "Always"} for one in sidecars)], []
 
     def with_version(self, image: str) -> str:
         if isinstance(self.spec, RayWorkloadSpec):

@@ -121,6 +121,11 @@ def test_older_pods_and_those_with_credentials_get_no_role(settings):
     assert account_of(job_with(settings)) in (None, "own")
 
 
+def test_where_rayfleet_can_give_no_role_it_warns():
+    assert "ray/code-without-credentials" not in broken_rules(job_with("{}"))
+    assert "ray/code-without-credentials" in broken_rules({"ray": job_with("{}")["ray"]})
+
+
 def test_a_standing_cluster_reads_its_jobs_code_and_is_not_restarted_for_it():
     sections = guest(CODE, "readOnlyStores: [data]", **ON_EKS)
 

@@ -166,6 +166,7 @@ def test_the_fit_rules_count_requests_and_sidecars():
     (too_large,) = rules("cpu: 16")
     assert too_large.startswith("fit/")
     assert rules("cpu: 16, requests: {cpu: 1}") == []
+    assert rules("cpu: 16, requests: {cpu: 1}, initContainers: {s: {image: 'a:1'}}") == []
     assert rules("sidecars: {s: {image: 'a:1', cpu: 3}}") == [too_large]
     assert rules("initContainers: {s: {image: 'a:1', cpu: 16}}") == [too_large]
 

@@ -11,6 +11,7 @@ from rayfleet.checks.model.ray.images import version_in_image
 from rayfleet.checks.scope import Subject
 from rayfleet.checks.templates import ray_cluster_spec, ray_job_spec
 from rayfleet.conventions.version_numbers import Version, dotted, parse_version
+from rayfleet.render.objects import MANAGED_BY
 
 JOB_KINDS = (kinds.RAY_JOB, kinds.RAY_CRON_JOB)
 UNBOUNDED = 2**31 - 1
@@ -22,6 +23,12 @@ def by_name(items: Field) -> dict[str, Field]:
     if type(items.raw) is not list:
         return {}
     return {name: item for item in items if type(name := mapping(item).get("name")) is str}
+
+
+def is_from_a_stack(subject: Subject) -> bool:
+    """Whether rayfleet rendered it, with its defaults."""
+    labels = subject.body["metadata"]["labels"]
+    return all(labels[key].raw == value for key, value in MANAGED_BY.items())
 
 
 class Group:

@@ -7,7 +7,7 @@ from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import mapping
 from rayfleet.checks.model.ray import history
-from rayfleet.checks.model.ray.cluster import JOB_KINDS, RayClusterView, cluster_of
+from rayfleet.checks.model.ray.cluster import JOB_KINDS, RayClusterView, cluster_of, is_from_a_stack
 from rayfleet.checks.model.ray.images import version_in_image
 from rayfleet.checks.model.ray.serve_schema import serve_config_of, serve_runtime_envs
 from rayfleet.checks.model.ray.submitter import runtime_env_of
@@ -15,7 +15,6 @@ from rayfleet.checks.model.security.heads import Head
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.conventions.version_numbers import Version, dotted
-from rayfleet.render.objects import MANAGED_BY
 from rayfleet.spec.ray import releases
 
 _Need = tuple[Field, str, Version]
@@ -94,9 +93,8 @@ def ray_without_token(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
     rayfleet turns it on by default, and before that version it cannot.
     """
-    cluster, labels = cluster_of(subject), subject.body["metadata"]["labels"]
-    is_ours = all(labels[key].raw == value for key, value in MANAGED_BY.items())
-    version = cluster.version if is_ours else None
+    cluster = cluster_of(subject)
+    version = cluster.version if is_from_a_stack(subject) else None
     if version and version < releases.TOKEN_AUTH and not Head(subject).has_token_auth():
         yield warning(
             cluster.spec["rayVersion"],
