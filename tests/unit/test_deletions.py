@@ -132,5 +132,5 @@ def test_a_state_without_an_inventory_is_guarded_against_a_rename_and_then_gets_
     unchanged = DeployedProvider().check(stored, guard_inputs(PLAIN))
     assert not unchanged.failures
     kept = json.loads(unchanged.inputs["inventory"])
-    assert kept.keys() == {"connections", "holders", "creators", "fixed", "buckets"}
+    assert kept.keys() == {"connections", "holders", "creators", "fixed", "buckets", "adopted"}
     assert kept["holders"]["main/Namespace/ml"]["owners"] == ["ray.clusters.a"]

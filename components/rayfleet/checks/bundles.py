@@ -23,7 +23,9 @@ def nowhere(origin: FieldPath, body: Any) -> Locate:
 def cluster_scope(bundle: ClusterBundle, locator: Locator) -> Scope:
     subjects = [
         *(
-            object_subject(m.body, locator(m.origin, m.body), partial=m.patch_only)
+            object_subject(
+                m.body, locator(m.origin, m.body), partial=m.patch_only, adopted=m.adopted
+            )
             for m in bundle.manifests
         ),
         *(

@@ -21,14 +21,16 @@ def handover_problems(old: Inventory, new: Inventory, skipped: Collection[str]) 
     for name, creator in sorted(new.creators.items()):
         cluster, _, what = name.partition("/")
         before = old.creators.get(name, creator)
+        if before == SOMEONE_ELSE and name in new.adopted:
+            continue
         if creator not in (before, SOMEONE_ELSE) and cluster not in skipped:
             moves[cluster, before, creator].append(what)
     for (cluster, before, after), objects in moves.items():
         fix = f"Give it another name, or remove {before} in one deploy and add this in the next."
         if before == SOMEONE_ELSE:
             fix = (
-                "Tell the stack that it exists, with create: false for a namespace, or "
-                "volcano.operator.existingAgentConfig."
+                "Tell the stack that it exists, with create: false for a namespace, adopted: true "
+                "for an object, or volcano.operator.existingAgentConfig."
             )
         yield (
             f"On cluster {cluster}: {after} would create {listed(objects)}, which {before} has "

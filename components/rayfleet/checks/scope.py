@@ -41,6 +41,8 @@ class Subject:
     """A patch: the fields that it lacks are set elsewhere."""
     propagated: bool = False
     """Karmada may put it on this cluster, or on another."""
+    adopted: bool = False
+    """A stack has taken it over as it ran."""
 
     @property
     def is_object(self) -> bool:

@@ -1,6 +1,7 @@
 """`rayfleet diff`: reports what a change to a stack does."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,7 +29,9 @@ _SIDE = "a stack file, REVISION:PATH, a git revision, a folder, or /dev/null for
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("old", metavar="OLD", help=_SIDE)
-    add("new", metavar="NEW", help="the same")
+    add("new", metavar="NEW", nargs="?", help="the same")
+    add("--live", action="store_true", help="compare one stack file with the running cluster")
+    add("--context", action="append", default=[], metavar="CLUSTER=CONTEXT", help="for --live")
     add("--path", action="append", default=[], help="a stack file of the revisions or folders")
     add("--format", choices=_SUFFIXES, default="text")
     add("--events", metavar="FILE", help="the event log of a pulumi preview of the new stack")
@@ -45,14 +48,26 @@ def run(arguments: argparse.Namespace) -> int:
             f"--max-chars leaves no room for warnings. Give {_SMALLEST_LIMIT} or more."
         )
     settings = load_settings(arguments.config) if arguments.config else LoadedSettings()
-    pairs = stack_pairs(*versions_of(arguments.old, arguments.new), arguments.path)
+    if arguments.live == bool(arguments.new) or (arguments.live and arguments.events):
+        raise InputError("Give OLD and NEW, or --live and one stack file with no --events.")
+    if arguments.context and not arguments.live:
+        raise InputError("--context names a live cluster. Add --live.")
+    sides = (os.devnull, arguments.old) if arguments.live else (arguments.old, arguments.new)
+    pairs = stack_pairs(*versions_of(*sides), arguments.path)
     if arguments.events and len(pairs) != 1:
         raise InputError("--events is the preview of one stack. Name it with one --path.")
     preview = preview_from(load_events(arguments.events)) if arguments.events else None
     reader = Reader(settings, production=arguments.production)
     diffs = []
     for pair in pairs:
-        diff = compare(pair.name, *reader.sides(pair), preview)
+        old, new = reader.sides(pair)
+        if arguments.live:
+            # Kubernetes' client is slow to import.
+            from rayfleet.cli.diff_live import compare_with_live
+
+            diff = compare_with_live(pair.name, new, arguments.context)
+        else:
+            diff = compare(pair.name, old, new, preview)
         if not (pair.only_if_affected and diff.is_empty):
             diffs.append(diff)
     if arguments.output_dir:

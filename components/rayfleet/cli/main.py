@@ -23,6 +23,7 @@ _COMMANDS = {
     "logs": "print a job's log, also after its cluster has gone",
     "open": "open a Ray dashboard, signed in",
     "cancel": "stop a job, and free what it holds",
+    "import": "print a stack file that takes over objects as they run",
     "sandbox": "run a local control plane",
     "init": "start a project",
     "schema": "print the JSON Schema of stack files",

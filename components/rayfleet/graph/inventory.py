@@ -55,6 +55,8 @@ class Inventory:
     """For `checks.handovers`: the component that creates each Kubernetes object."""
     fixed: dict[str, FixedFields] = field(default_factory=dict)
     buckets: dict[str, str] = field(default_factory=dict)
+    adopted: list[str] = field(default_factory=list)
+    """Those of `creators` that are imported."""
 
 
 def inventory_of(stack: StackSpec, bundle: StackBundle) -> Inventory:
@@ -84,8 +86,15 @@ def inventory_of(stack: StackSpec, bundle: StackBundle) -> Inventory:
     connections = {name: _connection(name, spec) for name, spec in stack.clusters.items()}
     creators = dict.fromkeys(_made_by_agents(bundle), SOMEONE_ELSE) | dict(bundle.creators)
     fixed, buckets = fixed_fields(bundle), bucket_owners(bundle)
+    adopted = [
+        f"{server.name}/{manifest.identity}"
+        for server in bundle.api_servers()
+        for manifest in server.manifests
+        if manifest.adopted
+    ]
+    allowed = stack.allow_deletion
     return Inventory(
-        connections, holders, sorted(declared), stack.allow_deletion, creators, fixed, buckets
+        connections, holders, sorted(declared), allowed, creators, fixed, buckets, adopted
     )
 
 

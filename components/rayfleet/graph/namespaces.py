@@ -1,5 +1,7 @@
 """The namespaces that a cluster's workloads, teams and operators need."""
 
+from collections.abc import Iterator
+
 from rayfleet.fieldpath import FieldPath
 from rayfleet.graph.cluster_view import ClusterView
 from rayfleet.graph.operators import operators_on
@@ -10,6 +12,7 @@ from rayfleet.render.patch import merged, patched_object
 from rayfleet.render.teams.team import team_namespace
 from rayfleet.spec.cluster import NamespaceSpec
 from rayfleet.spec.freeform import DELETE
+from rayfleet.spec.problems import Problem
 
 
 def namespace_users(view: ClusterView) -> dict[str, list[FieldPath]]:
@@ -62,6 +65,20 @@ def namespace_manifests(view: ClusterView) -> list[Manifest]:
             body = kubernetes_object("v1", "Namespace", name, labels=dict(spec.labels))
             manifests.append(Manifest(patched_object(body, spec.patch, origin), origin))
     return manifests
+
+
+def hand_back_problems(view: ClusterView) -> Iterator[Problem]:
+    """Once the entry is removed, a namespace that the stack created would go with it."""
+    handed_back = [one for one in workloads_in(view.ray, view.volcano) if one.spec.hand_back]
+    created = {m.name for m in namespace_manifests(view) if not m.patch_only} if handed_back else ()
+    for workload in handed_back:
+        if (name := workload.spec.namespace) in created:
+            yield Problem(
+                (*workload.origin, "handBack"),
+                f"The stack owns namespace {name}, and deletes it with all that is in it once it "
+                "no longer needs it.",
+                f"Hand that back too: set namespaces.{name}.create to false on the cluster.",
+            )
 
 
 def _team_namespace(

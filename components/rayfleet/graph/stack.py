@@ -13,6 +13,7 @@ from rayfleet.graph.infrastructure import Infrastructure, existing_provider
 from rayfleet.graph.kueue_view import kueue_problems
 from rayfleet.graph.monitoring import monitoring_nodes
 from rayfleet.graph.monitoring_view import MonitoringView
+from rayfleet.graph.namespaces import hand_back_problems
 from rayfleet.graph.node import Graph, Node, nested, present
 from rayfleet.graph.storage import reach_problems
 from rayfleet.graph.workloads import StackOutput, workloads_in
@@ -103,7 +104,7 @@ def _checked_views(stack: StackSpec) -> Sequence[ClusterView]:
     views = cluster_views(stack)
     problems = [*address_problems(stack.clusters), *kueue_problems(views)]
     for view in views:
-        problems += (*_system_pool_problems(view), *reach_problems(view))
+        problems += (*_system_pool_problems(view), *reach_problems(view), *hand_back_problems(view))
     if fleet := fleet_view(stack, views):
         problems += fleet.problems()
     problems += MonitoringView(stack, views, fleet).problems()

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from rayfleet.conventions.labels import KUEUE_QUEUE_LABEL
 from rayfleet.errors import RayfleetError
+from rayfleet.kubernetes.adoption import adopted
 from rayfleet.kubernetes.connection import connection_of
 from rayfleet.kubernetes.readiness.commentary import explain_wait
 from rayfleet.kubernetes.readiness.resource import Readiness
@@ -66,6 +67,8 @@ def register_object(
         identity = "/".join(filter(None, (manifest.namespace, manifest.name)))
         read = opts.merge(pulumi.ResourceOptions(id=identity, version=_plugin_version()))
         return pulumi.CustomResource(type_token(manifest), name, {"metadata": None}, read)
+    if manifest.adopted:
+        manifest, opts = adopted(instance, manifest, opts)
     own = pulumi.ResourceOptions(
         version=_plugin_version(),
         replace_on_changes=list(manifest.replace_on),
@@ -75,7 +78,7 @@ def register_object(
     body = resolve(manifest.body, sources or {})
     annotations = body["metadata"].get("annotations", {})
     connection = connection_of(opts.provider or opts.parent)
-    if (revision := annotations.get(REVISION_ANNOTATION)) is not None:
+    if (revision := annotations.get(REVISION_ANNOTATION)) is not None and not manifest.adopted:
         guard_name = f"{name}.{manifest.kind.lower()}"
         guard = Revision(guard_name, revision, manifest, connection, opts.parent)
         annotations[REVISION_ANNOTATION] = guard.unless_kept("revision", guard.value)

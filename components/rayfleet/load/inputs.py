@@ -34,7 +34,7 @@ class Inputs:
     """Files named on the command line that are neither a stack file nor manifests."""
 
 
-def read_inputs(paths: Sequence[str], exclude: Sequence[str] = ()) -> Inputs:
+def read_inputs(paths: Sequence[str], exclude: Sequence[str] = (), verb: str = "check") -> Inputs:
     """Raises one InputError for all the files that cannot be read."""
     inputs = Inputs()
     refusals = []
@@ -48,7 +48,7 @@ def read_inputs(paths: Sequence[str], exclude: Sequence[str] = ()) -> Inputs:
         raise InputError("\n".join(dict.fromkeys(refusals)))
     if inputs.skipped and not (inputs.stacks or inputs.manifests):
         raise InputError(
-            f"{', '.join(inputs.skipped)}: nothing to check. A Kubernetes object has `apiVersion` "
+            f"{', '.join(inputs.skipped)}: nothing to {verb}. A Kubernetes object has `apiVersion` "
             f"and `kind`; a stack file has keys such as `{CONFIG_PREFIX}clusters` under `config:`."
         )
     return inputs

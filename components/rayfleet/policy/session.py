@@ -40,6 +40,8 @@ class Session:
 
     def resource_findings(self, resource: ResourceValidationArgs) -> Located:
         urn = resource.urn
+        if "*" in resource.opts.ignore_changes:
+            return []  # Adopted and not edited: the engine shows none of its inputs.
         if urn not in self._by_resource:
             self._inputs[urn] = plain(resource.props)
             subjects = subjects_of(resource, self._inputs[urn])

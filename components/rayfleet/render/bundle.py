@@ -35,6 +35,10 @@ class Manifest:
     external: bool = False
     """Someone else owns the object, and it is only read. If the stack created it earlier, the
     read hands it over: Pulumi stops managing it, and does not delete it."""
+    adopted: bool = False
+    """It ran before the stack did, and is imported: see `kubernetes/adoption.py`."""
+    for_pulumi: Mapping[str, str] = field(default_factory=dict)
+    """Pulumi's annotations, which an adopted object gets with its first edit."""
 
     @property
     def identity(self) -> str:

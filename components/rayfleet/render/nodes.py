@@ -111,6 +111,7 @@ def _karpenter_shape(
     assert spec
     if problems := [problem.under(*origin) for problem in karpenter_pool_problems(pool)]:
         raise SpecError(problems)
+    is_theirs = spec.existing or spec.adopted  # Its nodes lack rayfleet's labels.
     node_pool, zones = spec.name or name, tuple(pool_zones(pool, cluster_zones))
     choices = {KARPENTER_CAPACITY_LABEL: karpenter.capacity_types(pool), ZONE_ID_LABEL: zones}
     labels = {
@@ -118,7 +119,7 @@ def _karpenter_shape(
         NODE_POOL_LABEL: node_pool,
         **({GPU_PRESENT_LABEL: "true"} if pool.physical_gpus else {}),
         **{key: values[0] for key, values in choices.items() if len(values) == 1},
-        **(pool.labels if spec.existing else own_labels(name, pool)),
+        **(pool.labels if is_theirs else own_labels(name, pool)),
     }
     base = NodeShape(
         pool=name,
@@ -127,8 +128,8 @@ def _karpenter_shape(
         taints=taints_of(pool),
         min_count=0,
         max_count=pool.max,
-        selector={NODE_POOL_LABEL: node_pool} if spec.existing else {POOL_LABEL: name},
-        all_labels_known=not spec.existing,
+        selector={NODE_POOL_LABEL: node_pool} if is_theirs else {POOL_LABEL: name},
+        all_labels_known=not is_theirs,
         cluster=cluster,
         origin=origin,
         zones=zones,

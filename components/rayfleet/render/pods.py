@@ -87,7 +87,7 @@ class WorkloadPods:
     @cached_property
     def log_store(self) -> Attachment | None:
         logs = self.platform.logs if isinstance(self.spec, RayWorkloadSpec) else None
-        if logs is None or self.host:
+        if logs is None or self.host or self.spec.adopted:
             return None
         return log_store(logs, self.platform.stores, self.spec.namespace, self.name)
 

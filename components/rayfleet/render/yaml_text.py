@@ -6,9 +6,11 @@ from typing import Any
 import yaml
 
 from rayfleet.render.late import Late
+from rayfleet.spec.freeform import leaves
 
 # PyYAML leaves these bare, but Go reads them as booleans and numbers.
 _AMBIGUOUS_IN_GO = re.compile(r"[yYnN]|[-+]?[0-9.][0-9a-fA-FoOxX_.+-]*")
+_LONGEST_ON_ONE_LINE = 72
 
 
 class _Dumper(yaml.SafeDumper):
@@ -30,6 +32,22 @@ _Dumper.add_representer(str, _text)
 _Dumper.add_multi_representer(Late, _text)
 
 
-def to_yaml(data: Any, *, sort_keys: bool = True) -> str:
+class _PeoplesDumper(_Dumper):
+    """Indents lists, and writes a short map or list on one line."""
+
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
+
+    def represent_data(self, data: Any) -> yaml.Node:
+        node = super().represent_data(data)
+        if isinstance(node, yaml.CollectionNode):
+            text = repr(data)
+            is_short = len(text) <= _LONGEST_ON_ONE_LINE and "\\" not in text
+            node.flow_style = is_short and all(len(path) <= 2 for path, _ in leaves(data))
+        return node
+
+
+def to_yaml(data: Any, *, sort_keys: bool = True, for_people: bool = False) -> str:
     """Keys are sorted by default, so that a reorder in the stack file changes nothing."""
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=sort_keys, allow_unicode=True, width=1000)
+    dumper = _PeoplesDumper if for_people else _Dumper
+    return yaml.dump(data, Dumper=dumper, sort_keys=sort_keys, allow_unicode=True, width=1000)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from rayfleet.conventions.labels import INSTANCE_TYPE_LABEL
+from rayfleet.spec.adoption import AdoptableSpec
 from rayfleet.spec.aws.values import Tags
 from rayfleet.spec.base import Spec
 from rayfleet.spec.freeform import Freeform
@@ -102,13 +103,15 @@ class NodeClassSpec(Spec):
     """Its API group."""
 
 
-class KarpenterPoolSpec(Spec):
+class KarpenterPoolSpec(AdoptableSpec):
     instance_types: list[InstanceTypeName] = Field(default_factory=list)
     """Types that Karpenter may launch, of any size, beside the pool's `instanceType`."""
     families: list[Annotated[str, AfterValidator(_known_family)]] = Field(default_factory=list)
     """Families, such as `g6`, of which it may launch every size."""
     requirements: list[RequirementSpec] = Field(default_factory=list, max_length=90)
     """Narrows those types by Karpenter's labels. Without any named, it narrows all of EC2's."""
+    other_requirements: list[Freeform] = Field(default_factory=list)
+    """Requirements on any other label, as Karpenter writes them. The checks do not read them."""
     limits: Resources = Field(default_factory=dict)
     """The most `gpu`, `cpu` or `memory` of all nodes together, where that is less than the pool's
     `max` nodes of its largest type have."""

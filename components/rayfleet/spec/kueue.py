@@ -50,6 +50,10 @@ class KueueQueueSpec(QueueSpec):
             if "pods" in getattr(self, key):
                 message = "rayfleet's queues do not count pods."
                 yield Problem((key, "pods"), message, "Remove it, or use a ResourceQuota.")
+        for key, is_set in (("adopted", self.adopted), ("handBack", self.hand_back)):
+            if is_set:
+                message = "A queue here stands for several of Kueue's objects."
+                yield Problem((key,), message, "`rayfleet import` puts each under manifests.")
         if self.priority:
             message = "Kueue has no order among queues."
             yield Problem(("priority",), message, "Give its workloads a priority class instead.")

@@ -11,6 +11,7 @@ from pydantic import (
     model_validator,
 )
 
+from rayfleet.spec.adoption import AdoptableWorkloadSpec
 from rayfleet.spec.containers import ContainerSpec
 from rayfleet.spec.freeform import Freeform
 from rayfleet.spec.karmada.placement import PlacementSpec
@@ -83,7 +84,7 @@ class PodSpec(PodSettings, ContainerSpec):
             )
 
 
-class WorkloadSpec(SchedulingSpec, PodSettings):
+class WorkloadSpec(AdoptableWorkloadSpec, SchedulingSpec, PodSettings):
     cluster: ClusterName | None = None
     """The cluster that it runs on. Optional while the stack has only one."""
     placement: PlacementSpec | None = None
@@ -117,6 +118,14 @@ class WorkloadSpec(SchedulingSpec, PodSettings):
     timeout_seconds: Positive = 1200
     """The limit of each of `pulumi up`'s waits for it. A GPU node from zero and its image can
     take 15 minutes."""
+
+    def problems(self) -> Iterator[Problem]:
+        yield from super().problems()
+        yield from self.adoption_problems(podDefaults=self.pod_defaults)
+        for key, is_set in (("adopted", self.adopted), ("handBack", self.hand_back)):
+            if is_set and self.placement:
+                message = "Karmada makes and deletes the copies of a placed workload."
+                yield Problem((key,), message, "Remove it, or name a cluster instead.")
 
     def job_wait_problems(self) -> Iterator[Problem]:
         if self.wait and self.placement:

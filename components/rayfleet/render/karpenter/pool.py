@@ -11,6 +11,8 @@ from rayfleet.conventions.labels import (
     OS_LABEL,
 )
 from rayfleet.fieldpath import FieldPath
+from rayfleet.render.adopted.node_pool import stated_spec
+from rayfleet.render.adopted.ownership import as_adopted, with_ownership
 from rayfleet.render.aws.launch_template import FAST_DISK
 from rayfleet.render.aws.user_data import user_data_text
 from rayfleet.render.bundle import Data, Manifest
@@ -75,11 +77,12 @@ def render_karpenter_pool(
         body = kubernetes_object("karpenter.sh/v1", "NodePool", object_name)
         return [Manifest(body, origin, external=True)]
     zones = pool_zones(pool, list(aws.subnet_ids) if aws else ())
-    node_pool = Manifest(
-        merged(_node_pool(name, pool, spec, zones), spec.patch),
-        origin,
-        replace_on=tuple(f"spec.template.spec.nodeClassRef.{key}" for key in ("group", "kind")),
-    )
+    body = _node_pool(name, pool, spec, zones)
+    fixed = tuple(f"spec.template.spec.nodeClassRef.{key}" for key in ("group", "kind"))
+    if spec.adopted:
+        stated = Manifest(body | {"spec": stated_spec(pool, spec)}, origin, fixed)
+        return [as_adopted(stated, spec, spec.patch)]
+    node_pool = with_ownership(Manifest(merged(body, spec.patch), origin, fixed), spec)
     if spec.node_class:
         return [node_pool]
     if aws is None:
@@ -92,7 +95,8 @@ def render_karpenter_pool(
         annotations=_UNTIL_INSTANCES_ARE_GONE,
         spec=_node_class(name, pool, aws, zones),
     )
-    return [Manifest(merged(node_class, spec.node_class_patch), origin), node_pool]
+    patched = Manifest(merged(node_class, spec.node_class_patch), origin)
+    return [with_ownership(patched, spec), node_pool]
 
 
 def _node_pool(name: str, pool: NodePoolSpec, spec: KarpenterPoolSpec, zones: list[str]) -> Data:
@@ -109,6 +113,7 @@ def _node_pool(name: str, pool: NodePoolSpec, spec: KarpenterPoolSpec, zones: li
     requirements = [
         *({"key": k, "operator": "In", "values": list(v)} for k, v in allowed.items() if v),
         *(present(**requirement.model_dump()) for requirement in spec.requirements),
+        *spec.other_requirements,
     ]
     node = present(
         nodeClassRef=node_class.model_dump(),

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 
 from rayfleet.conventions.labels import (
     DEMANDS_ANNOTATION,
@@ -11,6 +12,7 @@ from rayfleet.conventions.labels import (
     TOPOLOGY_TIER_LABEL,
 )
 from rayfleet.fieldpath import FieldPath
+from rayfleet.render.adopted.workloads import owned_workload
 from rayfleet.render.bundle import Data, Manifest, WorkloadObjects
 from rayfleet.render.objects import (
     FORCE_APPLY,
@@ -59,6 +61,8 @@ _MODES = {"head": "SidecarMode", "client": "InteractiveMode"}
 def render_ray_workload(
     name: str, spec: RayWorkloadSpec, platform: Platform, origin: FieldPath = ()
 ) -> WorkloadObjects:
+    if spec.adopted or spec.hand_back:
+        return owned_workload(partial(render_ray_workload, name, origin=origin), spec, platform)
     server = own_server(spec)
     if server or is_side_by_side_cluster(spec):
         _require_room_for_a_suffix(name, origin)

@@ -1,6 +1,9 @@
 """Volcano Jobs."""
 
+from functools import partial
+
 from rayfleet.fieldpath import FieldPath
+from rayfleet.render.adopted.workloads import owned_workload
 from rayfleet.render.bundle import Data, WorkloadObjects
 from rayfleet.render.containers import literal
 from rayfleet.render.objects import kubernetes_object, present, run_anew_on_edit
@@ -14,6 +17,8 @@ from rayfleet.spec.volcano.job import PolicySpec, TaskSpec, VolcanoJobSpec
 def render_volcano_job(
     name: str, spec: VolcanoJobSpec, platform: Platform, origin: FieldPath = ()
 ) -> WorkloadObjects:
+    if spec.adopted or spec.hand_back:
+        return owned_workload(partial(render_volcano_job, name, origin=origin), spec, platform)
     pods = WorkloadPods("VolcanoJob", name, spec, platform, origin)
     body = kubernetes_object(
         "batch.volcano.sh/v1alpha1",

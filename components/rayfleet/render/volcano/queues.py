@@ -1,5 +1,6 @@
 """Queues and priority classes."""
 
+from rayfleet.render.adopted.ownership import as_adopted, with_ownership
 from rayfleet.render.bundle import Manifest
 from rayfleet.render.objects import FORCE_APPLY, kubernetes_object, present, with_revision
 from rayfleet.render.patch import patched_object
@@ -33,9 +34,13 @@ def render_queue(name: str, spec: QueueSpec) -> Manifest:
         ),
     )
     origin = ("volcano", "queues", name)
+    if spec.adopted:
+        unstated = {"parent", "weight", "reclaimable", "deserved"} - spec.model_fields_set
+        body["spec"] = {key: value for key, value in body["spec"].items() if key not in unstated}
+        return as_adopted(Manifest(body, origin, patch_only=built_in), spec, spec.patch)
     body = patched_object(body, spec.patch, origin)
-    has_parent = spec.parent != "root"
-    return Manifest(with_revision(body) if has_parent else body, origin, patch_only=built_in)
+    body = with_revision(body) if spec.parent != "root" else body
+    return with_ownership(Manifest(body, origin, patch_only=built_in), spec)
 
 
 def render_priority_class(name: str, spec: PriorityClassSpec, section: str = "volcano") -> Manifest:
@@ -50,5 +55,10 @@ def render_priority_class(name: str, spec: PriorityClassSpec, section: str = "vo
         ),
     )
     origin = (section, "priorityClasses", name)
+    fixed = ("value", "preemptionPolicy")
+    if spec.adopted:
+        if "preempts" not in spec.model_fields_set:
+            del body["preemptionPolicy"]
+        return as_adopted(Manifest(body, origin, fixed), spec, spec.patch)
     body = with_revision(patched_object(body, spec.patch, origin))
-    return Manifest(body, origin, ("value", "preemptionPolicy"))
+    return with_ownership(Manifest(body, origin, fixed), spec)

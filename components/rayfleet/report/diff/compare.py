@@ -19,6 +19,7 @@ from rayfleet.report.diff.impacts.removals import removed_teams
 from rayfleet.report.diff.impacts.settings import changed_settings
 from rayfleet.report.diff.masks import Masks
 from rayfleet.report.diff.mermaid import Link, links_between
+from rayfleet.report.diff.ownership import ownership_impacts, with_bystanders
 from rayfleet.report.diff.preview import Preview
 from rayfleet.report.diff.side import Side
 from rayfleet.spec.karmada.section import CONTROL_PLANE
@@ -90,7 +91,10 @@ class StackDiff:
         )
 
 
-def compare(name: str, old: Side, new: Side, preview: Preview | None = None) -> StackDiff:
+def compare(
+    name: str, old: Side, new: Side, preview: Preview | None = None, known: Sequence[Impact] = ()
+) -> StackDiff:
+    """`known` are impacts that the caller has found on the live cluster."""
     masks = Masks([old.config, new.config])
     diff = StackDiff(name, old.label, new.label, "invalid")
     if old.is_invalid or new.is_invalid:
@@ -101,9 +105,12 @@ def compare(name: str, old: Side, new: Side, preview: Preview | None = None) -> 
         impacts, context = [impact(Effect.UNKNOWN, f"stack {name}", "", why)], None
         diff = replace(diff, status="invalid" if new.is_invalid else "repaired")
     else:
-        found = inventory(old.bundle, new.bundle, old.ciphertexts, new.ciphertexts)
+        bundles = with_bystanders(old.bundle, new.bundle)
+        found = inventory(*bundles, old.ciphertexts, new.ciphertexts)
         context = DiffContext(found, old, new)
         impacts = [
+            *known,
+            *ownership_impacts(old.bundle, new.bundle),
             *impacts_of(context),
             *removed_teams(context),
             *changed_settings(context),

@@ -26,6 +26,7 @@ class Effect(Enum):
     REMOVES_MEMBER = "removes this member", Level.DISRUPTIVE
     REJOINS_MEMBER = "joins this member anew", Level.DISRUPTIVE
     REMOVES_TEAM = "removes this team", Level.DISRUPTIVE
+    CLAIMS = "claims what someone else made", Level.DISRUPTIVE
     STRANDS_DATA = "leaves its data behind", Level.DISRUPTIVE
     DELETES_NODES = "deletes every node", Level.DISRUPTIVE
     REPLACES_NODES = "replaces every node", Level.DISRUPTIVE
@@ -46,10 +47,12 @@ class Effect(Enum):
     LOWERS_LIMIT = "lowers a limit", Level.CAUTION
     UNASSESSED = "is not known to be safe", Level.CAUTION
     KEEPS_DATA = "keeps the data", Level.CAUTION
+    HANDS_BACK = "is handed back", Level.CAUTION
     REPLACES = "replaces", Level.CAUTION
     DELETES = "deletes", Level.CAUTION
     NO_EFFECT = "has no effect on running pods", Level.SAFE
     IN_PLACE = "applies in place", Level.SAFE
+    ADOPTS = "is adopted as it runs", Level.SAFE
     CREATES = "creates", Level.SAFE
 
     def __init__(self, words: str, level: Level) -> None:

@@ -41,7 +41,7 @@ _REFUSED = {
 _OF_THE_NODE_CLASS = ("release_version", "node_config", "placement_group")
 _OF_THE_NODE_POOL = (
     *("consolidation", "consolidate_after", "expire_after", "weight"),
-    *("node_class", "patch", "node_class_patch"),
+    *("node_class", "patch", "node_class_patch", "other_requirements", "adopted", "hand_back"),
 )
 _RESTRICTED_LABEL = re.compile(
     r"([^/]*\.)?(karpenter\.sh|karpenter\.k8s\.aws|kubernetes\.io|k8s\.io|rayfleet\.io)/"
@@ -169,6 +169,9 @@ def _capacity_problems(pool: NodePoolSpec, spec: KarpenterPoolSpec) -> Iterator[
 
 
 def _ownership_problems(pool: NodePoolSpec, spec: KarpenterPoolSpec) -> Iterator[Problem]:
+    if spec.adopted and not (spec.existing or spec.node_class):
+        message = "An adopted NodePool keeps the node class that it has."
+        yield Problem(("karpenter", "nodeClass"), message, "Name it.")
     if not (spec.existing or spec.node_class):
         return
     owner = "NodePool" if spec.existing else "node class"

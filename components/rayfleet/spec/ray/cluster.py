@@ -41,6 +41,11 @@ class AutoscalingSpec(Spec):
 
 class RayWorkloadSpec(WorkloadSpec):
     max_alone_is_fixed: ClassVar[bool] = False
+    when_adopted: ClassVar[dict[str, Any]] = WorkloadSpec.when_adopted | {
+        "auth": "none",
+        "network": {"policy": False},
+        "head": {"takes_work": True},
+    }
 
     version: RayVersion
     """Ray's version, 2.9.0 or later. It selects every image."""
@@ -110,6 +115,7 @@ class RayWorkloadSpec(WorkloadSpec):
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
         yield from version_problems(self)
+        yield from self.adoption_problems(network=self.network.policy)
         yield from self._autoscaling_problems()
         yield from self._egress_problems()
         if self.is_offline and not self.workers:
@@ -183,7 +189,8 @@ class RayClusterSpec(LongRunningSpec):
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
-        if self.upgrade == "sideBySide" and not self.wait:
+        yield from self.adoption_problems(upgrade=self.upgrade == "sideBySide")
+        if self.upgrade == "sideBySide" and not (self.wait or self.adopted or self.hand_back):
             yield Problem(
                 ("wait",),
                 "Without the wait, the old cluster would go before the new one is ready.",

@@ -17,7 +17,7 @@ _INHERITED = ("version", "python", "namespace", "cluster", "queue")
 GUEST_FIELDS = frozenset((
     *_INHERITED, "ray_cluster", "entrypoint", "runtime_env", "driver", "demands", "submit_from",
     "deadline_seconds", "schedule", "time_zone", "labels", "annotations", "patch", "wait",
-    "timeout_seconds", "adopted", "hand_back",
+    "timeout_seconds", "adopted", "hand_back", "omit", "list_order",
 ))  # fmt: skip
 """The fields that mean something for a job that has no pods of its own."""
 _FOLLOW_THE_VERSION = {"auth", "cuda"}
@@ -48,14 +48,16 @@ def with_host_defaults(sections: Raw, problems: list[Problem]) -> Raw:
             problems.append(Problem((*origin, "rayCluster"), message, fix))
             return job | {"version": "9.9.9"}  # So that one mistake gives one error.
         host = raw_map(hosts.get(name))
-        keys = (key for key in _INHERITED if not (key == "queue" and "schedule" in job))
+        has_own_queue = "schedule" in job or job.get("adopted")
+        keys = (key for key in _INHERITED if not (key == "queue" and has_own_queue))
         return {key: host[key] for key in keys if key in host} | job
 
     return with_workloads_edited(sections, edit)
 
 
 def guest_problems(job: "RayJobSpec") -> Iterator[Problem]:
-    for name in sorted(job.model_fields_set - GUEST_FIELDS - _FOLLOW_THE_VERSION):
+    implied = _FOLLOW_THE_VERSION | {*job.when_adopted} if job.adopted else _FOLLOW_THE_VERSION
+    for name in sorted(job.model_fields_set - GUEST_FIELDS - implied):
         message = f"The job runs on the pods of {job.ray_cluster}, and has none of its own."
         yield Problem((to_camel(name),), message, _FIXES.get(name, "Set it on the cluster."))
     if job.submit_from not in (None, "operator"):

@@ -41,7 +41,7 @@ def with_team_defaults(sections: Raw, problems: list[Problem]) -> Raw:
     queues = ["default", *raw_map(home.get("queues")), *raw_list(home.get("existingQueues"))]
 
     def edit(origin: FieldPath, workload: Raw) -> Raw:
-        if (namespace := str(workload.get("namespace"))) not in teams:
+        if (namespace := str(workload.get("namespace"))) not in teams or workload.get("adopted"):
             return workload
         name, team = teams[namespace]
         first, workload = team["queues"][0], dict(workload)

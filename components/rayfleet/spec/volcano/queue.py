@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from rayfleet.spec.base import Spec
+from rayfleet.spec.adoption import AdoptableSpec
 from rayfleet.spec.freeform import Freeform
 from rayfleet.spec.problems import Problem
 from rayfleet.spec.quantity import parse_quantity
@@ -14,7 +14,7 @@ from rayfleet.spec.resources import Resources, short_name
 from rayfleet.spec.values import Count
 
 
-class QueueSpec(Spec):
+class QueueSpec(AdoptableSpec):
     weight: Annotated[int, Field(ge=1, le=65535)] = 1
     """Its share relative to other queues. Not for stacks that use `deserved` or `parent`."""
     guarantee: Resources = Field(default_factory=dict)
@@ -68,7 +68,7 @@ class QueueSpec(Spec):
                 )
 
 
-class PriorityClassSpec(Spec):
+class PriorityClassSpec(AdoptableSpec):
     value: Annotated[int, Field(ge=-(2**31), le=1_000_000_000)]
     """Higher goes first. Below -10, Cluster Autoscaler adds no node for it."""
     preempts: bool = True

@@ -26,6 +26,16 @@ _PRINTED_SETTING = re.compile(
     r"""|--[\w-]{0,40}password +|\bbearer +|authorization: basic +)([^\s"',&]+)""",
     re.IGNORECASE,
 )
+# In lower case such a name is also a variable in code, so the value must hold a digit.
+_WRITTEN_SETTING = re.compile(
+    rf"""(?:{_SECRET_WORD}(?<!\bsecret)(?:["']? ?= ?|["']?: +)|--[\w-]{{0,40}}{_SECRET_WORD} +"""
+    r"""|\bbearer +|hooks\.slack\.com/)["']?"""
+    r"""((?=[^\s"',&(]{0,200}[0-9])[^\s"',&(]{6,}+)(?!\()""",
+    re.IGNORECASE,
+)
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z ]{0,12}PRIVATE KEY-----.*?(?:-----END[A-Z ]*-----|\Z)", re.DOTALL
+)
 # A JSON Web Token, or a line of a PEM file.
 _BLOCKS_AND_TOKENS = re.compile(r"\beyJ[\w-]{10,}\.[\w.-]+|^[A-Za-z0-9+/]{60,}=*$", re.MULTILINE)
 _HINTS = (
@@ -85,6 +95,22 @@ def masked(text: str, mask: str) -> str:
             lambda m: m.string[m.start() : m.start(1)] + mask + m.string[m.end(1) : m.end()], text
         )
     return text
+
+
+def without_credentials(text: str, mask: str) -> str:
+    """A setting or a file, without what is likely a credential. Placeholders stay."""
+    text = _PRIVATE_KEY.sub(mask, text)
+    text = _ANY_FORMAT.sub(lambda m: mask if _may_be_secret(m[0]) else m[0], text)
+    for pattern in (_ASSIGNMENT, _URL_PASSWORD, _WRITTEN_SETTING):
+        text = pattern.sub(lambda m: _without_last_group(m, mask), text)
+    return text
+
+
+def _without_last_group(match: re.Match[str], mask: str) -> str:
+    start, end = match.span(match.re.groups)
+    if not _may_be_secret(match.string[start:end]):
+        return match[0]
+    return match.string[match.start() : start] + mask + match.string[end : match.end()]
 
 
 def _named(name: str, value: str) -> Detection:

@@ -1,0 +1,1 @@
+"""Rules on objects that a stack has taken over as they ran."""

@@ -1,0 +1,87 @@
+"""The live cluster as the old side of a comparison."""
+
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from rayfleet.fieldpath import FieldPath
+from rayfleet.render.adopted.meaning import differences
+from rayfleet.render.adopted.ownership import ADOPTED_ANNOTATION
+from rayfleet.render.adopted.stored import as_authored
+from rayfleet.render.bundle import ChartRelease, ClusterBundle, Data, Manifest
+from rayfleet.render.objects import MANAGED_BY
+from rayfleet.render.pod_specs import map_at, maps_in
+from rayfleet.report.diff.impact import Effect, Impact, Level, impact
+from rayfleet.report.diff.ownership import subject_of
+
+_CLAIMS = (
+    "It exists, and Pulumi has not written to it. Unless this stack has adopted it, the deploy "
+    "fails or overwrites it, and a destroy would then delete it"
+)
+_NOT_AS_IT_RUNS = (
+    "It differs from its entry. That is an edit if the stack has adopted it, and refused if not."
+)
+
+
+@dataclass
+class LiveCluster:
+    """`read` gives the live object of a manifest. Only what the stack names is looked at."""
+
+    wanted: ClusterBundle
+    read: Callable[[Manifest], Data | None]
+    has_release: Callable[[ChartRelease], bool]
+    impacts: list[Impact] = field(default_factory=list)
+
+    def bundles(self) -> tuple[ClusterBundle, ClusterBundle]:
+        """What runs, and what is wanted. An adopted object that is missing will be created."""
+        running: list[Manifest] = []
+        wanted: list[Manifest] = []
+        for manifest in self.wanted.manifests:
+            live = self.read(manifest)
+            wanted.append(manifest if live else replace(manifest, adopted=False))
+            if live:
+                running += self._as_it_runs(manifest, live)
+        charts = tuple(filter(self.has_release, self.wanted.charts))
+        old = replace(self.wanted, manifests=tuple(running), charts=charts)
+        return old, replace(self.wanted, manifests=tuple(wanted))
+
+    def _as_it_runs(self, manifest: Manifest, live: Data) -> Iterator[Manifest]:
+        subject, cluster = subject_of(manifest), self.wanted.name
+        paths = [] if manifest.kind == "Secret" else differences(manifest.body, live)
+        if manifest.adopted and ADOPTED_ANNOTATION not in map_at(live, "metadata", "annotations"):
+            if paths:
+                unsure = Effect.UNASSESSED, subject, cluster, _NOT_AS_IT_RUNS
+                self.impacts.append(impact(*unsure, level=Level.CAUTION))
+            elif not manifest.patch_only:
+                return  # `ownership_impacts` reports it.
+        elif not (manifest.patch_only or _is_pulumis(manifest, live)):
+            end = " with all that is in it. Set create: false." * (manifest.kind == "Namespace")
+            end = end or ". Bring it in with `rayfleet import`."
+            self.impacts.append(impact(Effect.CLAIMS, subject, cluster, _CLAIMS + end))
+        body, theirs = deepcopy(manifest.body), as_authored(live)
+        for path in paths:
+            _copy(theirs, body, path)
+        yield replace(manifest, body=body)
+
+
+def _is_pulumis(manifest: Manifest, live: Data) -> bool:
+    if MANAGED_BY.items() <= map_at(manifest.body, "metadata", "labels").items():
+        labels = map_at(live, "metadata", "labels")
+        if ADOPTED_ANNOTATION not in map_at(live, "metadata", "annotations"):
+            return MANAGED_BY.items() <= labels.items()
+    managers = maps_in(map_at(live, "metadata").get("managedFields"))
+    return any(str(entry.get("manager")).startswith("pulumi-") for entry in managers)
+
+
+def _copy(source: Any, target: Any, path: FieldPath) -> None:
+    """Sets the value at `path`, or the nearest whole that holds it, such as embedded YAML."""
+    step, *rest = path
+    theirs = source[step] if isinstance(step, int) else source.get(step)
+    ours = target[step] if isinstance(step, int) else target.get(step)
+    if rest and type(theirs) is type(ours) and isinstance(ours, dict | list):
+        _copy(theirs, ours, tuple(rest))
+    elif theirs is None:
+        target.pop(step, None)
+    else:
+        target[step] = theirs
