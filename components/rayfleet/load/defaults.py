@@ -8,6 +8,7 @@ from rayfleet.load.loaded import CONFIG_PREFIX
 from rayfleet.load.overlay import Placed, as_map, entries, overlaid
 from rayfleet.spec.field_types import type_at
 from rayfleet.spec.problems import UNKNOWN_KEY, choices, shown
+from rayfleet.spec.ray.guest_jobs import GUEST_DEFAULTS
 from rayfleet.spec.teams.defaults import WORKLOAD_KEYS, raw_map
 
 _DEFAULTS = "defaults"
@@ -45,6 +46,8 @@ def _taken(items: dict[str, Placed], key: str) -> Placed | None:
 def _served(workload: Placed, defaults: Placed, known: tuple[str, ...]) -> Placed:
     if not isinstance(workload[0], dict) or workload[0].get("adopted") is True:
         return workload
+    if "rayCluster" in workload[0]:
+        known = tuple(filter(GUEST_DEFAULTS.__contains__, known))
     offered = entries(defaults).items()
     taken = {k: v for k, v in offered if k in known and _RIVALS.get(k) not in workload[0]}
     return overlaid(as_map(taken, defaults[1]), workload)

@@ -41,7 +41,7 @@ def test_diff_says_that_an_edit_of_the_file_alone_restarts_the_cluster(tmp_path,
 
     main(["diff", str(tmp_path / "old"), str(tmp_path / "new")])
 
-    assert "restarts-ray-cluster" in capsys.readouterr().out
+    assert "Every pod is replaced" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,13 @@ def test_under_volcano_it_passes_in_a_teams_namespace(job):
     assert broken_rules(sections) == []
 
 
+def test_it_takes_from_the_defaults_only_what_it_can_use():
+    defaults = {"env": {"A": "b"}, "namespace": "other", "deadlineSeconds": 60}
+    (job,) = bodies(guest(defaults=defaults), "RayJob")
+
+    assert (job["metadata"]["namespace"], job["spec"]["activeDeadlineSeconds"]) == ("ml", 60)
+
+
 def test_its_demands_are_held_to_the_standing_cluster():
     assert broken_rules(guest("driver: {gpu: 1}", "workers: {w: {gpu: 1}}")) == []
     (rule,) = broken_rules(guest("driver: {gpu: 2}", "workers: {w: {gpu: 1}}"))

@@ -20,6 +20,8 @@ GUEST_FIELDS = frozenset((
     "timeout_seconds", "adopted", "hand_back", "omit", "list_order",
 ))  # fmt: skip
 """The fields that mean something for a job that has no pods of its own."""
+GUEST_DEFAULTS = frozenset(map(to_camel, GUEST_FIELDS - {*_INHERITED, "submit_from"}))
+"""The keys that such a job takes from a stack's `defaults`."""
 _FOLLOW_THE_VERSION = {"auth", "cuda"}
 _FIXES = {
     "env": "Use runtimeEnv.envVars, or set it on the cluster.",
