@@ -8,6 +8,7 @@ from rayfleet.aws.storage import AwsStore
 from rayfleet.aws.team_access import TeamAccess
 from rayfleet.errors import RayfleetError
 from rayfleet.kubernetes.aws_controllers import ClusterAutoscaler, LoadBalancerController
+from rayfleet.kubernetes.gateway import EnvoyGateway
 from rayfleet.kubernetes.gpu import EfaDevicePlugin, NvidiaDevicePlugin
 from rayfleet.kubernetes.ingress import DashboardIngress
 from rayfleet.kubernetes.karmada.backup import KarmadaBackup
@@ -78,6 +79,7 @@ __all__ = [
     "EksNetwork",
     "EksNodePool",
     "EksSpec",
+    "EnvoyGateway",
     "FleetPeering",
     "FleetQueues",
     "FleetTeam",

@@ -77,6 +77,9 @@ LOAD_BALANCER_CONTROLLER_CHART = PinnedChart(
     "45051f634b33e10baccb3354d0681b7de787c60445e599fa276e0c9aedd4ccd5",
 )
 KARPENTER_CHART = PinnedChart("karpenter", "1.14.1", "oci://public.ecr.aws/karpenter")
+ENVOY_GATEWAY_CHART = PinnedChart("gateway-helm", "v1.9.0", "oci://docker.io/envoyproxy")
+# That chart's own default, named so that a mirror applies to it.
+ENVOY_IMAGE = "docker.io/envoyproxy/envoy:distroless-v1.39.0"
 OPENTOFU = ToolVersion("1.11", (1, 9), (2,))
 TERRAFORM_AWS_PROVIDER = "6.46"
 

@@ -81,6 +81,7 @@ def _operators(site):
     for component, pinned, arguments in (
         (r.NvidiaDevicePlugin, versions.NVIDIA_DEVICE_PLUGIN_CHART, {"pools": pools}),
         (r.EfaDevicePlugin, versions.EFA_DEVICE_PLUGIN_CHART, {"pools": pools}),
+        (r.EnvoyGateway, versions.ENVOY_GATEWAY_CHART, {}),
         (r.ClusterAutoscaler, versions.AUTOSCALER_CHART, {"cluster": site.cluster}),
         (
             r.LoadBalancerController,

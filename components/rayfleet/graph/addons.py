@@ -54,6 +54,8 @@ def addon_nodes(view: ClusterView, base: Infrastructure) -> Iterator[Node]:
             cluster=base.handle,
             vpc_id=base.vpc_id,
         )
+    if spec := view.envoy_gateway:
+        yield node("EnvoyGateway", render.envoy_gateway, "envoyGateway", spec=spec)
     yield from karpenter_nodes(view, base)
 
 

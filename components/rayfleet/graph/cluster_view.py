@@ -7,6 +7,7 @@ from rayfleet import versions
 from rayfleet.fieldpath import FieldPath
 from rayfleet.graph.kueue_view import kueue_on
 from rayfleet.graph.platform import api_service_addresses, restricted_namespaces
+from rayfleet.render.aws.layout import vpc_range
 from rayfleet.render.karmada.namespaces import fleet_namespaces
 from rayfleet.render.karmada.reach import on_member, reaches
 from rayfleet.render.kueue.queues import admission_of
@@ -21,6 +22,7 @@ from rayfleet.spec.kueue import KueueSpec
 from rayfleet.spec.monitoring.section import MonitoringSpec
 from rayfleet.spec.operator import ChartSpec
 from rayfleet.spec.ray.section import RaySpec
+from rayfleet.spec.ray.service import RayServiceSpec
 from rayfleet.spec.stack import StackSpec
 from rayfleet.spec.storage import StoreSpec
 from rayfleet.spec.teams.section import teams_on
@@ -88,11 +90,21 @@ class ClusterView:
         needed = self.needs_load_balancer or bool(
             self.spec.ingress and self.spec.ingress.certificate_arn
         )
+        needed = needed or any(one.expose and one.expose.is_on_alb for one in self._services())
         return self._installed(
             self.spec.load_balancer_controller,
             versions.LOAD_BALANCER_CONTROLLER_CHART,
             by_default=needed,
         )
+
+    @property
+    def envoy_gateway(self) -> ChartSpec | None:
+        needed = any(one.steps and not one.steps.gateway_class for one in self._services())
+        chart = self.spec.envoy_gateway or ChartSpec(install=needed)
+        return self._installed(chart, versions.ENVOY_GATEWAY_CHART, by_default=needed)
+
+    def _services(self) -> list[RayServiceSpec]:
+        return list(self.ray.services.values()) if self.ray else []
 
     def _installed(
         self, chart: ChartSpec | None, pinned: versions.PinnedChart, *, by_default: bool
@@ -163,6 +175,7 @@ def _view(stack: StackSpec, name: str, landing: Mapping[FieldPath, WorkloadSpec]
         cluster_shapes(name, cluster),
         stores=stores,
         region=cluster.aws.region if cluster.aws else None,
+        vpc_range=vpc_range(name, cluster.eks) if cluster.eks else None,
         image_mirror=cluster.image_mirror,
         restricted_namespaces=restricted_namespaces(stack, name),
         api_service_addresses=api_service_addresses(name, cluster),

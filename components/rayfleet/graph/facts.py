@@ -92,7 +92,7 @@ def _cluster_facts(stack: StackSpec, view: ClusterView) -> ClusterFacts:
 
 def _images_left_to_kuberay(spec: WorkloadSpec) -> str | None:
     if (isinstance(spec, RayClusterSpec) and spec.upgrade == "recreate") or (
-        isinstance(spec, RayServiceSpec) and spec.upgrade == "sideBySide"
+        isinstance(spec, RayServiceSpec) and spec.upgrade != "recreate"
     ):
         return revision_of([spec.version, spec.python, spec.image, spec.gpu_image])
     return None

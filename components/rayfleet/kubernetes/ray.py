@@ -8,6 +8,7 @@ from rayfleet.errors import RayfleetError
 from rayfleet.kubernetes.charts import register_chart
 from rayfleet.kubernetes.connection import connection_of
 from rayfleet.kubernetes.editions import in_kept_edition, platform_editions
+from rayfleet.kubernetes.group_sizes import GroupSizes
 from rayfleet.kubernetes.objects import KubernetesComponent, Secrets, checked_name, register_object
 from rayfleet.kubernetes.password import Password
 from rayfleet.render.late import CONFIG_SECRETS
@@ -90,8 +91,13 @@ class RayWorkload(KubernetesComponent):
         self.resource = self._register_workload(objects, sources)
 
         last: pulumi.Resource = self.resource
+        if isinstance(spec, RayServiceSpec):
+            options = self._child_options([self.resource])
+            GroupSizes(name, editions[-1].workload, self.resource, options)
         if spec.wait:
             last = self._wait_for(name, objects.workload, self.resource, spec.timeout_seconds)
+        for manifest in objects.ways_in:
+            last = register_object(name, manifest, self._child_options([self.resource, last]))
         if objects.active_service:
             # The engine deletes the previous cluster last, and not at all after a failure.
             last = register_object(name, objects.active_service, self._child_options([last]))

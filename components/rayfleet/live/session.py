@@ -49,6 +49,11 @@ class Session(ApiServer):
         path = f"{_path(target)}?{urlencode({'fieldManager': manager})}"
         return self._write("write", "PATCH", target, path, body, "application/apply-patch+yaml")
 
+    def patch(self, body: Data, operations: list[Data]) -> Data:
+        """A JSON Patch."""
+        target, kind = Target.of(body), "application/json-patch+json"
+        return self._write("patch", "PATCH", target, _path(target), operations, kind)
+
     def delete(self, body: Data, *, unless_changed: bool = False) -> None:
         """With all that it owns. Another object of the same name is left alone."""
         target = Target.of(body)
@@ -97,7 +102,7 @@ class Session(ApiServer):
         method: str,
         target: Target,
         path: str,
-        body: Data,
+        body: Data | list[Data],
         content_type: str = "application/json",
     ) -> Data:
         action = f"{verb} {plural(target.kind)}"

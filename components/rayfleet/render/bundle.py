@@ -71,10 +71,12 @@ class WorkloadObjects:
     workload: Manifest
     active_service: Manifest | None = None
     """A side-by-side cluster's Service, which is switched once the new cluster is ready."""
+    ways_in: Sequence[Manifest] = ()
+    """A service's gateway, disruption budget and Ingress or route, in order, once it serves."""
 
     @property
     def companions(self) -> list[Manifest]:
-        return [*self.prerequisites, *filter(None, [self.active_service])]
+        return [*self.prerequisites, *filter(None, [self.active_service]), *self.ways_in]
 
     def __iter__(self) -> Iterator[Manifest]:
         return iter((*self.companions, self.workload))

@@ -27,6 +27,8 @@ class Platform:
     stores: Mapping[str, StoreSpec] = field(default_factory=dict)
     region: str | None = None
     """The AWS region, on AWS."""
+    vpc_range: str | None = field(default=None, kw_only=True)
+    """Where a load balancer's connections come from, on a cluster that rayfleet creates."""
     team_namespaces: tuple[str, ...] = ()
     """Teams' namespaces, in which every pod with a GPU must be preemptable."""
     metrics_view: MetricsView | None = None

@@ -121,7 +121,10 @@ class ClusterSpec(Spec):
     """The EFA device plugin. Left out, only a cluster under `eks` gets it, for its EFA pools."""
     load_balancer_controller: ChartSpec | None = None
     """The AWS Load Balancer Controller. Left out, only a cluster under `eks` gets it, for an
-    ingress or for Karmada."""
+    ingress, an exposed service or Karmada."""
+    envoy_gateway: ChartSpec | None = None
+    """Envoy Gateway, with the Gateway API's CRDs. Left out, a cluster gets it for a service with
+    `upgrade: incremental` and no class of its own."""
     ingress: IngressSpec | None = None
     """Ray's dashboards and Grafana behind an internal ingress and a login."""
     image_mirror: ImageMirrorSpec | None = None

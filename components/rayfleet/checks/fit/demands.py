@@ -97,8 +97,10 @@ def entrypoint_demand(job: Field) -> Demand | None:
 def serve_demands(at: Field) -> Iterator[Demand]:
     config = embedded_yaml(at).root
     for application in config["applications"]:
-        demands = [_deployment(deployment) for deployment in application["deployments"]]
-        demands += filter(None, map(_model, models_in(application)))
+        models = [model for model in models_in(application) if model.is_vllm_on_gpus]
+        taken = {model.override.path for model in models}
+        listed = (one for one in application["deployments"] if one.path not in taken)
+        demands = [*map(_deployment, listed), *map(_model, models)]
         for demand in demands:
             # target_capacity scales every count down, but not below 1.
             scaled = config["target_capacity"].raw not in (None, 100)
@@ -141,12 +143,10 @@ def serve_replicas(deployment: Field) -> tuple[int, int]:
     return least, max(count_or(scaling["max_replicas"], 1), least)
 
 
-def _model(model: ServedModel) -> Demand | None:
-    if not model.is_vllm_on_gpus:
-        return None
-    least, most = serve_replicas(model.deployment)
+def _model(model: ServedModel) -> Demand:
+    least, most = serve_replicas(model.scaling)
     # No code decides the count of a model that gives none.
-    least = max(least, int(not model.deployment["autoscaling_config"]))
+    least = max(least, int(not model.scaling["autoscaling_config"]))
     group = model.engines_per_replica
     return Demand(
         f"{model.engine.name} ({model.engine.product()})",

@@ -22,6 +22,7 @@ from rayfleet.render.nodes import node_shapes
 from rayfleet.render.platform import Platform
 from rayfleet.render.ray.operator import kuberay_release
 from rayfleet.render.ray.workloads import render_ray_workload
+from rayfleet.render.serve.gateway import envoy_gateway_release, gateway_class
 from rayfleet.render.storage.volumes import render_volumes
 from rayfleet.render.teams.team import render_team
 from rayfleet.render.volcano.job import render_volcano_job
@@ -92,6 +93,11 @@ def load_balancer_controller(
 ) -> RenderedComponent:
     release = load_balancer_release(spec, cluster, vpc_id, origin)
     return RenderedComponent(Rendered(charts=(release,)))
+
+
+def envoy_gateway(name: str, spec: ChartSpec, *, origin: FieldPath) -> RenderedComponent:
+    release = envoy_gateway_release(spec, origin)
+    return RenderedComponent(Rendered((gateway_class(origin),), charts=(release,)))
 
 
 def store_volumes(

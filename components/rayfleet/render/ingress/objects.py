@@ -1,11 +1,11 @@
 """All the objects of an ingress."""
 
-import json
 from dataclasses import dataclass
 
 from rayfleet.conventions.labels import NAMESPACE_NAME_LABEL
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import Data, Manifest
+from rayfleet.render.ingress.alb import alb_annotations
 from rayfleet.render.ingress.backends import Backend, DashboardTargets, backends_of
 from rayfleet.render.ingress.login_proxy import (
     CONFIG_SECRET,
@@ -85,13 +85,13 @@ def _proxy_policy(spec: IngressSpec, dashboard: str, backend: Backend) -> Data:
 def _ingress(spec: IngressSpec) -> Data:
     names = sorted(spec.dashboards)
     hosts = [spec.host(name) for name in names]
+    of_alb = alb_annotations(spec.certificate_arn, spec.reachable_from, HEALTH_PATH)
     return kubernetes_object(
         _NETWORKING,
         "Ingress",
         INGRESS_NAME,
         spec.namespace,
-        annotations=(_load_balancer_settings(spec) if spec.certificate_arn else {})
-        | spec.annotations,
+        annotations=(of_alb if spec.certificate_arn else {}) | spec.annotations,
         spec=present(
             ingressClassName=spec.class_name or "alb",
             tls=spec.tls_secret and [{"hosts": hosts, "secretName": spec.tls_secret}],
@@ -104,17 +104,3 @@ def _rule(spec: IngressSpec, dashboard: str) -> Data:
     backend = {"service": {"name": proxy_name(dashboard), "port": {"name": "http"}}}
     path = {"path": "/", "pathType": "Prefix", "backend": backend}
     return {"host": spec.host(dashboard), "http": {"paths": [path]}}
-
-
-def _load_balancer_settings(spec: IngressSpec) -> Data:
-    settings = {
-        "scheme": "internal",
-        "target-type": "ip",
-        "listen-ports": json.dumps([{"HTTPS": 443}]),
-        "certificate-arn": spec.certificate_arn,
-        "ssl-policy": "ELBSecurityPolicy-TLS13-1-2-2021-06",
-        "healthcheck-path": HEALTH_PATH,
-        "inbound-cidrs": ",".join(sorted(set(spec.reachable_from))),
-        "load-balancer-attributes": "routing.http.drop_invalid_header_fields.enabled=true",
-    }
-    return {f"alb.ingress.kubernetes.io/{key}": value for key, value in settings.items() if value}

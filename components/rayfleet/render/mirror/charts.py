@@ -56,6 +56,7 @@ DEFAULT_SOURCES: dict[str, dict[str, str]] = {
     versions.KARPENTER_CHART.name: {
         "controller.image.repository": "public.ecr.aws/karpenter/controller"
     },
+    versions.ENVOY_GATEWAY_CHART.name: {"global.imageRegistry": "docker.io"},
     versions.DCGM_EXPORTER_CHART.name: {"image.repository": "nvcr.io/nvidia/k8s/dcgm-exporter"},
     versions.KARMADA_CHART.name: {
         f"{part}.image.registry": registry

@@ -5,8 +5,10 @@ import shlex
 from rayfleet.render.ray.ports import HEAD_PORTS, port_numbers
 from rayfleet.render.ray.side_by_side import head_service_name, is_side_by_side_cluster
 from rayfleet.render.ray.workloads import ray_kind
+from rayfleet.render.serve.gateway import serve_service_name
 from rayfleet.spec.ray.cluster import RayWorkloadSpec
 from rayfleet.spec.ray.job import RayJobSpec
+from rayfleet.spec.ray.service import RayServiceSpec
 
 _CLUSTER_NAME_FIELDS = {
     "Service": r"{.spec.selector.ray\.io/cluster}",
@@ -30,10 +32,13 @@ def access_details(name: str, spec: RayWorkloadSpec, context: str | None) -> dic
         "client_address": f"ray://{head}.{spec.namespace}.svc:{client}",
         "port_forward_command": f"{kubectl} port-forward service/{head} {dashboard} {client}",
     }
-    if kind == "RayService":
-        details["serve_address"] = (
-            f"http://{name}-serve-svc.{spec.namespace}.svc:{port_numbers(spec)['serve']}"
-        )
+    if isinstance(spec, RayServiceSpec):
+        service, port = serve_service_name(name, spec), port_numbers(spec)["serve"]
+        details["serve_address"] = f"http://{service}.{spec.namespace}.svc:{port}"
+        if spec.expose:
+            details["url"] = f"https://{spec.expose.host}"
+        if spec.expose and not spec.expose.gateway:
+            details["address_command"] = f"{kubectl} get ingress {name}-rayservice"
     if spec.auth == "token":
         owner = ("Service", head) if is_side_by_side_cluster(spec) else (kind, name)
         details["token_command"] = _token_command(kubectl, *owner, spec.token_secret)

@@ -11,6 +11,8 @@ from rayfleet.render.objects import kubernetes_object, present
 from rayfleet.render.patch import patched_object
 from rayfleet.render.pods import WorkloadPods
 from rayfleet.render.ray.ports import METRICS_PORTS, port_numbers
+from rayfleet.render.serve.expose import outside_peers
+from rayfleet.render.serve.gateway import proxy_labels, proxy_port
 from rayfleet.spec.ray.cluster import RayWorkloadSpec
 from rayfleet.spec.ray.network import EgressSpec, PeerSpec
 from rayfleet.spec.ray.service import RayServiceSpec
@@ -42,7 +44,32 @@ def network_policy(spec: RayWorkloadSpec, pods: WorkloadPods) -> list[Manifest]:
         ),
     )
     origin = (*pods.origin, "network")
-    return [Manifest(patched_object(body, network.patch, origin), origin)]
+    bodies = [patched_object(body, network.patch, origin)]
+    if isinstance(spec, RayServiceSpec) and spec.steps:
+        bodies.append(_gateway_policy(spec, pods))
+    return [Manifest(one, origin) for one in bodies]
+
+
+def _gateway_policy(spec: RayServiceSpec, pods: WorkloadPods) -> Data:
+    """The gateway's proxies reach Serve, so they admit only those who may reach it too."""
+    clients = (client for _, client in sorted(spec.network.clients.items()))
+    callers = [
+        PeerSpec(pod_labels=pods.selector),
+        *(client for client in clients if "serve" in (client.ports or ["serve"])),
+        *outside_peers(spec, pods.platform),
+    ]
+    rule = {"from": [*map(network_peer, callers)], "ports": tcp_ports([proxy_port(spec)])}
+    return kubernetes_object(
+        "networking.k8s.io/v1",
+        "NetworkPolicy",
+        f"{pods.qualified_name}-gateway",
+        spec.namespace,
+        spec={
+            "podSelector": {"matchLabels": proxy_labels(pods.name)},
+            "policyTypes": ["Ingress"],
+            "ingress": [rule],
+        },
+    )
 
 
 def _ingress(spec: RayWorkloadSpec, pods: WorkloadPods) -> list[Data]:
@@ -56,6 +83,9 @@ def _ingress(spec: RayWorkloadSpec, pods: WorkloadPods) -> list[Data]:
         (pods.platform.prometheus, METRICS_PORTS),
     ]
     admitted += ((c, c.ports or usual_ports) for _, c in sorted(spec.network.clients.items()))
+    if isinstance(spec, RayServiceSpec):
+        gateway = [PeerSpec(pod_labels=proxy_labels(pods.name))] if spec.steps else []
+        admitted += ((peer, ("serve",)) for peer in gateway or outside_peers(spec, pods.platform))
     return [
         {"from": [network_peer(peer)], "ports": tcp_ports(ports[name] for name in names)}
         for peer, names in admitted

@@ -10,7 +10,7 @@ from rayfleet.render.bundle import Data
 from rayfleet.render.objects import REVISION_ANNOTATION, revision_of
 from rayfleet.render.patch import merged
 
-_SIZE_FIELDS = ("replicas", "minReplicas", "maxReplicas")
+SIZE_FIELDS = ("replicas", "minReplicas", "maxReplicas")
 
 
 def marked_cluster(cluster: Any) -> Any:
@@ -21,15 +21,18 @@ def marked_cluster(cluster: Any) -> Any:
 def cluster_revision(cluster: Any) -> str:
     if not _well_formed(cluster):
         return revision_of(cluster)
-    groups = [_without(g, *_SIZE_FIELDS, "suspend") for g in cluster.get("workerGroupSpecs", [])]
+    groups = [_without(g, *SIZE_FIELDS, "suspend") for g in cluster.get("workerGroupSpecs", [])]
     return revision_of(_without(cluster, "suspend") | {"workerGroupSpecs": groups})
 
 
-def marked_service_cluster(cluster: Any, gang_labels: Data) -> Any:
-    """Annotates a RayService's cluster. Sizes and the queue are hashed: they need a new one."""
-    return (
-        _marked(cluster, revision_of([cluster, gang_labels])) if _well_formed(cluster) else cluster
-    )
+def marked_service_cluster(cluster: Any, gang_labels: Data, *, with_sizes: bool) -> Any:
+    """Annotates a RayService's cluster. The queue is hashed, since it needs a new one. So do the
+    sizes, unless `kubernetes/group_sizes.py` applies them."""
+    if not _well_formed(cluster):
+        return cluster
+    groups = [_without(group, *SIZE_FIELDS) for group in cluster.get("workerGroupSpecs", [])]
+    hashed = cluster if with_sizes else cluster | {"workerGroupSpecs": groups}
+    return _marked(cluster, revision_of([hashed, gang_labels]))
 
 
 def _well_formed(cluster: Any) -> bool:

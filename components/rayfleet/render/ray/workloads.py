@@ -37,6 +37,9 @@ from rayfleet.render.ray.side_by_side import (
     is_side_by_side_cluster,
     named_by_revision,
 )
+from rayfleet.render.serve.expose import exposing_objects
+from rayfleet.render.serve.gateway import gateway_objects, upgrade_strategy
+from rayfleet.render.serve.llm import with_llm
 from rayfleet.render.written import as_written
 from rayfleet.render.yaml_text import to_yaml
 from rayfleet.spec.problems import Problem, SpecError
@@ -67,11 +70,15 @@ def render_ray_workload(
     if server or is_side_by_side_cluster(spec):
         _require_room_for_a_suffix(name, origin)
     spec = with_own_server_address(name, spec)
+    if isinstance(spec, RayServiceSpec):
+        spec = with_llm(spec, platform, origin)
     pods = WorkloadPods(ray_kind(spec), name, spec, platform, origin)
+    ways_in: list[Manifest] = []
     if isinstance(spec, RayJobSpec):
         workload = _job(spec, pods)
     elif isinstance(spec, RayServiceSpec):
         workload = _service(spec, pods)
+        ways_in = [*gateway_objects(spec, pods), *exposing_objects(spec, pods)]
     else:
         workload = _cluster(spec, pods)
     prerequisites = [
@@ -80,7 +87,7 @@ def render_ray_workload(
         *(render_gcs_server(server, pods) if server else ()),
     ]
     service = active_service(workload, spec, pods) if is_side_by_side_cluster(spec) else None
-    return WorkloadObjects(prerequisites, workload, service)
+    return WorkloadObjects(prerequisites, workload, service, ways_in)
 
 
 def ray_kind(spec: RayWorkloadSpec) -> str:
@@ -121,19 +128,22 @@ def _name_revision(spec: RayWorkloadSpec, pods: WorkloadPods) -> str:
 
 
 def _service(spec: RayServiceSpec, pods: WorkloadPods) -> Manifest:
-    # Under None, KubeRay leaves the running cluster alone, and Pulumi replaces the service.
     recreates = spec.upgrade == "recreate"
     body = _ray_object(
         spec,
         pods,
         {
-            "upgradeStrategy": {"type": "None" if recreates else "NewCluster"},
+            "upgradeStrategy": upgrade_strategy(spec),
             "serveConfigV2": serve_config(spec),
             "rayClusterConfig": ray_cluster_spec(spec, pods),
         },
     )
     if isinstance(service := body.get("spec"), dict) and "rayClusterConfig" in service:
-        cluster = marked_service_cluster(service["rayClusterConfig"], _gang_labels(pods))
+        # Edition 0 was released with the sizes in its hash, and no deploy reaches a placed copy.
+        is_resized = pods.defaults > 0 and not spec.placement
+        cluster = marked_service_cluster(
+            service["rayClusterConfig"], _gang_labels(pods), with_sizes=not is_resized
+        )
         body["spec"] = service | {"rayClusterConfig": cluster}
     return Manifest(body, pods.origin, (_SERVICE_REVISION_FIELD,) if recreates else ())
 

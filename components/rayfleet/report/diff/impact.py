@@ -40,6 +40,7 @@ class Effect(Enum):
     REMOVES_PODS = "removes pods", Level.DISRUPTIVE
     INTERRUPTS = "interrupts service", Level.DISRUPTIVE
     CUTS_ACCESS = "cuts access", Level.DISRUPTIVE
+    GOES_PUBLIC = "opens it to the internet", Level.DISRUPTIVE
     DOUBLES_GPUS = "needs twice the GPUs while it upgrades", Level.CAUTION
     NEEDS_ROOM = "needs extra room while it upgrades", Level.CAUTION
     UPGRADES_CLUSTER = "upgrades the control plane", Level.CAUTION

@@ -161,6 +161,13 @@ def _workload_problems(
     if workload["namespace"] != namespace:
         message = f"Team {tenancy.team} has only the namespace {namespace}."
         yield Problem(("namespace",), message, "Remove it.")
+    needs_routes = {
+        "expose": "expose" in workload,
+        "upgrade": workload.get("upgrade") == "incremental",
+    }
+    for key in filter(needs_routes.get, needs_routes):
+        message = "A team may not create the Ingresses, routes and Services that this needs."
+        yield Problem((key,), message, "Have the platform's stack hold this service.")
     if "placement" in workload:
         yield Problem(
             ("placement",),

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.model.accessors import known, known_texts, mapping
+from rayfleet.checks.model.accessors import items, known, known_texts, mapping, name_of
 from rayfleet.checks.model.llm.engine import Engine
+from rayfleet.spec.ray.llm import deployment_name
 
 LLM_MODULE = "ray.serve.llm"
 CONFIG_KEYS = (
@@ -46,6 +47,19 @@ class ServedModel:
     @property
     def deployment(self) -> Field:
         return self.config["deployment_config"]
+
+    @cached_property
+    def override(self) -> Field:
+        """Its entry under the application's `deployments`."""
+        listed = items(self.application["deployments"])
+        named = (one for one in listed if name_of(one) == deployment_name(self.id))
+        return next(named, Field(None))
+
+    @property
+    def scaling(self) -> Field:
+        """The one of the two that gives its number of replicas."""
+        is_overridden = self.override["num_replicas"] or self.override["autoscaling_config"]
+        return self.override if is_overridden else self.deployment
 
     @property
     def layout(self) -> Field:

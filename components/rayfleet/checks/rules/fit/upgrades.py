@@ -21,6 +21,7 @@ from rayfleet.checks.rule import Fault, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.objects import MANAGED_BY
 from rayfleet.render.ray.side_by_side import SIDE_BY_SIDE, UPGRADE_ANNOTATION
+from rayfleet.render.serve.gateway import INCREMENTAL
 
 _KINDS = (kinds.RAY_SERVICE, kinds.RAY_CLUSTER, DEPLOYMENT)
 _RECREATE = "set upgrade: recreate"
@@ -33,13 +34,17 @@ def upgrade_faults(subject: Subject, scope: Scope) -> Iterator[TaggedFault]:
     metadata = subject.body["metadata"]
     if subject.kind == kinds.RAY_SERVICE:
         at = spec["upgradeStrategy"]
-        if at["type"].text() not in (None, "NewCluster"):
+        if at["type"].text() not in (None, "NewCluster", INCREMENTAL):
             return
         during = [2 * count for count in running]
         step = "An upgrade starts a second RayCluster beside the first"
         otherwise = "set upgradeStrategy.type to NewClusterWithIncrementalUpgrade or None"
         if all(metadata["labels"][key].raw == value for key, value in MANAGED_BY.items()):
             otherwise = _RECREATE
+        if at["type"].text() == INCREMENTAL:
+            during = [pods.start + pods.least for pods in workload.sets]
+            step = "An incremental upgrade starts a second RayCluster at its groups' minimum"
+            otherwise = "lower that minimum, and let Serve's min_replicas hold the workers"
     elif (at := metadata["annotations"][UPGRADE_ANNOTATION]).raw == SIDE_BY_SIDE:
         during = [2 * count for count in running]
         step, otherwise = "An upgrade starts a second RayCluster beside the first", _RECREATE

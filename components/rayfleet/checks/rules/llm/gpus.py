@@ -127,7 +127,7 @@ def gpu_memory_exceeded(subject: Subject, scope: Scope) -> Iterator[Fault]:
         yield from _model_on(engine, gpu)
     sharing = [m for m in served_models(subject) if m.is_vllm_on_gpus and m.gpu_share < 1]
     shares = [(model.engine, model.gpu_share) for model in sharing]
-    if sum(serve_replicas(model.deployment)[1] for model in sharing) < 2:
+    if sum(serve_replicas(model.scaling)[1] for model in sharing) < 2:
         shares = []
     for server in vllm_containers(subject):
         if (server.gpu_resource or "").endswith(".shared"):

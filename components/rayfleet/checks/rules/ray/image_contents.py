@@ -12,18 +12,20 @@ from rayfleet.checks.scope import Scope, Subject
 from rayfleet.conventions.images import ImageRef
 from rayfleet.conventions.version_numbers import dotted
 from rayfleet.render.pod_defaults.probes import HTTP_PROBES_SINCE
+from rayfleet.spec.ray.llm import CUDA_13_SINCE, llm_build
 
 # From Ray's ray-images.json. 13.3 is there too, and so far only in nightly builds.
 _CUDA_BUILDS = (118, 121, 123, 124, 125, 126, 128, 129, 130)
 _BUILDS_KNOWN = ((2, 52, 0), (2, 59, 0))
 _PYTHON_SINCE = {"3.13": (2, 54, 0), "3.14": (2, 55, 0)}
 _CUDA_TAG = re.compile(r"-cu([0-9]{3,4})(?:-|$)")
+_LLM_BUILD = re.compile(r"py3[0-9]{2}-cu[0-9]{3}")
 _WITHOUT_WGET = re.compile(r"nvidia/cuda:|/library/(debian|ubuntu):|:.*\bslim\b")
 
 
 @rule("ray/image-not-published", *kinds.RAY_KINDS)
 def image_not_published(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """A tag of `rayproject/ray` names a CUDA and a Python that Ray builds for that release.
+    """A tag of `rayproject/ray` or `ray-llm` names a CUDA and a Python that the release has.
 
     Otherwise the pull fails, and the deploy waits until it times out.
     """
@@ -33,6 +35,11 @@ def image_not_published(subject: Subject, scope: Scope) -> Iterator[Fault]:
         name, tag, digest = ImageRef.parse(known(at))
         if digest or tag in seen or not (image and image.version):
             continue
+        build = _LLM_BUILD.search(tag) if name.endswith("rayproject/ray-llm") else None
+        if build and image.version >= CUDA_13_SINCE and build[0] < llm_build(image.version):
+            seen.add(tag)
+            message = f"Ray {dotted(image.version)} has no known ray-llm image for {build[0]}."
+            yield warning(at, message, f"Use {llm_build(image.version)}.")
         if not name.endswith("rayproject/ray") or image.version < _BUILDS_KNOWN[0]:
             continue
         seen.add(tag)

@@ -7,10 +7,10 @@ from rayfleet.checks.model.go_flags import is_positive_duration
 from rayfleet.checks.model.ray.cluster import cluster_of
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.render.serve.gateway import INCREMENTAL
 from rayfleet.spec.problems import choices, shown
 
-_INCREMENTAL = "NewClusterWithIncrementalUpgrade"
-_UPGRADES = ("NewCluster", _INCREMENTAL, "None")
+_UPGRADES = ("NewCluster", INCREMENTAL, "None")
 _TIMEOUT = "ray.io/initializing-timeout"
 
 
@@ -49,16 +49,16 @@ def invalid_incremental_upgrade(subject: Subject, scope: Scope) -> Iterator[Faul
     """
     strategy = subject.body["spec"]["upgradeStrategy"]
     options = strategy["clusterUpgradeOptions"]
-    if strategy["type"].text() != _INCREMENTAL:
+    if strategy["type"].text() != INCREMENTAL:
         if options:
             yield warning(
-                options, f"clusterUpgradeOptions apply only to {_INCREMENTAL}.", "Set that type."
+                options, f"clusterUpgradeOptions apply only to {INCREMENTAL}.", "Set that type."
             )
         return
     if not cluster_of(subject).autoscaling:
         yield error(
             strategy["type"],
-            f"{_INCREMENTAL} needs Ray's autoscaler.",
+            f"{INCREMENTAL} needs Ray's autoscaler.",
             "Set enableInTreeAutoscaling: true.",
         )
     if not options["gatewayClassName"].raw:

@@ -10,7 +10,16 @@ from rayfleet.render.aws import types
 from rayfleet.report.diff.access.cuts import AccessCuts
 from rayfleet.report.diff.changes import Change
 from rayfleet.report.diff.impact import Effect, Impact, Level, impact
-from rayfleet.report.diff.impacts import charts, fleet, kueue, nodes, objects, storage, workloads
+from rayfleet.report.diff.impacts import (
+    charts,
+    fleet,
+    kueue,
+    nodes,
+    objects,
+    serve_access,
+    storage,
+    workloads,
+)
 from rayfleet.report.diff.impacts.context import STORES, WORKLOADS, DiffContext
 from rayfleet.report.diff.impacts.defaults import default_impacts
 from rayfleet.report.diff.impacts.harmless import is_harmless_edit, is_inert, is_known_kind
@@ -35,6 +44,8 @@ _ASSESSORS: dict[str, Assessor] = {
     **dict.fromkeys(WORKLOADS, workloads.assess_workload),
     kinds.QUEUE: objects.assess_queue,
     **dict.fromkeys(kueue.KINDS, kueue.assess_queue),
+    serve_access.INGRESS: serve_access.assess_ingress,
+    serve_access.BUDGET: serve_access.assess_budget,
     "Service": objects.assess_service,
     **dict.fromkeys(("Secret", "ConfigMap"), objects.assess_configuration),
     **dict.fromkeys(objects.CONTROLLERS, objects.assess_controller),

@@ -78,7 +78,10 @@ _EDITS: Mapping[str, Mapping[str, Test]] = {
         "spec.suspend": turns_off,
         **{f"spec.workerGroupSpecs.{size}": always for size in _SIZES},
     },
-    kinds.RAY_SERVICE: {"spec.serveConfigV2": always},
+    kinds.RAY_SERVICE: {
+        "spec.serveConfigV2": always,
+        **{f"spec.rayClusterConfig.workerGroupSpecs.{size}": always for size in _SIZES},
+    },
     kinds.RAY_CRON_JOB: {f"spec.{key}": always for key in ("jobTemplate", "schedule", "timeZone")},
     kinds.QUEUE: {
         "spec.capability": loosens,
@@ -165,6 +168,7 @@ _ACTING_KINDS = {
     kinds.DEPLOYMENT,
     *("ResourceQuota", "LimitRange", "policy/PodDisruptionBudget", "storage.k8s.io/StorageClass"),
     "admissionregistration.k8s.io/ValidatingAdmissionPolicyBinding",
+    "gateway.envoyproxy.io/BackendTrafficPolicy",
     "config.karmada.io/ResourceInterpreterCustomization",
     *(
         f"policy.karmada.io/{kind}Policy"

@@ -5,6 +5,7 @@ from typing import Any
 
 import yaml
 
+from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.fit.requests import pod_requests
 from rayfleet.checks.model.amounts import ONE, total
@@ -31,6 +32,7 @@ _RESTARTLESS_SERVE_KEYS = {
     "health_check_period_s",
     "health_check_timeout_s",
 }
+_ON_EDITION_0 = "Only on edition 0 of the pod defaults does that start a second cluster."
 _LOST_WORK = "Its running jobs, actors and objects are lost."
 
 
@@ -79,6 +81,8 @@ def assess_ray_service(change: Change, context: DiffContext) -> Iterator[Impact]
     elif hashed_fields(old, new):
         yield _second_cluster(new, f"The old one serves until the new one is ready. {why}")
         return
+    if not hashed_fields(old, new):
+        yield from _resized(old, new)
     if change.at("spec.serveConfigV2"):
         yield _serve_edit(old, new)
 
@@ -138,11 +142,12 @@ def _resized(old: DiffItem, new: DiffItem) -> Iterator[Impact]:
             busy = "Workers above that end, busy or not. The others and the head stay."
             yield impact(Effect.REMOVES_PODS, str(new), new.cluster, step, busy)
         else:
-            yield impact(Effect.NO_EFFECT, str(new), new.cluster, step)
+            once = _ON_EDITION_0 * (new.kind == kinds.RAY_SERVICE)
+            yield impact(Effect.NO_EFFECT, str(new), new.cluster, step, once)
 
 
 def _sizes(item: DiffItem) -> dict[str, tuple[int, int]]:
-    scales = bool(item.body["spec"]["enableInTreeAutoscaling"].flag())
+    scales = bool(ray_cluster_spec(item.subject)["enableInTreeAutoscaling"].flag())
     groups = (group for group in ray_groups(item.subject) if group.role == "worker")
     return {group.name: _size(group.owner, scales) for group in groups}
 

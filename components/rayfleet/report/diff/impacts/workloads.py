@@ -7,6 +7,7 @@ from rayfleet.report.diff.changes import Change
 from rayfleet.report.diff.impact import Effect, Impact, Level, impact
 from rayfleet.report.diff.impacts.context import DiffContext, cause
 from rayfleet.report.diff.impacts.ray import assess_ray_cluster, assess_ray_service
+from rayfleet.report.diff.impacts.serve_access import ways_in
 from rayfleet.report.diff.items import DiffItem, ItemType
 
 _JOBS = (kinds.RAY_JOB, kinds.VOLCANO_JOB)
@@ -15,6 +16,8 @@ _JOBS = (kinds.RAY_JOB, kinds.VOLCANO_JOB)
 def assess_workload(change: Change, context: DiffContext) -> Iterator[Impact]:
     item = change.item
     subject, cluster = str(item), item.cluster
+    if change.new and item.kind == kinds.RAY_SERVICE:
+        yield from ways_in(change)
     if change.old is None:
         starts = "The job starts as soon as it is deployed." * (item.kind in _JOBS)
         sent = "Karmada may send it to this member." * (item.type is ItemType.COPY)

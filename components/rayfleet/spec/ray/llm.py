@@ -1,0 +1,129 @@
+"""Language models behind an OpenAI-compatible API, on Ray Serve LLM and vLLM."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from pydantic import Field, ValidationInfo
+
+from rayfleet.conventions.version_numbers import parse_version
+from rayfleet.spec.base import Spec
+from rayfleet.spec.freeform import Freeform
+from rayfleet.spec.problems import Problem
+from rayfleet.spec.ray.groups import size_problems
+from rayfleet.spec.references import PoolName, StoreName
+from rayfleet.spec.secret import SecretRef
+from rayfleet.spec.values import Count, Positive, matching, name_of_at_most
+
+LLM_APPLICATION = "llm"
+OLDEST_LLM_RAY = (2, 52, 0)
+CUDA_13_SINCE = (2, 56, 0)
+
+RoutePrefix = Annotated[
+    str, matching(r"/|(/[^/{}\s]+)+", "route prefix", "Start it with '/' and end it without.")
+]
+_ModelId = Annotated[str, matching(r"[\w./-]+", "model id", "Use letters, digits and . / -.")]
+_Ranks = Annotated[int, Field(ge=1, le=128)]
+_OWN_KEYS = {
+    "tensor_parallel_size": "tensorParallel",
+    "pipeline_parallel_size": "pipelineParallel",
+    "max_model_len": "maxModelLen",
+    "model": "source",
+    "served_model_name": "id",
+}
+
+
+class ModelSpec(Spec):
+    source: Annotated[str, matching(r"\S+", "model", "Write it like Qwen/Qwen2.5-7B-Instruct.")]
+    """Its id on Hugging Face, a folder in a store, or an `s3://` address."""
+    id: _ModelId | None = None
+    """The `model` that requests name. Left out, its key."""
+    pool: PoolName | None = None
+    """The node pool of its own workers, which rayfleet sizes. Left out: the service's `workers` if
+    any have GPUs, else the cluster's only GPU pool."""
+    tensor_parallel: _Ranks = 1
+    """The GPUs across which each layer is split."""
+    pipeline_parallel: _Ranks = 1
+    """The stages that its layers are divided into, each on `tensorParallel` GPUs."""
+    gpu_share: Annotated[float, Field(ge=0.05, le=0.5)] | None = None
+    """The part of one GPU, and of its memory, that each replica takes. Left out, whole GPUs."""
+    replicas: Positive | None = None
+    """A fixed number of replicas. With none of `replicas`, `min` and `max`, there is one."""
+    min: Count | None = None
+    """The fewest replicas. Left out beside `max`, 1. At 0, a request waits for a cold start."""
+    max: Positive | None = None
+    """The most replicas."""
+    target_requests: Positive = 32
+    """The requests in flight on each replica that the autoscaler aims at."""
+    max_model_len: Positive | None = None
+    """The most tokens of one request with its answer. Left out, the model's own."""
+    engine: Freeform = Field(default_factory=dict)
+    """Further arguments of vLLM's engine, in its spelling, such as `quantization`."""
+    options: Freeform = Field(default_factory=dict)
+    """Merged over its LLMConfig, such as `lora_config`."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        least = self.replicas or (1 if self.min is None else self.min)
+        return least, self.max or least
+
+    @property
+    def ranks(self) -> int:
+        return self.tensor_parallel * self.pipeline_parallel
+
+    def problems(self) -> Iterator[Problem]:
+        yield from size_problems(self.replicas, self.min, self.max)
+        if self.min is not None and self.max is None and self.replicas is None:
+            yield Problem(("max",), "min needs a max.", "Add max, or use replicas.")
+        if self.gpu_share and self.ranks > 1:
+            message = f"The model runs on {self.ranks} GPUs, and its ranks cannot share one."
+            yield Problem(("gpuShare",), message, "Remove it, or the parallelism.")
+        for key in sorted(self.engine.keys() & _OWN_KEYS.keys()):
+            yield Problem(("engine", key), f"rayfleet sets {key}.", f"Use {_OWN_KEYS[key]}.")
+
+
+class LlmSpec(Spec):
+    models: dict[Annotated[str, name_of_at_most(40)], ModelSpec] = Field(min_length=1)
+    """Models by name."""
+    token: SecretRef | None = None
+    """A Hugging Face token, for gated and private models."""
+    cache: StoreName | None = None
+    """The store that keeps downloaded models, which is attached for you. Left out, each new pod
+    downloads its model to the node's disk."""
+    route_prefix: RoutePrefix = "/"
+    """The path under which `/v1` answers."""
+    options: Freeform = Field(default_factory=dict)
+    """Further arguments of `build_openai_app`, such as `ingress_deployment_config`."""
+
+    def problems(self) -> Iterator[Problem]:
+        owners: dict[str, str] = {}
+        for name, model in self.models.items():
+            if (owner := owners.setdefault(deployment_name(model.id or name), name)) != name:
+                message = f"Serve cannot tell its id from that of model '{owner}'."
+                yield Problem(("models", name, "id"), message, "Give it another.")
+
+
+def deployment_name(model_id: str) -> str:
+    """As Ray Serve LLM names a model's deployment."""
+    return "LLMServer:" + model_id.replace("/", "--").replace(".", "_")
+
+
+def llm_build(version: tuple[int, ...]) -> str:
+    """The one build of `rayproject/ray-llm` that each release has."""
+    return "py312-cu130" if version >= CUDA_13_SINCE else "py311-cu128"
+
+
+def with_llm_defaults(service: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+    """Fills in the image and attaches the cache, for all that reads a workload's spec."""
+    llm, version, stores = service.get("llm"), service.get("version"), service.get("stores", [])
+    if not isinstance(llm, dict | LlmSpec):
+        return service
+    cache = llm.get("cache") if isinstance(llm, dict) else llm.cache
+    # A name that is not declared is reported once, under `cache`.
+    is_store = isinstance(cache, str) and (
+        not info.context or cache in info.context.names("storage")
+    )
+    if is_store and isinstance(stores, list) and cache not in stores:
+        service = service | {"stores": [*stores, cache]}
+    if isinstance(version, str) and (release := parse_version(version)):
+        return {"image": f"rayproject/ray-llm:{{version}}-{llm_build(release)}"} | service
+    return service

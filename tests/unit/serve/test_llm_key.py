@@ -1,0 +1,163 @@
+"""A service's `llm`: what it renders, held to Ray's own models and to the checks."""
+
+import pytest
+
+from rayfleet.spec.instance_types import instance_type, types_with
+from tests.support.serving import QWEN, errors, findings, llm, objects, serve_config
+
+SMALL = {"source": "org/small"}
+FULL = {
+    "llm": {
+        "token": {"secret": "hf-token", "key": "hf_token"},
+        "cache": "models",
+        "models": {
+            "qwen": QWEN | {"id": "org/qwen2.5", "min": 1, "max": 2, "targetRequests": 64},
+            "small": SMALL | {"gpuShare": 0.25, "min": 0, "max": 5},
+        },
+    }
+}
+
+
+def groups(service, **options):
+    cluster = objects(service, **options)["RayService"]["spec"]["rayClusterConfig"]
+    workers = {group["groupName"]: group for group in cluster["workerGroupSpecs"]}
+    return {"head": cluster["headGroupSpec"]} | workers
+
+
+def container(group):
+    return group["template"]["spec"]["containers"][0]
+
+
+def size(group):
+    gpus = container(group)["resources"]["limits"]["nvidia.com/gpu"]
+    return int(gpus), group["minReplicas"], group["maxReplicas"]
+
+
+def test_every_pod_has_the_token_and_the_cache_and_the_claim_exists():
+    for group in groups(FULL).values():
+        env = {one.pop("name"): one for one in container(group)["env"]}
+        (volume,) = group["template"]["spec"]["volumes"]
+
+        assert env["HF_TOKEN"]["valueFrom"]["secretKeyRef"]["name"] == "hf-token"
+        assert env["HF_HOME"] == {"value": "/mnt/models/huggingface"}
+        claim = volume["persistentVolumeClaim"]["claimName"]
+        assert f"PersistentVolumeClaim/{claim}" in objects(FULL)
+    assert not {one for one in findings(FULL) if not one.startswith("unchecked")}
+
+
+@pytest.mark.parametrize(
+    ("service", "image"),
+    [
+        ({"version": "2.55.1"}, "rayproject/ray-llm:2.55.1-py311-cu128"),
+        ({"version": "2.56.0"}, "rayproject/ray-llm:2.56.0-py312-cu130"),
+        ({"image": "own.example.com/llm:{version}"}, "own.example.com/llm:2.58.0"),
+    ],
+)
+def test_the_image_follows_the_version(service, image):
+    assert {container(one)["image"] for one in groups(llm(a=QWEN) | service).values()} == {image}
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ({}, (1, 1, 1)),
+        ({"tensorParallel": 2, "min": 0, "max": 3}, (2, 0, 3)),
+        ({"tensorParallel": 2, "pipelineParallel": 2}, (4, 1, 1)),
+        ({"tensorParallel": 2, "pipelineParallel": 3}, (2, 3, 3)),
+        ({"tensorParallel": 8, "max": 2}, (4, 2, 4)),
+        ({"gpuShare": 0.3, "min": 3, "max": 7}, (1, 1, 3)),
+    ],
+)
+def test_workers_hold_the_replicas_exactly(model, expected):
+    service = llm(a=SMALL | model)
+
+    assert size(groups(service)["a"]) == expected
+    assert not {one for one in findings(service) if "/demand-" in one or "llm/" in one}
+
+
+@pytest.mark.parametrize("name", ["g4dn.xlarge", "g5.12xlarge", "g6.48xlarge", "p5.48xlarge"])
+def test_one_gpu_workers_fill_every_gpu_of_a_pool(name):
+    assert name in types_with("nvidia.com/gpu")
+    service = llm(a=SMALL | {"replicas": 4 * instance_type(name).accelerator_count})
+
+    assert findings(service | {"upgrade": "recreate"}, gpu=name) == set()
+
+
+def test_a_model_runs_on_the_services_own_workers_if_they_have_gpus():
+    service = llm(a=QWEN) | {"workers": {"own": {"pool": "gpu", "gpu": 4, "cpu": 8}}}
+
+    assert groups(service).keys() == {"head", "own"}
+    assert "placement_group_config" not in str(serve_config(service))
+
+
+def test_each_of_several_models_is_tied_to_its_own_workers():
+    configs = serve_config(FULL)["applications"][0]["args"]["llm_configs"]
+
+    assert [one["placement_group_config"]["bundles"] for one in configs] == [
+        [{"GPU": 1, "qwen-model": 1}] * 4,
+        [{"GPU": 0.25, "small-model": 0.25}],
+    ]
+    assert groups(FULL)["qwen"]["resources"] == {"qwen-model": "4"}
+
+
+@pytest.mark.parametrize(
+    ("model", "rule"),
+    [
+        (QWEN | {"replicas": 5}, "fit/"),
+        (SMALL | {"tensorParallel": 32, "min": 0, "max": 1}, "fit/demand-exceeds-cluster"),
+        (QWEN | {"tensorParallel": 1}, "llm/gpu-memory-exceeded"),
+        (QWEN | {"tensorParallel": 3}, "llm/parallelism-mismatch"),
+    ],
+)
+def test_a_replica_that_can_never_run_is_an_error(model, rule):
+    assert [one for one in findings(llm(a=model)) if one.startswith(f"error {rule}")]
+
+
+@pytest.mark.parametrize(
+    ("service", "words"),
+    [
+        ({}, "applications: There is nothing to serve"),
+        (llm(a=SMALL | {"pool": "system"}), "models.a.pool: Pool system has no GPUs"),
+        (llm(a=QWEN | {"gpuShare": 0.5}), "cannot share one"),
+        (llm(a=SMALL | {"engine": {"tensor_parallel_size": 2}}), "rayfleet sets"),
+        (llm(a=SMALL | {"id": "x.y"}, b=SMALL | {"id": "x_y"}), "cannot tell its id"),
+        (llm(a=SMALL) | {"workers": {"a": {}}}, "that name is taken"),
+        (llm(a=SMALL) | {"version": "2.49.0"}, "takes another configuration"),
+        (llm(a=SMALL) | {"applications": {"b": {"importPath": "b:app"}}}, "already answers at /"),
+        ({"llm": {"models": {"a": SMALL}, "cache": "bucket"}}, "cache: Store bucket is not a"),
+        ({"llm": {"models": {"a": SMALL}, "cache": "modles"}}, "cache: There is no store"),
+        ({"llm": {"models": {"a": SMALL}, "token": "hf_abc"}}, "A secret is not written here"),
+    ],
+)
+def test_a_contradiction_is_one_error(service, words):
+    (error,) = errors(service)
+
+    assert words in error
+
+
+def test_rays_own_models_take_the_configuration():
+    """`ray.serve.llm` itself imports vLLM. Its models, and Serve's schema, do not."""
+    from ray.llm._internal.common.placement import PlacementGroupConfig
+    from ray.llm._internal.serve.core.configs.llm_config import LLMConfig
+    from ray.serve._private.deploy_utils import get_app_code_version
+    from ray.serve.config import AutoscalingConfig
+    from ray.serve.schema import ServeDeploySchema
+
+    from rayfleet.checks.model.llm.ray_serve import CONFIG_KEYS
+
+    (application,) = ServeDeploySchema.model_validate(serve_config(FULL)).applications
+    qwen, small = map(LLMConfig.model_validate, application.args["llm_configs"])
+    scaling = AutoscalingConfig(**application.deployments[0].autoscaling_config)
+    layout = PlacementGroupConfig(**small.placement_group_config)
+
+    assert set(CONFIG_KEYS) == set(LLMConfig.model_fields)
+    assert (qwen.model_id, qwen.max_request_context_length) == ("org/qwen2.5", 8192)
+    assert (scaling.max_replicas, scaling.target_ongoing_requests) == (2, 64)
+    assert (layout.bundles[0].GPU, small.engine_kwargs["gpu_memory_utilization"]) == (0.25, 0.225)
+
+    def code_version(**model):
+        config = ServeDeploySchema.model_validate(serve_config(llm(a=QWEN | model)))
+        return get_app_code_version(config.applications[0])
+
+    # Serve restarts every replica when this changes.
+    assert code_version(max=2) == code_version(max=3) != code_version(max=2, maxModelLen=4096)
