@@ -18,7 +18,7 @@ from tests.support.ray_examples import (
 )
 from tests.support.real_ray import stores
 from tests.support.real_ray.examples import printed_by, running
-from tests.support.real_ray.images import spark_image, torch_image
+from tests.support.real_ray.images import rllib_image, spark_image, torch_image
 from tests.support.real_ray.package_addresses import ADDRESSES
 from tests.support.sandbox import get_json
 from tests.support.stacks import ROOT
@@ -102,6 +102,17 @@ def test_training_learns_on_two_workers_and_resumes_from_its_checkpoint(sandbox,
             "device": "cpu",
         }
         assert len(list(tmp_path.glob("claims/*/linear/checkpoint_*/state.pt"))) == 2
+
+
+@pytest.mark.long
+def test_rllib_learns_to_balance_the_pole(sandbox, tmp_path):
+    image = replace(rllib_image(), working_folder=EXAMPLES / "rllib-cartpole")
+    with running(sandbox, stack_file("rllib-cartpole"), tmp_path, image=image) as ray:
+        result = finished_job(ray, sandbox, "cartpole")
+
+    assert result["env_runners"] == 2
+    assert result["first_return"] < 50 < 100 <= result["last_return"], result
+    assert list(tmp_path.glob("claims/*/cartpole/algorithm_state.*"))
 
 
 @pytest.mark.long

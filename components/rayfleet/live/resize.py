@@ -34,12 +34,8 @@ def _edits(running: Data, wanted: Data) -> Iterator[Data]:
         sizes = groups.get(group["groupName"], {})
         has_range = sizes.get("minReplicas") != sizes.get("maxReplicas")
         is_scaled = has_range and wanted.get("enableInTreeAutoscaling")
-        for key in SIZE_FIELDS:
-            # The API server fills in `replicas: 0` where the autoscaler owns the count.
-            if (
-                key in sizes
-                and sizes[key] != group.get(key)
-                and (key != "replicas" or not is_scaled)
-            ):
+        # The API server fills in `replicas: 0` where the autoscaler owns the count.
+        for key in ("minReplicas", "maxReplicas") if is_scaled else SIZE_FIELDS:
+            if key in sizes and sizes[key] != group.get(key):
                 path = f"/spec/workerGroupSpecs/{index}/{key}"
                 yield {"op": "add", "path": path, "value": sizes[key]}

@@ -19,6 +19,10 @@ from rayfleet.sources.cache import cache_folder
 
 _PYTHON = "{}.{}".format(*sys.version_info)
 _SPARK = ("pyspark==3.5.7", "py4j==0.10.9.7", "raydp==1.6.5")
+_RLLIB = (
+    *("gymnasium==1.2.2", "farama-notifications", "cloudpickle"),
+    *("dm_tree", "absl-py", "lz4", "ormsgpack", "scipy"),
+)
 # HDFS's servers, of the release whose client PySpark holds.
 _HADOOP_SERVERS = "org.apache.hadoop:hadoop-client-minicluster:3.3.4"
 
@@ -48,6 +52,14 @@ def torch_image():
         _run(tool, "create", "--yes", "--quiet", "--prefix", image.prefix, *channel, *wanted)
 
     return _installed("torch", create)
+
+
+def rllib_image():
+    """PyTorch's, with the packages of `ray[rllib]` in a folder beside it."""
+    image, folder = torch_image(), cache_folder() / "images" / f"rllib-py{_PYTHON}"
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
+    fill_once(folder, lambda: _run(*pip, "--upgrade", "--target", folder, *_RLLIB))
+    return Image(image.python, {"PYTHONPATH": str(folder)})
 
 
 def spark_image():

@@ -103,7 +103,7 @@ def test_each_of_several_models_is_tied_to_its_own_workers():
 @pytest.mark.parametrize(
     ("model", "rule"),
     [
-        (QWEN | {"replicas": 5}, "fit/"),
+        (QWEN | {"replicas": 5}, "fit/demand-exceeds-cluster"),
         (SMALL | {"tensorParallel": 32, "min": 0, "max": 1}, "fit/demand-exceeds-cluster"),
         (QWEN | {"tensorParallel": 1}, "llm/gpu-memory-exceeded"),
         (QWEN | {"tensorParallel": 3}, "llm/parallelism-mismatch"),
@@ -135,6 +135,7 @@ def test_a_contradiction_is_one_error(service, words):
     assert words in error
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_rays_own_models_take_the_configuration():
     """`ray.serve.llm` itself imports vLLM. Its models, and Serve's schema, do not."""
     from ray.llm._internal.common.placement import PlacementGroupConfig

@@ -73,9 +73,7 @@ STACKS = {
 
 
 @pytest.mark.parametrize(("patched", "expected", "rewritten"), STACKS.values(), ids=STACKS)
-def test_what_cannot_work_is_found_and_the_keys_say_it_so_that_it_does(
-    patched, expected, rewritten
-):
+def test_the_patched_stack_gets_a_finding_and_the_rewritten_none(patched, expected, rewritten):
     assert judged(patched) == expected
     assert judged(rewritten) == set()
 

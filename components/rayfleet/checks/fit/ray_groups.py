@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+from rayfleet.checks import kinds
 from rayfleet.checks.fit.demands import ACCELERATOR_TYPE, UNIT
 from rayfleet.checks.fit.packing import MANY
 from rayfleet.checks.fit.platform import optimistic_platform
@@ -71,14 +72,16 @@ def ray_pods(subject: Subject, scope: Scope) -> list[RayGroup]:
     for index, (template, pods) in enumerate(zip(ray_groups(subject), workload.sets, strict=False)):
         pools = [layout.rooms[b].pool for b in layout.packing.items[index].bins]
         group = replace(_group(template, pods), gpu_models=_gpu_models(pools))
-        if pods.most > pods.least:
+        # Other rules report a group that cannot have its minimum, or any pod. Without a gang they
+        # only warn, though a service whose replicas need those pods never becomes ready.
+        floor = 0 if subject.kind == kinds.RAY_SERVICE else pods.least
+        if pods.most > floor:
             on_nodes = platform.most_beside(workload, index, pods.most) if pools else 0
             for most, why in (
                 (on_nodes, "the nodes"),
                 (_in_queue(workload, pods, scope), "its queue"),
             ):
-                # Other rules report a group that cannot have its minimum, or any pod.
-                if max(pods.least, 1) <= most < group.most:
+                if max(floor, 1) <= most < group.most:
                     group = replace(group, most=most, limited_by=why)
         groups.append(group)
     return groups

@@ -161,11 +161,8 @@ def _workload_problems(
     if workload["namespace"] != namespace:
         message = f"Team {tenancy.team} has only the namespace {namespace}."
         yield Problem(("namespace",), message, "Remove it.")
-    needs_routes = {
-        "expose": "expose" in workload,
-        "upgrade": workload.get("upgrade") == "incremental",
-    }
-    for key in filter(needs_routes.get, needs_routes):
+    if "expose" in workload or workload.get("upgrade") == "incremental":
+        key = "expose" if "expose" in workload else "upgrade"
         message = "A team may not create the Ingresses, routes and Services that this needs."
         yield Problem((key,), message, "Have the platform's stack hold this service.")
     if "placement" in workload:

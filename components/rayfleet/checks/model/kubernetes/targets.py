@@ -34,6 +34,7 @@ from rayfleet.conventions.labels import (
     VOLCANO_JOB_NAMESPACE_LABEL,
     VOLCANO_TASK_LABEL,
 )
+from rayfleet.render.serve.gateway import INCREMENTAL, proxy_labels
 
 Ports = Mapping[str, int | None]
 
@@ -173,7 +174,15 @@ def _templates(scope: Scope) -> Iterator[tuple[Subject, PodTemplate]]:
 
 
 def pod_targets(scope: Scope) -> Targets:
-    return Targets(_pod(subject, template) for subject, template in _templates(scope))
+    pods = (_pod(subject, template) for subject, template in _templates(scope))
+    return Targets([*pods, *_gateway_proxies(scope)])
+
+
+def _gateway_proxies(scope: Scope) -> Iterator[Target]:
+    """Those that a controller runs for the Gateway of an incremental upgrade."""
+    for service in scope.of_kind(kinds.RAY_SERVICE):
+        if service.body["spec"]["upgradeStrategy"]["type"].raw == INCREMENTAL:
+            yield Target(service, proxy_labels(service.name), {}, {})
 
 
 def _ray_services(subject: Subject, head: PodTemplate) -> Iterator[Target]:

@@ -60,10 +60,8 @@ def ways_in(change: Change) -> Iterator[Impact]:
         detail = "Its serveService is an internet-facing load balancer."
         yield impact(Effect.GOES_PUBLIC, str(new), new.cluster, detail)
     if old and _has_gateway(old) != _has_gateway(new):
-        name = new.subject.name
-        was, now = (
-            f"{name}-{'gateway' if _has_gateway(one) else 'serve'}-svc" for one in (old, new)
-        )
+        roles = ("serve", "gateway") if _has_gateway(new) else ("gateway", "serve")
+        was, now = (f"{new.subject.name}-{role}-svc" for role in roles)
         detail = f"Its address in the cluster moves from {was} to {now}. Callers must follow."
         yield impact(Effect.INTERRUPTS, str(new), new.cluster, detail)
 
