@@ -25,7 +25,9 @@ from rayfleet.spec.operator import ChartSourceSpec
 from tests.support.aws.stacks import load_config, stack_config
 from tests.support.charts import real_chart, real_chart_with_dependencies, templated
 from tests.support.fleet import PROD_FLEET
+from tests.support.gateway import envoy_gateway_chart
 from tests.support.karmada_chart import packaged_chart
+from tests.support.serving import SERVING
 from tests.support.stacks import data
 
 STACKS = ("dev", "staging", "prod", "options")
@@ -62,6 +64,7 @@ OVERRIDES = {
     ],
     "cluster-autoscaler": [f"{{affinity: null, initContainers: [{BIG_INIT}]}}"],
     "aws-load-balancer-controller": ["{replicaCount: 1}"],
+    "gateway-helm": ["hpa: {enabled: true, minReplicas: 2, maxReplicas: 3}"],
     "nvidia-device-plugin": [
         f"gfd: {ON}",
         f"nfd: {ON}",
@@ -96,6 +99,8 @@ def folder_of(tmp_path_factory):
             scratch = tmp_path_factory.mktemp("chart")
             if chart == versions.KARMADA_CHART:
                 made[chart] = packaged_chart(scratch / "karmada")
+            elif chart == versions.ENVOY_GATEWAY_CHART:
+                made[chart] = envoy_gateway_chart(scratch)
             elif chart == versions.PROMETHEUS_STACK_CHART:
                 made[chart] = real_chart_with_dependencies(chart, scratch)
             else:
@@ -109,6 +114,7 @@ def folder_of(tmp_path_factory):
 def releases():
     """Each release of the stacks, with the pools of its cluster."""
     configs = [*map(stack_config, STACKS), data(PROD_FLEET.read_text())["config"]]
+    configs.append(data(SERVING.read_text())["config"])
     bundles = (render_loaded(load_config(config)) for config in configs)
     clusters = [cluster for bundle in bundles for cluster in bundle.clusters.values()]
     return [(release, cluster.nodes) for cluster in clusters for release in cluster.charts]

@@ -15,6 +15,7 @@ from rayfleet.spec.image_mirror import ImageMirrorSpec
 from tests.support.charts import templated
 from tests.support.karmada_chart import packaged
 from tests.support.mirror import MIRROR, images_in, stack_with
+from tests.support.serving import SERVING
 from tests.support.stacks import ROOT
 
 CHARTS = [one for one in vars(versions).values() if isinstance(one, versions.PinnedChart)]
@@ -39,7 +40,7 @@ def default_values(folder):
 def releases(registry):
     mirror = registry and {"registry": registry}
     files = (ROOT / "stacks" / f"Pulumi.{name}.yaml" for name in ("prod", "prod-fleet"))
-    bundles = (render_loaded(stack_with(path, mirror)) for path in files)
+    bundles = (render_loaded(stack_with(path, mirror)) for path in (*files, SERVING))
     return {r.chart.name: r for b in bundles for server in b.api_servers() for r in server.charts}
 
 
@@ -72,4 +73,5 @@ def test_the_table_has_every_image_of_the_charts_values_also_of_optional_parts(c
     table = DEFAULT_SOURCES[chart.name]
 
     assert sources.items() - table.items() == set()
-    assert {name: defaults.get(name) for name in table} == table
+    # Envoy Gateway's is empty, which leaves each image in the registry that it names.
+    assert all(defaults.get(name) in (value, "") for name, value in table.items())

@@ -122,6 +122,9 @@ def test_an_incremental_upgrade_moves_capacity_and_traffic_in_steps(sandbox, pro
     def status():
         return get_json(sandbox, "rayservice/steps")["status"]
 
+    def pending_cluster():
+        return status()["pendingServiceStatus"].get("rayClusterName")
+
     def weights():
         (rule,) = get_json(sandbox, "httproute/steps-httproute")["spec"]["rules"]
         return {backend["name"]: backend["weight"] for backend in rule["backendRefs"]}

@@ -12,8 +12,9 @@ from rayfleet.sandbox.control_plane import command_line, scheduler_flags
 from rayfleet.sandbox.ports import LOOPBACK, Ports, is_listening
 from rayfleet.sandbox.programs.crds import karmada_crd_folder
 from rayfleet.sandbox.programs.locate import program_path
-from rayfleet.versions import KARMADA_CHART, PROMETHEUS_STACK_CHART
+from rayfleet.versions import ENVOY_GATEWAY_CHART, KARMADA_CHART, PROMETHEUS_STACK_CHART
 from tests.support.charts import real_chart, real_chart_with_dependencies
+from tests.support.gateway import envoy_gateway_chart
 from tests.support.sandbox import eventually, get_json, kubectl
 
 NAMESPACE = "karmada-system"
@@ -130,6 +131,8 @@ def packaged(chart, folder):
     """Any pinned chart as Helm can render it, under `folder` if a checkout needs additions."""
     if chart == KARMADA_CHART:
         return packaged_chart(folder / chart.name)
+    if chart == ENVOY_GATEWAY_CHART:
+        return envoy_gateway_chart(folder)
     if chart == PROMETHEUS_STACK_CHART:
         return real_chart_with_dependencies(chart, folder)
     return real_chart(chart)

@@ -4,8 +4,9 @@ import yaml
 
 from rayfleet.checks.review import Review
 from rayfleet.checks.stack import check_stack
-from tests.support.stacks import bundle_of, config_of, loaded, spec_errors, stack_text
+from tests.support.stacks import ROOT, bundle_of, config_of, loaded, spec_errors, stack_text
 
+SERVING = ROOT / "tests" / "support" / "edits" / "Pulumi.serving.yaml"
 EKS = {"region": "us-east-1", "version": "1.35", "adminRoles": ["arn:aws:iam::111122223333:role/a"]}
 QWEN = {"source": "Qwen/Qwen2.5-32B-Instruct", "tensorParallel": 4, "maxModelLen": 8192}
 PLAIN = {

@@ -24,7 +24,7 @@ def test_the_stack_file_passes_the_checks(folder, capsys):
 def test_it_names_the_version_of_ray_that_it_was_run_with(folder):
     tested = re.findall(r'"ray\[.*\]==([\d.]+)', (ROOT / "pyproject.toml").read_text())
     files = [*folder.glob("Pulumi.*.yaml"), *folder.glob("Dockerfile")]
-    named = [re.search(r'(?:version: "|/ray:)([\d.]+)', file.read_text())[1] for file in files]
+    named = [re.search(r'(?:version: "|/ray:)(2\.[\d.]+)', file.read_text())[1] for file in files]
 
     assert set(named) == set(tested)
 

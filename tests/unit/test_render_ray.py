@@ -128,7 +128,7 @@ def test_only_edits_that_need_new_pods_change_a_clusters_revision():
     assert revision(cluster("workers: {w: {min: 1, max: 2, pool: system}}")) != base
 
 
-def test_a_services_revision_follows_sizes_and_queue_but_not_applications():
+def test_a_services_revision_follows_its_queue_but_not_sizes_or_applications():
     def of(text):
         spec = workload("RayService", "services", text, volcano="queues: {q: {}}")
         return revision(spec["rayClusterConfig"])
@@ -136,7 +136,7 @@ def test_a_services_revision_follows_sizes_and_queue_but_not_applications():
     base = of(f"{SERVICE}, workers: {{w: {{max: 2}}}}")
 
     assert of("applications: {b: {importPath: 'b:app'}}, workers: {w: {max: 2}}") == base
-    assert of(f"{SERVICE}, workers: {{w: {{max: 3}}}}") != base
+    assert of(f"{SERVICE}, workers: {{w: {{max: 3}}}}") == base
     assert of(f"{SERVICE}, workers: {{w: {{max: 2}}}}, queue: q") != base
 
 

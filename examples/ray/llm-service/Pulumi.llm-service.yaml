@@ -6,7 +6,7 @@ config:
         region: us-east-1
         version: "1.35"
         adminRoles: ["arn:aws:iam::111122223333:role/platform"]
-        publicAccessCidrs: [198.51.100.0/24]
+        endpoint: {publicFrom: [203.0.113.0/24]}
       nodePools:
         system: {instanceType: m7i.2xlarge, min: 2, max: 3}
         gpu: {instanceType: g6e.12xlarge, min: 0, max: 3}  # One more than max, for an upgrade.

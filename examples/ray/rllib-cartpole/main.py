@@ -25,7 +25,7 @@ returns = []
 while len(returns) < MOST_ITERATIONS and max(returns, default=0) < options.target_return:
     returns.append(float(algorithm.train()["env_runners"]["episode_return_mean"]))
     print(f"Iteration {len(returns)}: a mean return of {returns[-1]:.0f}")
-algorithm.save_to_path(os.path.join(os.environ["STORE_CHECKPOINTS"], "cartpole"))
+algorithm.save_to_path(f"{os.environ['STORE_CHECKPOINTS']}/cartpole")
 
 result = {
     "env_runners": algorithm.env_runner_group.num_healthy_remote_workers(),

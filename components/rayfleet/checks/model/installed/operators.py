@@ -169,6 +169,6 @@ def load_balancer_controller(release: str, values: Field) -> Iterator[Controller
 def envoy_gateway(release: str, values: Field) -> Iterator[Controller]:
     size = {"requests": {"cpu": "100m", "memory": "256Mi"}, "limits": {"memory": "1024Mi"}}
     at = with_defaults(values["deployment"], {"envoyGateway": {"resources": size}})
-    replicas = values["hpa"]["minReplicas"] if is_on(values["hpa"]["enabled"]) else at["replicas"]
+    replicas = None if is_on(values["hpa"]["enabled"]) else at["replicas"]
     own = [container(at["envoyGateway"]["resources"])]
     yield controller("envoy-gateway", at["pod"], replicas=replicas, containers=own)
