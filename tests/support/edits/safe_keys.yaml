@@ -20,6 +20,7 @@ It describes nodes, which on an existing cluster or by itself changes none: >
   node_pool.NodePool.machine node_pool.NodePool.max node_pool.NodePool.memory node_pool.NodePool.min
   volcano.Colocation.cgroupVersion volcano.Colocation.kernel volcano.Colocation.os
 One way, it only gives access, room or protection: >
+  ray.Expose.from ray.Model.max ray.Model.min ray.Model.replicas
   aws.Eks.adminRoles aws.Eks.logRetentionDays aws.Eks.logs aws.Eks.protect
   aws.Eks.pullThroughRepositories aws.Eks.viewerRoles aws.Endpoint.publicFrom
   aws.Environment.buckets cluster.ExistingCluster.serviceCidr ingress.Ingress.reachableFrom
@@ -33,10 +34,13 @@ One way, it only gives access, room or protection: >
   teams.Team.members teams.Team.network teams.Team.readOnlyStores teams.Team.stores
   volcano.Queue.capability volcano.Queue.deserved volcano.Volcano.queues
 It is a tag, a label, a note or a wait that nothing running reads: >
+  ray.Expose.annotations
   aws.Bootstrap.tags aws.ExistingEks.tags cluster.Namespace.labels ingress.Ingress.annotations
   karmada.ApiEndpoint.annotations karmada.Member.labels monitoring.Central.annotations
   monitoring.Prometheus.selects workload.Workload.timeoutSeconds volcano.NodeExporter.monitorLabels
   volcano.PriorityClass.description
+Serve applies it to its autoscaler, and restarts nothing: >
+  ray.Model.targetRequests
 It applies from the next run: >
   ray.RayJob.schedule ray.RayJob.timeZone
 It had no effect where it was edited, as the object that it goes into was absent or the same: >
@@ -53,6 +57,7 @@ One way, it only adds a thing that acts on nothing that runs: >
   stack.Stack.storage volcano.NodeExporter.scrape volcano.Volcano.jobs
   kueue.Kueue.priorityClasses kueue.Kueue.queues
 No valid edit of it is generated, so it rests on the default that nothing unknown is safe: >
+  ray.RayService.llm
   aws.Bootstrap.github aws.Eks.kmsKeyArn aws.Eks.permissionsBoundary aws.Eks.previewRoles
   aws.Environment.boundaryStatements aws.Environment.deployStatements
   aws.ExistingEks.permissionsBoundary aws.ExistingEks.region aws.ExistingVpc.subnets

@@ -139,8 +139,8 @@ def _service(spec: RayServiceSpec, pods: WorkloadPods) -> Manifest:
         },
     )
     if isinstance(service := body.get("spec"), dict) and "rayClusterConfig" in service:
-        # Edition 0 was released with the sizes in its hash, and no deploy reaches a placed copy.
-        is_resized = pods.defaults > 0 and not spec.placement
+        # Earlier editions have the sizes in their hash, and no deploy reaches a placed copy.
+        is_resized = pods.defaults >= 2 and not spec.placement
         cluster = marked_service_cluster(
             service["rayClusterConfig"], _gang_labels(pods), with_sizes=not is_resized
         )

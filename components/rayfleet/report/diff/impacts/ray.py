@@ -32,7 +32,7 @@ _RESTARTLESS_SERVE_KEYS = {
     "health_check_period_s",
     "health_check_timeout_s",
 }
-_ON_EDITION_0 = "Only on edition 0 of the pod defaults does that start a second cluster."
+_ON_OLD_EDITIONS = "It starts a second cluster only if its pod defaults are before edition 2."
 _LOST_WORK = "Its running jobs, actors and objects are lost."
 
 
@@ -142,7 +142,7 @@ def _resized(old: DiffItem, new: DiffItem) -> Iterator[Impact]:
             busy = "Workers above that end, busy or not. The others and the head stay."
             yield impact(Effect.REMOVES_PODS, str(new), new.cluster, step, busy)
         else:
-            once = _ON_EDITION_0 * (new.kind == kinds.RAY_SERVICE)
+            once = _ON_OLD_EDITIONS * (new.kind == kinds.RAY_SERVICE)
             yield impact(Effect.NO_EFFECT, str(new), new.cluster, step, once)
 
 
