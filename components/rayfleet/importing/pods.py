@@ -119,14 +119,19 @@ def _container(container: Data, volumes: Mapping[str, Data]) -> Data:
         image=container.get("image"),
         **{key: container.get(key) for key in _AS_THEY_ARE},
         env=environment(container),
-        envFrom=[_env_from(source) for source in maps_in(container.get("envFrom"))],
+        envFrom=env_sources(container),
         mounts={
             str(mount.get("mountPath")): _mount(mount, volumes[name])
             for mount in maps_in(container.get("volumeMounts"))
             if (name := str(mount.get("name"))) in volumes
         },
-        ports={str(port["name"]): port.get("containerPort") for port in ports if "name" in port},
+        ports={str(port["name"]): _port(port) for port in ports if "name" in port},
     )
+
+
+def _port(port: Data) -> Any:
+    number = port.get("containerPort")
+    return f"{number}/{port['protocol']}" if "protocol" in port else number
 
 
 def plain(amount: Any) -> Any:
@@ -151,6 +156,10 @@ def env_value(variable: Data) -> Any:
     if field_path := map_at(source, "fieldRef").get("fieldPath"):
         return {"field": field_path}
     return variable.get("value")
+
+
+def env_sources(container: Data) -> list[Data]:
+    return list(map(_env_from, maps_in(container.get("envFrom"))))
 
 
 def _env_from(source: Data) -> Data:

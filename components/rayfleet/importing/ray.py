@@ -14,7 +14,15 @@ from rayfleet.conventions.labels import (
     TOPOLOGY_MODE_LABEL,
     TOPOLOGY_TIER_LABEL,
 )
-from rayfleet.importing.pods import env_value, environment, hoist, plain, pod_keys, whole
+from rayfleet.importing.pods import (
+    env_sources,
+    env_value,
+    environment,
+    hoist,
+    plain,
+    pod_keys,
+    whole,
+)
 from rayfleet.importing.serve import runtime_env_keys, serve_keys
 from rayfleet.render.adopted.meaning import embedded
 from rayfleet.render.adopted.stored import NO_MAXIMUM
@@ -120,7 +128,10 @@ def _cluster_settings(cluster: Data, scales: bool) -> Data:
         **{key: plain(limits.get(key)) for key in ("cpu", "memory")},
         imagePullPolicy=options.get("imagePullPolicy"),
         env=environment(options),
-    )
+        envFrom=env_sources(options),
+        command=options.get("command"),
+        args=options.get("args"),
+    ) | {key: options[key] for key in options.keys() & {"securityContext"}}
     tolerance = present(
         redisAddress=redis.get("redisAddress"),
         username=env_value(map_at(redis, "redisUsername")),
@@ -140,7 +151,8 @@ def _size(group: Data, scales: bool) -> Data:
     replicas, least, most = (group.get(key) for key in ("replicas", "minReplicas", "maxReplicas"))
     further = present(**{key: group.get(key) for key in ("numOfHosts", "idleTimeoutSeconds")})
     if scales and (least or 0) != most:
-        return present(min=least, max=NO_MAXIMUM if most is None else most) | further
+        most = NO_MAXIMUM if most is None else most
+        return present(min=least, max=most, initialReplicas=replicas) | further
     count = least or 0 if replicas is None else replicas
     bounds = {} if count == least == most or scales else {"bounds": present(min=least, max=most)}
     return {"replicas": count, **bounds, **further}
@@ -170,6 +182,7 @@ def _job(job: Data) -> Data:
     runtime_env, resources = job.get("runtimeEnvYAML"), job.get("entrypointResources")
     return present(
         entrypoint=job.get("entrypoint"),
+        jobId=job.get("jobId"),
         runtimeEnv=runtime_env_keys(embedded(runtime_env) if isinstance(runtime_env, str) else {}),
         driver=present(
             cpu=job.get("entrypointNumCpus"),

@@ -7,7 +7,7 @@ from copy import deepcopy
 from rayfleet.render.bundle import Data
 from rayfleet.render.objects import present
 from rayfleet.render.patch import merged
-from rayfleet.spec.containers import ContainerSpec, EnvFromSpec
+from rayfleet.spec.containers import ContainerSpec, EnvFromSpec, port_number
 
 
 def literal(text: str) -> str:
@@ -22,7 +22,7 @@ def command_fields(command: Iterable[str], args: Iterable[str]) -> Data:
 def container_fields(spec: ContainerSpec) -> Data:
     return present(
         imagePullPolicy=spec.image_pull_policy,
-        envFrom=[_env_from(source) for source in spec.env_from],
+        envFrom=env_from(spec.env_from),
         ports=named_ports(dict(sorted(spec.ports.items()))),
         lifecycle=deepcopy(spec.lifecycle),
         startupProbe=deepcopy(spec.startup_probe),
@@ -32,8 +32,17 @@ def container_fields(spec: ContainerSpec) -> Data:
     )
 
 
-def named_ports(ports: Mapping[str, int]) -> list[Data]:
-    return [{"name": name, "containerPort": port} for name, port in ports.items()]
+def named_ports(ports: Mapping[str, int | str]) -> list[Data]:
+    return [
+        present(
+            name=name, containerPort=port_number(port), protocol=str(port).partition("/")[2] or None
+        )
+        for name, port in ports.items()
+    ]
+
+
+def env_from(sources: Iterable[EnvFromSpec]) -> list[Data]:
+    return list(map(_env_from, sources))
 
 
 def _env_from(source: EnvFromSpec) -> Data:

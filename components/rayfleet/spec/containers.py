@@ -1,18 +1,19 @@
 """The settings of one container, and the sidecars and init containers beside a pod's main one."""
 
+import re
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from rayfleet.spec.base import Spec
 from rayfleet.spec.freeform import Freeform
 from rayfleet.spec.mounts import MountPath, MountSpec
-from rayfleet.spec.problems import Problem
+from rayfleet.spec.problems import Problem, invalid, shown
 from rayfleet.spec.quantity import parse_quantity
 from rayfleet.spec.resources import Resources, short_name
 from rayfleet.spec.secret import Env, EnvName
-from rayfleet.spec.values import Bytes, Cpu, Image, ObjectName, Port, matching
+from rayfleet.spec.values import Bytes, Cpu, Image, ObjectName, matching
 
 _Compressible = Literal["cpu", "memory", "ephemeral-storage"]
 _PortName = Annotated[
@@ -23,6 +24,22 @@ _PortName = Annotated[
         "Use at most 15 lower-case letters, digits and '-', with at least one letter.",
     ),
 ]
+
+
+def _port(value: Any) -> int | str:
+    found = re.fullmatch(r"([0-9]{1,5})/(TCP|UDP|SCTP)", value) if type(value) is str else None
+    number = int(found[1]) if found else value
+    if type(number) is not int or not 0 < number < 2**16:
+        fix = "Write a number from 1 to 65535, or one with its protocol, like 8125/UDP."
+        raise invalid(f"{shown(value)} is not a port.", fix)
+    return found[0] if found else number
+
+
+def port_number(port: int | str) -> int:
+    return int(str(port).partition("/")[0])
+
+
+ContainerPort = Annotated[int | str, BeforeValidator(_port)]
 PullPolicy = Literal["Always", "IfNotPresent", "Never"]
 
 
@@ -63,8 +80,8 @@ class ContainerSpec(ContainerSettings):
     """The `cpu`, `memory` or `ephemeral-storage` to reserve, where that is less than the limit."""
     unlimited: list[_Compressible] = Field(default_factory=list)
     """Resources that get a request and no limit, such as `[cpu]`."""
-    ports: dict[_PortName, Port] = Field(default_factory=dict)
-    """Named TCP ports. On a Ray head they are added to Ray's own."""
+    ports: dict[_PortName, ContainerPort] = Field(default_factory=dict)
+    """Named ports, each a number or like `8125/UDP`. On a Ray head they are added to Ray's."""
     lifecycle: Freeform = Field(default_factory=dict)
     """The `postStart` and `preStop` hooks, as Kubernetes writes them."""
     startup_probe: Freeform = Field(default_factory=dict)

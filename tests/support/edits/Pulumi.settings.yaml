@@ -42,9 +42,9 @@ config:
           cpu: {replicas: 2, bounds: {min: 1, max: 4}}
       scaling:
         version: "2.58.0"
-        autoscaling: {version: v2}
+        autoscaling: {version: v2, envFrom: [{secret: keys}]}
         workers:
-          cpu: {min: 0, max: 2}
+          cpu: {min: 0, max: 2, initialReplicas: 1}
     jobs:
       score:
         version: "2.58.0"

@@ -310,6 +310,8 @@ def test_the_rules_judge_settings_as_they_judge_patches(settings, rule):
         ("env: {A: {field: status.podIp}}", "status.podIP"),
         ("head: {requests: {cpu: 3}}", "above the limit of 2"),
         ("head: {requests: {gpu: 1}}", "reserves all of the gpu"),
+        ("head: {ports: {a: 70000/TCP}}", "is not a port"),
+        ("workers: {w: {initialReplicas: 1}}", "no range"),
         ("head: {ports: {dashboard: 1}}", "dashboard port is 8265"),
         ("head: {pool: gpu, nodeSelector: {node.kubernetes.io/instance-type: x}}", "g6.12xlarge"),
         ("workers: {w: {replicas: 9, bounds: {max: 5}}}", "outside the bounds"),

@@ -99,7 +99,7 @@ def _strip_ray(body: Data, spec: RayWorkloadSpec) -> None:
         _strip_group(head, spec.head, spec)
     for rendered in cluster.get("workerGroupSpecs", ()):
         group = spec.workers[rendered["groupName"]]
-        if "replicas" not in rendered:
+        if "replicas" not in rendered or group.initial_replicas is not None:
             _drop_unstated(rendered, group, {"minReplicas": "min"})
         _strip_group(rendered, group, spec)
 

@@ -6,7 +6,7 @@ import shlex
 
 from rayfleet.conventions.labels import ARCHITECTURE_LABEL, PREEMPTABLE
 from rayfleet.render.bundle import Data
-from rayfleet.render.containers import command_fields, literal, named_ports
+from rayfleet.render.containers import command_fields, env_from, literal, named_ports
 from rayfleet.render.monitoring.ray_pods import OPEN_METRICS, add_monitoring
 from rayfleet.render.objects import present
 from rayfleet.render.pods import WorkloadPods
@@ -93,7 +93,7 @@ def _workers(name: str, group: WorkerGroupSpec, spec: RayWorkloadSpec, pods: Wor
         **present(
             groupName=name,
             # The autoscaler owns the count. KubeRay raises an absent one to minReplicas.
-            replicas=None if least < most else least,
+            replicas=group.initial_replicas if least < most else least,
             minReplicas=bounds.min,
             maxReplicas=bounds.max,
             numOfHosts=group.num_of_hosts,
@@ -136,6 +136,7 @@ def _autoscaling(spec: RayWorkloadSpec, pods: WorkloadPods) -> Data:
         return {}
     settings = spec.autoscaling or AutoscalingSpec()
     size = {"cpu": settings.cpu, "memory": settings.memory}
+    context = settings.security_context
     env = {**(OPEN_METRICS if pods.platform.metrics_view else {}), **settings.env}
     return {
         "enableInTreeAutoscaling": True,
@@ -145,7 +146,13 @@ def _autoscaling(spec: RayWorkloadSpec, pods: WorkloadPods) -> Data:
             "idleTimeoutSeconds": settings.idle_timeout_seconds,
             "upscalingMode": settings.upscaling_mode,
             "resources": {"requests": size, "limits": dict(size)},
-            **present(env=pods.environment(env), imagePullPolicy=settings.image_pull_policy),
+            **command_fields(settings.command, settings.args),
+            **present(
+                env=pods.environment(env),
+                envFrom=env_from(settings.env_from),
+                imagePullPolicy=settings.image_pull_policy,
+            ),
+            **({} if context is None else {"securityContext": dict(context)}),
         },
     }
 

@@ -150,9 +150,11 @@ def _service(spec: RayServiceSpec, pods: WorkloadPods) -> Manifest:
 
 def _job(spec: RayJobSpec, pods: WorkloadPods) -> Manifest:
     runtime_env = spec.runtime_env.in_ray_spelling()
-    custom, mode = spec.driver.resources, _MODES.get(spec.submit_from or "", "HTTPMode")
+    custom = {name: n if n % 1 else int(n) for name, n in spec.driver.resources.items()}
+    mode = _MODES.get(spec.submit_from or "", "HTTPMode")
     job = present(
         entrypoint=None if spec.submit_from == "client" else spec.entrypoint,
+        jobId=spec.job_id,
         entrypointNumCpus=spec.driver.cpu,
         entrypointNumGpus=spec.driver.gpu,
         entrypointResources=json.dumps(custom, sort_keys=True) if custom else None,

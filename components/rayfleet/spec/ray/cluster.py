@@ -7,7 +7,8 @@ from pydantic import Field, model_validator
 
 from rayfleet.conventions.version_numbers import Version, version_of
 from rayfleet.spec.base import Spec
-from rayfleet.spec.containers import PullPolicy
+from rayfleet.spec.containers import EnvFromSpec, PullPolicy
+from rayfleet.spec.freeform import Freeform
 from rayfleet.spec.problems import Problem
 from rayfleet.spec.ray import releases
 from rayfleet.spec.ray.demand import DemandSpec
@@ -35,6 +36,14 @@ class AutoscalingSpec(Spec):
     """Which of Ray's autoscalers runs. Left out, `v2` from Ray 2.47, and `v1` before."""
     env: Env = Field(default_factory=dict)
     """Environment variables of the autoscaler."""
+    env_from: list[EnvFromSpec] = Field(default_factory=list)
+    """Secrets and ConfigMaps whose keys become its variables."""
+    command: list[str] = Field(default_factory=list)
+    """Replaces its command. `$KUBERAY_GEN_AUTOSCALER_START_CMD` holds KubeRay's own."""
+    args: list[str] = Field(default_factory=list)
+    """Replaces its arguments."""
+    security_context: Freeform | None = None
+    """Its container's, as Kubernetes writes it."""
     image_pull_policy: PullPolicy | None = None
     """When a node pulls the autoscaler's image, which is the head's."""
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from rayfleet.spec.base import Spec
+from rayfleet.spec.containers import port_number
 from rayfleet.spec.problems import Problem, invalid
 from rayfleet.spec.quantity import MI, parse_quantity
 from rayfleet.spec.values import Bytes, Count, Cpu, Image, Labels, Positive, matching
@@ -107,7 +108,7 @@ class HeadSpec(RayNodeSpec):
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
         for name, port in _FIXED_PORTS.items():
-            if self.ports.get(name, port) != port:
+            if port_number(self.ports.get(name, port)) != port:
                 yield Problem(("ports", name), f"Ray's {name} port is {port}.", _FIXED_PORT)
         if self.num_cpus and not self.takes_work:
             yield Problem(("numCpus",), "The head takes no work.", "Set takesWork: true.")
@@ -133,6 +134,9 @@ class WorkerGroupSpec(RayNodeSpec):
     """The fewest workers. Only these are gang-scheduled. Alone, it is a fixed size."""
     max: Count | None = None
     """The most workers. Alone, it means 0 to `max`; in a job, a fixed size."""
+    initial_replicas: Count | None = None
+    """With a range, the workers that it starts with, and goes back to after each edit. Left out,
+    `min`. The autoscaler removes those that stay idle."""
     num_of_hosts: Positive | None = None
     """Pods in each worker, which come and go together. Left out, one."""
     bounds: BoundsSpec | None = None
@@ -143,6 +147,11 @@ class WorkerGroupSpec(RayNodeSpec):
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
         yield from size_problems(self.replicas, self.min, self.max)
+        if (first := self.initial_replicas) is not None and not (
+            self.max is not None and (self.min or 0) <= first <= self.max
+        ):
+            fix = "Give min and max around it, or use replicas for a fixed size."
+            yield Problem(("initialReplicas",), f"{first} lies in no range of workers.", fix)
         if (bounds := self.bounds) is None:
             return
         if self.replicas is None:

@@ -17,7 +17,7 @@ _INHERITED = ("version", "python", "namespace", "cluster", "queue")
 GUEST_FIELDS = frozenset((
     *_INHERITED, "ray_cluster", "entrypoint", "runtime_env", "driver", "demands", "submit_from",
     "deadline_seconds", "schedule", "time_zone", "labels", "annotations", "patch", "wait",
-    "timeout_seconds", "adopted", "hand_back", "omit", "list_order",
+    "timeout_seconds", "adopted", "hand_back", "job_id", "omit", "list_order",
 ))  # fmt: skip
 """The fields that mean something for a job that has no pods of its own."""
 GUEST_DEFAULTS = frozenset(map(to_camel, GUEST_FIELDS - {*_INHERITED, "submit_from"}))

@@ -14,12 +14,13 @@ from rayfleet.spec.ray.cluster import RayWorkloadSpec
 from rayfleet.spec.ray.groups import CustomResourceName
 from rayfleet.spec.ray.guest_jobs import guest_problems
 from rayfleet.spec.ray.runtime_env import RuntimeEnvSpec
-from rayfleet.spec.values import Count, Name, Positive, Text
+from rayfleet.spec.values import Count, Name, Positive, Text, matching
 
 _PLAIN_WORDS = re.compile(r"[\w@%+=:,./ -]+", re.ASCII)
 _FROM_CLIENT = "(from the client)"
 
 
+_JobId = Annotated[str, matching(r"[\w.-]*", "id", "Use letters, digits and _ . -.")]
 _Share = Annotated[float, Field(gt=0)]
 
 
@@ -40,6 +41,8 @@ class RayJobSpec(RayWorkloadSpec):
     ray_cluster: Name | None = None
     """A standing Ray cluster to run on, instead of one of its own. The job takes its version,
     namespace and queue from one of the stack's."""
+    job_id: _JobId | None = None
+    """The id under which Ray knows the job. Left out or empty, KubeRay makes one up."""
     driver: DriverSpec = Field(default_factory=DriverSpec)
     """What the entrypoint itself holds. With any of it, it runs on a node that has as much."""
     runtime_env: RuntimeEnvSpec = Field(default_factory=RuntimeEnvSpec)
@@ -85,6 +88,9 @@ class RayJobSpec(RayWorkloadSpec):
     def problems(self) -> Iterator[Problem]:
         yield from guest_problems(self) if self.ray_cluster else super().problems()
         yield from self.job_wait_problems()
+        if self.job_id and self.ray_cluster:
+            message = "The cluster outlives the job, and would take a later run for this one."
+            yield Problem(("jobId",), message, "Remove it.")
         if self.schedule:
             yield from self._schedule_problems()
         elif self.time_zone:
