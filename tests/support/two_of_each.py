@@ -94,6 +94,7 @@ def _operators(site):
     r.Karpenter(name, chart, cluster=site.cluster, aws=site.karpenter, opts=opts)
     r.Volcano(name, r.VolcanoSpec(operator=_chart(versions.VOLCANO_CHART), **QUEUES), opts=opts)
     r.KubeRayOperator(name, r.KubeRayOperatorSpec(**_chart(versions.KUBERAY_CHART)), opts=opts)
+    r.Kueue(name, r.KueueSpec(operator=_chart(versions.KUEUE_CHART), **QUEUES), opts=opts)
     r.NodeLoad(name, r.LoadAwareSpec(prometheus="http://prometheus.monitoring:9090"), opts=opts)
     monitoring = r.MonitoringSpec(operator=_chart(versions.PROMETHEUS_STACK_CHART))
     r.Monitoring(name, monitoring, watched=r.Watched(name), opts=opts)
@@ -134,6 +135,7 @@ def _beside_each_other_on_aws(name, site, opts):
 def _beside_each_other(name, site):
     opts = _on(site.provider)
     r.KarpenterPool(name, r.NodePoolSpec(**GPUS, karpenter={}), aws=site.karpenter, opts=opts)
+    r.LocalQueues(name, ["research"], namespace=name, opts=opts)
     r.RayCluster(name, r.RayClusterSpec(**RAY), opts=opts)
     r.RayJob(f"{name}-job", r.RayJobSpec(entrypoint="true", **RAY), opts=opts)
     applications = {"app": {"importPath": "serve:app"}}

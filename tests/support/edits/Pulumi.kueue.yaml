@@ -17,6 +17,8 @@ config:
       research: {guarantee: {gpu: 4}, deserved: {gpu: 8}, pools: [l4], reclaimable: false}
       batch: {}
     priorityClasses: {urgent: {value: 100}}
+  rayfleet:teams:
+    vision: {queues: [research], kueue: false}
   rayfleet:ray:
     clusters:
       train:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
@@ -26,11 +26,18 @@ class Queue:
 @dataclass(frozen=True)
 class Limit:
     amount: int
-    cause: Literal["capability", "guarantees"]
+    cause: Literal["capability", "guarantees", "quota", "pools"]
+    """The last two are Kueue's: a quota, and the cohort that holds what rayfleet's pools offer."""
     reason: str
     queue: str
     """The queue whose capability it is, or that the guarantees leave short."""
     certain: bool = True
+
+
+class Shortfall(NamedTuple):
+    resource: str
+    need: int
+    limit: Limit
 
 
 class Queues:

@@ -58,9 +58,8 @@ def ray_workload(subject: Subject, scope: Scope) -> Workload:
 def _queue(subject: Subject, scope: Scope) -> str | None:
     named = subject.body["metadata"]["labels"][QUEUE_LABEL].text()
     operator = operator_for(subject, scope)
-    if not (
-        operator.batch_scheduler == "volcano" if operator else named or limits_on(subject, scope)
-    ):
+    is_teams = (limits := limits_on(subject, scope)) and limits.has_volcano
+    if not (operator.batch_scheduler == "volcano" if operator else named or is_teams):
         return None
     # KubeRay passes no labels from a RayCronJob to its jobs.
     return (

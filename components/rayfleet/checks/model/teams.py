@@ -17,6 +17,9 @@ class TeamLimits:
     namespace: str
     queues: list[str]
     priority_classes: list[str]
+    local_queues: list[str]
+    """Empty unless it must go through Kueue."""
+    has_volcano: bool
 
 
 def teams_in(scope: Scope) -> dict[str, TeamLimits]:
@@ -29,7 +32,9 @@ def teams_in(scope: Scope) -> dict[str, TeamLimits]:
         queues = _names_in(notes[names.QUEUES_ANNOTATION])
         if team and namespace and queues:
             classes = _names_in(notes[names.PRIORITY_CLASSES_ANNOTATION])
-            found[namespace] = TeamLimits(team, namespace, queues, classes)
+            local = _names_in(notes[names.LOCAL_QUEUES_ANNOTATION])
+            has_volcano = not notes[names.WITHOUT_VOLCANO_ANNOTATION]
+            found[namespace] = TeamLimits(team, namespace, queues, classes, local, has_volcano)
     return found
 
 

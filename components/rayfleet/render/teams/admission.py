@@ -17,8 +17,10 @@ from rayfleet.conventions.labels import (
     TEAM_LABEL,
 )
 from rayfleet.render.bundle import Data
+from rayfleet.render.kueue.admission import Admission
 from rayfleet.render.objects import kubernetes_object
 from rayfleet.render.teams import names
+from rayfleet.render.teams.kueue import required_local_queues, through_kueue
 from rayfleet.spec.teams.team import TeamSpec
 
 _API = "admissionregistration.k8s.io/v1"
@@ -92,14 +94,23 @@ _VARIABLES = {
 }
 
 
-def admission_policy(team: str, spec: TeamSpec, *, places: bool = False) -> list[Data]:
+def admission_policy(
+    team: str, spec: TeamSpec, *, places: bool = False, kueue: Admission | None = None
+) -> list[Data]:
     """The policy and its binding. Set `places` on Karmada's control plane."""
     limits = {
         "ownQueues": json.dumps(spec.queues),
         "ownClasses": f"dyn({json.dumps(sorted(spec.priority_classes))})",
     }
     judged = _JUDGED | ({"policy.karmada.io": ["propagationpolicies"]} if places else {})
-    validations = [*_limits(team, spec), *_no_bypass(team), *([_placement(team)] if places else [])]
+    has_volcano, local = kueue is None or kueue.with_volcano, required_local_queues(spec, kueue)
+    validations = [
+        *(_own_queues(team, spec) if has_volcano else ()),
+        _own_classes(team, spec),
+        *_no_bypass(team, has_volcano),
+        *([_validation(*through_kueue(team, local, has_volcano))] if local else ()),
+        *([_placement(team)] if places else ()),
+    ]
     policy = {
         "matchConstraints": _matching(judged, ["CREATE", "UPDATE"]),
         "matchConditions": [{"name": "new-or-edited", "expression": _IS_NEW_OR_EDITED}],
@@ -111,6 +122,8 @@ def admission_policy(team: str, spec: TeamSpec, *, places: bool = False) -> list
         names.NAMESPACE_ANNOTATION: spec.namespace_of(team),
         names.QUEUES_ANNOTATION: ",".join(spec.queues),
         names.PRIORITY_CLASSES_ANNOTATION: ",".join(sorted(spec.priority_classes)),
+        **({names.LOCAL_QUEUES_ANNOTATION: ",".join(local)} if local else {}),
+        **({} if has_volcano else {names.WITHOUT_VOLCANO_ANNOTATION: "true"}),
     }
     return _bound(names.cluster_wide_name(team), team, spec, policy, annotations)
 
@@ -131,9 +144,8 @@ def boundary_guard(team: str, spec: TeamSpec) -> list[Data]:
     return _bound(f"{names.cluster_wide_name(team)}.boundary", team, spec, policy, {})
 
 
-def _limits(team: str, spec: TeamSpec) -> list[Data]:
+def _own_queues(team: str, spec: TeamSpec) -> list[Data]:
     queues = ", ".join(spec.queues)
-    classes = ", ".join(sorted(spec.priority_classes)) or "none"
     where = (
         f"($ray ? 'the label {QUEUE_LABEL}' : $volcano || $resource == 'podgroups'"
         f" ? 'the field queue' : 'the annotation {QUEUE_ANNOTATION}')"
@@ -150,23 +162,28 @@ def _limits(team: str, spec: TeamSpec) -> list[Data]:
             f"KubeRay passes no queue to scheduled runs, so those of team {team} go to its first, "
             f"{spec.queues[0]}. Remove the label {QUEUE_LABEL}.",
         ),
-        _validation(
-            "size($foreignClasses) == 0",
-            f"Team {team} may use only its own priority classes: {classes}.",
-            f"'Team {team} may not use the priority class ' + string($foreignClasses[0])"
-            f" + '. Its own: {classes}.'",
-        ),
     ]
 
 
-def _no_bypass(team: str) -> list[Data]:
-    through = f"Team {team} gets GPUs only through its Volcano queues."
+def _own_classes(team: str, spec: TeamSpec) -> Data:
+    classes = ", ".join(sorted(spec.priority_classes)) or "none"
+    return _validation(
+        "size($foreignClasses) == 0",
+        f"Team {team} may use only its own priority classes: {classes}.",
+        f"'Team {team} may not use the priority class ' + string($foreignClasses[0])"
+        f" + '. Its own: {classes}.'",
+    )
+
+
+def _no_bypass(team: str, has_volcano: bool) -> list[Data]:
+    through = f"Team {team} gets GPUs only through its {'Volcano ' * has_volcano}queues."
+    scheduler = _validation(
+        "$gpuTemplates.all(t, (t.?spec.?schedulerName.orValue('') == '' ? $usualScheduler"
+        " : t.spec.schedulerName) == 'volcano')",
+        f"{through} Set schedulerName: volcano on pods that ask for one.",
+    )
     return [
-        _validation(
-            "$gpuTemplates.all(t, (t.?spec.?schedulerName.orValue('') == '' ? $usualScheduler"
-            " : t.spec.schedulerName) == 'volcano')",
-            f"{through} Set schedulerName: volcano on pods that ask for one.",
-        ),
+        *([scheduler] if has_volcano else ()),
         _validation(
             "($resource == 'pods' && oldObject != null)"
             " || $templates.all(t, t.?spec.?nodeName.orValue('') == '')",

@@ -3,6 +3,9 @@
 NAMESPACE_ANNOTATION = "rayfleet.io/namespace"
 QUEUES_ANNOTATION = "rayfleet.io/queues"
 PRIORITY_CLASSES_ANNOTATION = "rayfleet.io/priority-classes"
+LOCAL_QUEUES_ANNOTATION = "rayfleet.io/local-queues"
+"""Where the team must go through Kueue."""
+WITHOUT_VOLCANO_ANNOTATION = "rayfleet.io/without-volcano"
 
 NAMESPACED_NAME = "rayfleet-team"
 

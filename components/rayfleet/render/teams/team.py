@@ -21,7 +21,9 @@ def team_namespace(team: str, spec: TeamSpec) -> Data:
 def render_team(team: str, spec: TeamSpec, platform: Platform) -> list[Manifest]:
     """All but the namespace. RBAC is last, so members never have access without the limits."""
     origin = ("teams", team)
-    manifests = [Manifest(body, origin) for body in admission_policy(team, spec)]
+    manifests = [
+        Manifest(body, origin) for body in admission_policy(team, spec, kueue=platform.kueue)
+    ]
     if spec.network.policy:
         at = (*origin, "network")
         bodies = [network_boundary(team, spec, platform, at), *boundary_guard(team, spec)]

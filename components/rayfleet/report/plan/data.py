@@ -111,6 +111,7 @@ def _platform(use: PlatformUse) -> Data:
 
 def _share(share: Share) -> Data:
     names = {key: getattr(share, key) for key in ("queue", "parent", "weight", "resource")}
+    names |= {"flavor": share.flavor} if share.flavor else {}
     return names | {key: _units(getattr(share, key)) for key in ("guarantee", "share", "limit")}
 
 

@@ -1,4 +1,4 @@
-"""Each Volcano queue's share of a cluster, with all pools at their maximum and all queues busy."""
+"""Each queue's share of a cluster, with all pools at their maximum and all queues busy."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from rayfleet.checks import kinds
 from rayfleet.checks.fit.cluster import pessimistic_nodes
 from rayfleet.checks.fit.queues import Queues, queues
-from rayfleet.checks.model.amounts import read_amounts
+from rayfleet.checks.model.amounts import ONE, read_amounts
+from rayfleet.checks.model.kueue.quotas import quota_tree
 from rayfleet.checks.model.volcano.queue_tree import ROOT
 from rayfleet.checks.model.volcano.scheduler import scheduler_in
 from rayfleet.checks.scope import Scope
+from rayfleet.render.kueue.quotas import unlimited
 
 
 @dataclass(frozen=True)
@@ -28,10 +30,33 @@ class Share:
     limit: int | None
     """The most that it can hold while the others are idle. None if the nodes are unknown."""
     whole: int | None
-    """The cluster's total."""
+    """The cluster's total, or the flavor's."""
+    flavor: str | None = None
+    """Set for a quota in Kueue."""
 
 
 def queue_shares(cluster: str, scope: Scope) -> list[Share]:
+    return [*_volcano_shares(cluster, scope), *_kueue_shares(cluster, scope)]
+
+
+def _kueue_shares(cluster: str, scope: Scope) -> Iterator[Share]:
+    """For each flavor, the resources that are limited."""
+    tree = scope.derived(quota_tree)
+    for name, queue in sorted(tree.queues.items()):
+        line = tree.ancestry(queue)
+        for key, quota in queue.quotas.items() if line else ():
+            flavor, resource = key
+            most = tree.most(queue, key)[0]
+            if most < unlimited(resource) * ONE:
+                whole = sum(one.quota(key).nominal for one in tree.family(line[-1]))
+                is_lent = quota.lending != 0 or quota.borrowing != 0 or "/" in resource
+                parent = queue.parent if line[2:] else None
+                kept, share = (tree.kept(queue, key), quota.nominal) if is_lent else (0, 0)
+                total = whole if is_lent else scope.derived(pessimistic_nodes).total(resource)
+                yield Share(cluster, name, parent, None, resource, kept, share, most, total, flavor)
+
+
+def _volcano_shares(cluster: str, scope: Scope) -> list[Share]:
     """The shares of GPUs and of each resource that a queue names, or else of CPUs."""
     specs = {s.name: s.body["spec"] for s in scope.of_kind(kinds.QUEUE) if s.name != ROOT}
     known, scheduler = scope.derived(queues), scheduler_in(scope)

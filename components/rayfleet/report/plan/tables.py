@@ -81,6 +81,8 @@ def _queues(plan: Plan) -> Table:
         "With every pool at its maximum. A queue gets its share while all are busy, and up to its "
         "limit while the others are idle."
     ]
+    if any(share.flavor for share in plan.shares):
+        notes.append("A row that names a flavor is a quota in Kueue, which admits no more.")
     return Table("Queues", headers, [_queue_row(s) for s in plan.shares], range(3, 7), notes)
 
 
@@ -95,7 +97,7 @@ def _queue_row(share: Share) -> Row:
     return [
         share.cluster,
         f"{share.queue} ({place})" if place else share.queue,
-        share.resource,
+        f"{share.resource} in {share.flavor}" if share.flavor else share.resource,
         amount(share.guarantee),
         amount(share.share),
         part,

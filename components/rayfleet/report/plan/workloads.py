@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from rayfleet.checks.faults.fit.queues import exceeded_limits
+from rayfleet.checks.faults.fit.queues import shortfalls
 from rayfleet.checks.faults.fit.workload import DIAGNOSES
 from rayfleet.checks.field import UnknownValueError
 from rayfleet.checks.fit.cluster import Layout
+from rayfleet.checks.fit.kueue import routes
 from rayfleet.checks.fit.platform import PlatformLoad, optimistic_platform, pessimistic_platform
 from rayfleet.checks.fit.search import first_true
 from rayfleet.checks.fit.workload import UNBOUNDED, Workload
@@ -54,7 +55,8 @@ def _fit(cluster: str, subject: Subject, scope: Scope) -> WorkloadFit:
     faults = [fault for of_one in found for _, fault in of_one or ()]
     try:
         workload = workload_of(subject, scope)
-        queue, groups = workload.queue, _groups(workload, scope)
+        in_kueue = (route.queue.name for route in routes(workload, scope) if route)
+        queue, groups = workload.queue or next(in_kueue, None), _groups(workload, scope)
     except UnknownValueError:
         queue, groups = None, []
     verdict = _verdict(faults, is_known=bool(scope.pools and groups) and None not in found)
@@ -95,7 +97,7 @@ def _per_node(layout: Layout, index: int) -> dict[str, int]:
 def _room(workload: Workload, load: PlatformLoad, index: int, scope: Scope) -> int:
     def above_its_queue(count: int) -> bool:
         counts = workload.with_count(index, count)
-        return any(exceeded_limits(workload.queue, workload.needs(counts), scope))
+        return any(shortfalls(workload, counts, scope))
 
     most = load.most_beside(workload, index, workload.sets[index].most)
     return first_true(1, most + 1, above_its_queue) - 1

@@ -84,6 +84,9 @@ class TeamSpec(Spec):
     """Stores that its pods can only read."""
     network: BoundarySpec = Field(default_factory=BoundarySpec)
     """Who may connect to its pods."""
+    kueue: bool = True
+    """False admits its GPU workloads also when they go around the stack's Kueue, as they do until
+    their YAML names a LocalQueue."""
     pod_security: Literal["restricted", "baseline", "privileged"] = "baseline"
     """The Pod Security level of its namespace. With `privileged`, a pod can take the node, its
     GPUs and other teams' data."""

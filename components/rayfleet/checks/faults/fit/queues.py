@@ -1,14 +1,16 @@
-"""Faults of a workload that is too large for its Volcano queue."""
+"""Faults of a workload that is too large for its queue."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from rayfleet.checks import kinds
 from rayfleet.checks.faults.fit.diagnosis import Diagnosis, TaggedFault
-from rayfleet.checks.faults.fit.wording import breakdown, pod_of
-from rayfleet.checks.fit.queues import Limit, queues
+from rayfleet.checks.faults.fit.kueue import maximum_not_admitted, never_admitted, wrong_flavor
+from rayfleet.checks.faults.fit.wording import breakdown, pod_of, queue_fix
+from rayfleet.checks.fit.kueue import kueue_shortfalls, routes
+from rayfleet.checks.fit.queues import Limit, Shortfall, queues
 from rayfleet.checks.fit.workload import Workload
 from rayfleet.checks.fit.workloads import workload_of
-from rayfleet.checks.model.amounts import figure, show
+from rayfleet.checks.model.amounts import show
 from rayfleet.checks.model.volcano.scheduler import scheduler_in
 from rayfleet.checks.rule import error, warning
 from rayfleet.checks.scope import Scope, Subject
@@ -18,9 +20,14 @@ from rayfleet.wording import capital
 @Diagnosis
 def queue_faults(subject: Subject, scope: Scope) -> Iterator[TaggedFault]:
     workload = workload_of(subject, scope)
-    if workload.queue is None:
-        return
-    for check in (_gang_above, _pod_above, _reservation_above, _early_pods_above, _maximum_above):
+    in_kueue = any(routes(workload, scope))
+    checks = (
+        *(_gang_above, _pod_above, _reservation_above) * bool(workload.queue),
+        *(never_admitted, wrong_flavor) * in_kueue,
+        *(_early_pods_above, _maximum_above) * bool(workload.queue),
+        *(maximum_not_admitted,) * in_kueue,
+    )
+    for check in checks:
         if found := list(check(workload, scope)):
             yield from found
             return
@@ -35,11 +42,12 @@ def exceeded_limits(
             yield resource, min(passed, key=lambda limit: (not limit.certain, limit.amount))
 
 
-def queue_fix(limit: Limit, resource: str, need: int, otherwise: str = "ask for less") -> str:
-    if limit.cause == "capability":
-        amount = show(resource, need)
-        return f"Raise the capability of queue {limit.queue} to {amount}, or {otherwise}."
-    return f"Lower those guarantees by {figure(resource, need - limit.amount)}, or {otherwise}."
+def shortfalls(workload: Workload, counts: Sequence[int], scope: Scope) -> Iterator[Shortfall]:
+    """What these pods lack in their Volcano queue, and then in their queue in Kueue."""
+    needs = workload.needs(counts)
+    for resource, limit in exceeded_limits(workload.queue, needs, scope):
+        yield Shortfall(resource, needs[resource], limit)
+    yield from kueue_shortfalls(workload, counts, scope)
 
 
 def _gang_above(workload: Workload, scope: Scope) -> Iterator[TaggedFault]:

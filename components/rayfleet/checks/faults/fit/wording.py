@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from rayfleet.checks.fit.cluster import Layout, Room
 from rayfleet.checks.fit.packing import shortfall
+from rayfleet.checks.fit.queues import Limit
 from rayfleet.checks.fit.search import fits, nodes_needed
 from rayfleet.checks.fit.workload import PodSet, Workload
 from rayfleet.checks.model.amounts import ONE, figure, show
@@ -129,3 +130,14 @@ def _exclusion(sets: Sequence[PodSet]) -> str:
         return "required podAntiAffinity"
     on_host = any(pods.spec["hostNetwork"].flag() for pods in sets)
     return "hostNetwork, which makes each port a hostPort," if on_host else "a shared hostPort"
+
+
+def queue_fix(limit: Limit, resource: str, need: int, otherwise: str = "ask for less") -> str:
+    amount, excess = show(resource, need), figure(resource, need - limit.amount)
+    step = {
+        "capability": f"Raise the capability of queue {limit.queue} to {amount}",
+        "guarantees": f"Lower those guarantees by {excess}",
+        "quota": f"Give {limit.queue} a quota of {amount}",
+        "pools": "Raise the pool's max, lower other queues' guarantees",
+    }
+    return f"{step[limit.cause]}, or {otherwise}."

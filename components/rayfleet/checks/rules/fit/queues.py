@@ -19,6 +19,9 @@ def exceeds_queue_capability(subject: Subject, scope: Scope) -> Iterable[Fault]:
 
     Otherwise it stays Pending on an idle cluster. KubeRay's autoscaler sidecar and a RayJob's
     submitter count, and so does a PodGroup's minResources where the enqueue action runs.
+
+    In Kueue the limit is the ClusterQueue's quota with all that it may borrow, in a flavor that the
+    pods can take. A resource that the queue does not cover has a quota of none.
     """
     return queue_faults.faults("capability", subject, scope)
 
@@ -39,6 +42,16 @@ def maximum_exceeds_queue(subject: Subject, scope: Scope) -> Iterable[Fault]:
     The rest stay Pending, and a node autoscaler may start nodes that they cannot use.
     """
     return queue_faults.faults("maximum", subject, scope)
+
+
+@rule("fit/flavor-cannot-run-pod", *FIT_KINDS, needs_others=True)
+def flavor_cannot_run_pod(subject: Subject, scope: Scope) -> Iterable[Fault]:
+    """The flavor that Kueue picks for a pod must stand for nodes that can run it.
+
+    Kueue takes the first flavor with quota, whatever the size of its nodes, and adds its labels to
+    the pod's selector. The pod then stays Pending, and holds the quota.
+    """
+    return queue_faults.faults("flavor", subject, scope)
 
 
 @rule("fit/guarantees-exceed-cluster", kinds.QUEUE, needs_others=True)

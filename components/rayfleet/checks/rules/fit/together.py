@@ -9,8 +9,9 @@ from rayfleet.checks.faults.fit.beside_platform import beside_platform_faults
 from rayfleet.checks.faults.fit.diagnosis import Diagnosis, TaggedFault
 from rayfleet.checks.faults.fit.gangs import gang_faults
 from rayfleet.checks.faults.fit.pods import pod_faults
-from rayfleet.checks.faults.fit.queues import exceeded_limits, queue_faults, queue_fix
-from rayfleet.checks.faults.fit.wording import nodes_in
+from rayfleet.checks.faults.fit.queues import exceeded_limits, queue_faults
+from rayfleet.checks.faults.fit.wording import nodes_in, queue_fix
+from rayfleet.checks.fit.kueue import Assignment, routes
 from rayfleet.checks.fit.packing import MANY
 from rayfleet.checks.fit.platform import optimistic_platform
 from rayfleet.checks.fit.workload import PodSet, Workload
@@ -62,7 +63,8 @@ def _overloads(scope: Scope) -> dict[Subject, Fault]:
         and not subject.body["metadata"]["ownerReferences"]
         and pod_faults.found(subject, scope) == ()
     ]
-    return dict([*_on_nodes(long_lived, scope), *_in_queues(long_lived, scope)])
+    checks = (_in_kueue, _on_nodes, _in_queues)
+    return dict(pair for check in checks for pair in check(long_lived, scope))
 
 
 def _on_nodes(workloads: list[Workload], scope: Scope) -> Iterator[tuple[Subject, Fault]]:
@@ -113,6 +115,21 @@ def _in_queues(workloads: list[Workload], scope: Scope) -> Iterator[tuple[Subjec
             why = f"{show(resource, load.needs[resource])}; {limit.reason}"
             fix = queue_fix(limit, resource, load.needs[resource], "use fewer replicas")
             yield from _fault(load.users[resource], why, fix)
+
+
+def _in_kueue(workloads: list[Workload], scope: Scope) -> Iterator[tuple[Subject, Fault]]:
+    assignment, users = Assignment(scope), defaultdict(list)
+    for workload in workloads:
+        route = next(filter(None, routes(workload, scope)), None)
+        found = queue_faults.found(workload.subject, scope) or ()
+        if route and all(name == "maximum" for name, _ in found):
+            users[route.queue].append(workload.subject)
+            starts = [pods.start for pods in workload.sets]
+            for resource, need, limit in list(assignment.add(workload, starts))[:1]:
+                fix = queue_fix(limit, resource, need, "use fewer replicas")
+                yield from _fault(
+                    users[route.queue], f"{show(resource, need)}; {limit.reason}", fix
+                )
 
 
 def _fault(users: list[Subject], why: str, fix: str) -> Iterator[tuple[Subject, Fault]]:

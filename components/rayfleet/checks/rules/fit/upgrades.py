@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from rayfleet.checks import kinds
 from rayfleet.checks.faults.fit.diagnosis import Diagnosis, TaggedFault
-from rayfleet.checks.faults.fit.queues import exceeded_limits, queue_fix
+from rayfleet.checks.faults.fit.queues import shortfalls
 from rayfleet.checks.faults.fit.quotas import exceeded_quota
-from rayfleet.checks.faults.fit.wording import more_nodes, why_no_room
+from rayfleet.checks.faults.fit.wording import more_nodes, queue_fix, why_no_room
 from rayfleet.checks.field import Field
 from rayfleet.checks.fit.cluster import optimistic_nodes
 from rayfleet.checks.fit.search import fits
@@ -90,10 +90,10 @@ def _pods(amount: Field, replicas: int) -> float:
 def _shortage(
     workload: Workload, counts: Sequence[int], otherwise: str, scope: Scope
 ) -> tuple[str, str] | None:
-    needs = workload.needs(counts)
-    for resource, limit in exceeded_limits(workload.queue, needs, scope):
-        why = f"needs {show(resource, needs[resource])}; {limit.reason}"
-        return why, queue_fix(limit, resource, needs[resource], otherwise)
+    for resource, need, limit in shortfalls(workload, counts, scope):
+        if limit.cause != "pools":
+            why = f"needs {show(resource, need)}; {limit.reason}"
+            return why, queue_fix(limit, resource, need, otherwise)
     if taken := exceeded_quota(workload, counts, scope):
         return f"takes {taken}", f"Raise the quota, or {otherwise}."
     if known_pools(scope) and any(counts):

@@ -1,15 +1,16 @@
-"""A team's GPUs, which must come through Volcano and be reclaimable."""
+"""A team's GPUs, which must come through its queues and be reclaimable."""
 
 import re
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.kueue.entries import FRAMEWORKS, label_of
 from rayfleet.checks.model.teams import limits_on
 from rayfleet.checks.rule import Fault, error, rule
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS, PodTemplate, pod_templates, volcano_job_spec
-from rayfleet.conventions.labels import PREEMPTABLE
+from rayfleet.conventions.labels import KUEUE_QUEUE_LABEL, PREEMPTABLE
 from rayfleet.render.teams import names
 
 
@@ -22,10 +23,12 @@ def bypasses_volcano(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """
     if not (limits := limits_on(subject, scope)):
         return
-    through = f"Team {limits.team} gets GPUs only through its Volcano queues"
+    through = (
+        f"Team {limits.team} gets GPUs only through its {'Volcano ' * limits.has_volcano}queues"
+    )
     for pod in pod_templates(subject):
         at, scheduler = _scheduler(pod, subject)
-        if scheduler != "volcano" and (device := _accelerator(pod)):
+        if limits.has_volcano and scheduler != "volcano" and (device := _accelerator(pod)):
             message = f"{through}, and this asks {scheduler} for {device}."
             yield error(at, message, "Set schedulerName: volcano.")
         if pod.spec["nodeName"].text():
@@ -40,6 +43,30 @@ def bypasses_volcano(subject: Subject, scope: Scope) -> Iterator[Fault]:
             ):
                 message = f"{through}, and {names.VISIBLE_DEVICES} opens others on the node."
                 yield error(entry, message, "Remove it.")
+
+
+@rule("teams/bypasses-kueue", *kinds.RAY_KINDS, *kinds.VOLCANO_JOB_KINDS, needs_others=True)
+def bypasses_kueue(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """On a cluster with Kueue, a team's workload with GPUs names one of the team's LocalQueues.
+
+    The label goes on a RayJob, RayCluster or RayService, or on each pod template with GPUs. The
+    team's admission policy refuses it otherwise, unless the team has `kueue: false`.
+    """
+    limits = limits_on(subject, scope)
+    if not (limits and limits.local_queues) or (subject.propagated and limits.has_volcano):
+        return
+    own = label_of(subject.body) if subject.kind in FRAMEWORKS else Field(None)
+    for pod in pod_templates(subject):
+        at = own or label_of(pod.template)
+        if _accelerator(pod) and at.text() not in limits.local_queues:
+            yield error(
+                at,
+                f"Team {limits.team} gets GPUs only through Kueue, and this names "
+                f"{'none of its LocalQueues' if at else 'no LocalQueue'}.",
+                f"Set the label {KUEUE_QUEUE_LABEL} to one of: {', '.join(limits.local_queues)}. Or "
+                f"set rayfleet:teams.{limits.team}.kueue to false.",
+            )
+            return
 
 
 @rule("teams/keeps-borrowed-gpus", *WORKLOAD_KINDS, needs_others=True)

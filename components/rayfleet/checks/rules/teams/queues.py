@@ -22,7 +22,7 @@ def foreign_queue(subject: Subject, scope: Scope) -> Iterator[Fault]:
     The team's admission policy refuses it otherwise. Scheduled Ray jobs, plain pods and PodGroups
     may name none, and go to the team's first.
     """
-    if not (limits := limits_on(subject, scope)):
+    if not (limits := limits_on(subject, scope)) or not limits.has_volcano:
         return
     at = gang_of(subject).queue
     name = at.text()

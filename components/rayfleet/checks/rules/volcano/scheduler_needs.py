@@ -75,7 +75,9 @@ def no_reclaim_action(subject: Subject, scope: Scope) -> Iterator[Fault]:
     borrower's jobs end, whatever it deserves.
     """
     scheduler = _judged(subject, scope)
-    if scheduler is None or scheduler.does("reclaim"):
+    policies = (q.body["spec"]["preemption"] for q in scope.of_kind(kinds.CLUSTER_QUEUE))
+    kueue_reclaims = any(one["reclaimWithinCohort"].text() == "Any" for one in policies)
+    if scheduler is None or scheduler.does("reclaim") or kueue_reclaims:
         return
     specs = {queue.name: queue.body["spec"] for queue in scope.of_kind(kinds.QUEUE)}
     if "capacity" in scheduler.plugins:

@@ -1,0 +1,147 @@
+"""Kueue's ClusterQueues, Cohorts and LocalQueues."""
+
+import re
+from collections.abc import Iterator
+
+from rayfleet.checks import kinds
+from rayfleet.checks.field import Field
+from rayfleet.checks.fit.cluster import Room, optimistic_nodes
+from rayfleet.checks.fit.packing import MANY
+from rayfleet.checks.model.accessors import did_you_mean, known, name_of, repeats, strings
+from rayfleet.checks.model.amounts import ONE, figure, show
+from rayfleet.checks.model.kueue.config import kueue_config
+from rayfleet.checks.model.kueue.flavors import flavor_spec, stands_for
+from rayfleet.checks.model.kueue.quotas import parent_of, quota_tree, quotas_in
+from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
+from rayfleet.checks.scope import Scope, Subject
+from rayfleet.render.teams.names import ACCELERATOR
+from rayfleet.spec.problems import shown
+from rayfleet.wording import listed
+
+_WITH_QUOTAS = (kinds.CLUSTER_QUEUE, kinds.COHORT)
+
+
+def _flavors(spec: Field) -> list[Field]:
+    return [flavor for group in spec["resourceGroups"] for flavor in group["flavors"]]
+
+
+@rule("kueue/invalid-quota", *_WITH_QUOTAS)
+def invalid_quota(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """A queue's resource groups are as Kueue's webhook requires.
+
+    A resource and a flavor are each in one group. Every flavor lists the group's resources, in
+    their order. Borrowing and lending limits need a cohort, and a queue lends at most its quota.
+    """
+    spec = subject.body["spec"]
+    covered = [name for group in spec["resourceGroups"] for name in group["coveredResources"]]
+    for at in (*repeats(covered, known), *repeats((f["name"] for f in _flavors(spec)), known)):
+        yield error(at, f"{shown(at.raw)} is in the resource groups twice.", "Keep one.")
+    for group in spec["resourceGroups"]:
+        wanted = strings(group["coveredResources"])
+        for flavor in group["flavors"]:
+            if (given := [name_of(one) for one in flavor["resources"]]) != wanted:
+                message = f"The flavor lists {listed(given, empty='nothing')}; its group covers {listed(wanted)}."
+                yield error(flavor["resources"], message, "List the same, in the same order.")
+    for (_, resource), quota in quotas_in(spec).items():
+        for key in ("nominalQuota", "borrowingLimit", "lendingLimit"):
+            if (quota.at[key].quantity() or 0) < 0:
+                yield error(quota.at[key], f"{key} is negative.", "Use 0 or more.")
+            elif quota.at[key] and key != "nominalQuota" and not parent_of(subject):
+                yield error(
+                    quota.at[key], f"{key} needs a cohort above it.", "Name one, or remove this."
+                )
+        if subject.kind == kinds.CLUSTER_QUEUE and (quota.lending or 0) > quota.nominal:
+            message = f"It would lend more than its quota of {show(resource, quota.nominal)}."
+            yield error(quota.at["lendingLimit"], message, "Lower lendingLimit.")
+    preemption = spec["preemption"]
+    if preemption["borrowWithinCohort"]["policy"].text() not in (None, "Never") and (
+        preemption["reclaimWithinCohort"].text() in (None, "Never")
+    ):
+        message = "Kueue refuses borrowWithinCohort while reclaimWithinCohort is Never."
+        yield error(preemption["borrowWithinCohort"], message, "Set reclaimWithinCohort too.")
+
+
+@rule("kueue/cohort-cycle", kinds.COHORT, needs_others=True)
+def cohort_cycle(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """Cohorts form a tree.
+
+    Kueue admits nothing in the queues below a circle.
+    """
+    tree = scope.derived(quota_tree)
+    if subject.name in tree.cohorts and not tree.ancestry(tree.cohorts[subject.name]):
+        at = subject.body["spec"]["parentName"]
+        yield error(at, "The parents of this cohort form a circle.", "Remove one of them.")
+
+
+@rule("kueue/unknown-reference", *_WITH_QUOTAS, kinds.LOCAL_QUEUE, needs_others=True)
+def unknown_reference(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """A queue's flavors exist, and so does a LocalQueue's ClusterQueue.
+
+    The queue is inactive otherwise. A name close to one in the input is a warning; any other that
+    is not in the input is unchecked.
+    """
+    spec, is_local = subject.body["spec"], subject.kind == kinds.LOCAL_QUEUE
+    kind = kinds.CLUSTER_QUEUE if is_local else kinds.RESOURCE_FLAVOR
+    for at in [spec["clusterQueue"]] if is_local else [flavor["name"] for flavor in _flavors(spec)]:
+        if (name := at.text()) and not scope.find(kind, name):
+            absent = f"The {kind.partition('/')[2]} {shown(name)} is not in the input."
+            if hint := did_you_mean(name, (one.name for one in scope.of_kind(kind))):
+                yield warning(at, f"{absent} Without it, this queue admits nothing.", hint.strip())
+            else:
+                yield unchecked(at, absent, "Check the two together.")
+
+
+@rule("kueue/quota-not-served", *_WITH_QUOTAS, needs_others=True)
+def quota_not_served(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """The nodes that a flavor stands for have the devices that its quotas promise.
+
+    Kueue admits by quota and never looks at the nodes, so the pods would stay Pending and hold the
+    quota. Quotas that add up to more than the nodes have are a warning.
+    """
+    tree, rooms = scope.derived(quota_tree), scope.derived(optimistic_nodes).rooms
+    member = (tree.queues if subject.kind == kinds.CLUSTER_QUEUE else tree.cohorts).get(
+        subject.name
+    )
+    line = tree.ancestry(member) if member and rooms else []
+    for (name, resource), quota in line[0].quotas.items() if line else ():
+        flavor = flavor_spec(name, scope)
+        own = [room for room in rooms if stands_for(flavor, room.pool)]
+        most, at = sum(_most(room, resource) for room in own), quota.at["nominalQuota"]
+        if not quota.nominal or _is_virtual(resource, scope):
+            continue
+        promise = f"No node can serve the {show(resource, quota.nominal)} of flavor {name}"
+        if not own:
+            labels = listed(f"{key}={value}" for key, value in flavor["nodeLabels"].texts().items())
+            yield error(at, f"{promise}: no pool has {labels}.", "Correct the flavor's nodeLabels.")
+            return
+        if not re.search(ACCELERATOR, resource):
+            continue
+        if not most:
+            pools = listed(room.pool for room in own)
+            yield error(
+                at, f"{promise}: there is none on {pools}.", "Set it to 0, or add such nodes."
+            )
+        else:
+            family = [one for one in tree.family(line[-1]) if one.quota((name, resource)).nominal]
+            whole = sum(one.quota((name, resource)).nominal for one in family)
+            if family[0] is member and most < whole:
+                yield warning(
+                    at,
+                    f"The quotas of {listed(one.name for one in family)} in flavor {name} come to "
+                    f"{show(resource, whole)}, and its nodes have at most {figure(resource, most)}. "
+                    "Kueue admits work that then waits for nodes.",
+                    "Lower the quotas, or add nodes.",
+                )
+
+
+def _most(room: Room, resource: str) -> int:
+    if room.offers(resource) >= MANY:
+        return MANY
+    return int(room.pool.ceiling(resource) * ONE)
+
+
+def _is_virtual(resource: str, scope: Scope) -> bool:
+    """Kueue's configuration can count what pods ask for under a name that no node offers."""
+    config = scope.derived(kueue_config)
+    made = config.root["resources"]["transformations"] if config else ()
+    return any(one["outputs"][resource] for one in made)
