@@ -24,6 +24,8 @@ config:
   rayfleet:volcano:
     queues:
       research: {capability: {gpu: 4}}
+  # Holds work back until its queue has room, so that no node is bought for work that must wait.
+  rayfleet:kueue: {}
   rayfleet:ray:
     clusters:
       dev:

@@ -36,6 +36,11 @@ config:
     queues:
       training: {deserved: {gpu: 32}, capability: {gpu: 32}}
       batch: {deserved: {gpu: 16}, capability: {gpu: 16}}
+  # Holds work back until its queue has room, so that no node is bought for work that must wait.
+  rayfleet:kueue:
+    queues:
+      training: {pools: [train]}
+      batch: {pools: [batch]}
   rayfleet:teams:
     training:
       queues: [training]

@@ -56,6 +56,9 @@ OVERRIDES = {
         "custom: {admission_enable: false, default_ns: {probe: '1'}, scheduler_ns: {probe: '2'}}",
         "custom: {colocation_enable: true, default_tolerations: [{operator: Exists}]}",
     ],
+    "kueue": [
+        "{enableKueueViz: true, controllerManager: {replicas: 1, manager: {resources: null}}}"
+    ],
     "karmada": [
         "components: [descheduler, search, metricsAdapter]",
         "{components: [schedulerEstimator], schedulerEstimator: {memberClusters: [{clusterName: a,"

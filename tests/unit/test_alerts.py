@@ -55,6 +55,7 @@ SHARED = SYSTEM | {
         (SYSTEM, {"ray": {}}, {"Ray", "Operator"}, set()),
         (SYSTEM, {"volcano": {}}, {"Volcano", "Operator"}, {"queues"}),
         (SHARED, {"volcano": {}}, {"Volcano", "Operator"}, {"queues", "colocation"}),
+        (SYSTEM, {"kueue": {}}, {"Kueue"}, {"admission"}),
         (POOLS, {}, {"Gpu", "Gpus"}, {"gpus"}),
     ],
 )
@@ -171,6 +172,7 @@ def is_chosen(label):
 # labels that come from elsewhere.
 SOURCES = {
     "Volcano's agent": (["volcano/pkg/agent/metrics/metrics.go"], "volcano_agent_", set()),
+    "Kueue": (["kueue/pkg/metrics/metrics.go"], "kueue_", {"le"}),
     "dcgm-exporter": (
         [
             "dcgm-exporter/deployment/templates/metrics-configmap.yaml",
@@ -198,7 +200,8 @@ def test_what_cannot_be_scraped_is_in_upstreams_source(producer):
     source = "\n".join(line for line in lines if not line.strip().startswith(("#", "//")))
 
     for series in (each for each in SERIES.values() if each.producer == producer):
-        assert re.search(rf"\b{series.name.removeprefix(prefix)}\b", source), series.name
+        name = series.name.removeprefix(prefix).removesuffix("_bucket")
+        assert re.search(rf"\b{name}\b", source), series.name
         for label in series.labels - from_elsewhere - {"cluster"}:
             assert is_chosen(label) or re.search(f'"{label}"|[{{,]{label}="', source), label
 

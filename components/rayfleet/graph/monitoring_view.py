@@ -71,6 +71,7 @@ class MonitoringView:
             kuberay_pod_labels=view.platform.kuberay.pod_labels,
             ray_versions=tuple(sorted(versions)),
             volcano_namespace=view.volcano.operator.namespace if view.volcano else None,
+            kueue_namespace=view.kueue.operator.namespace if view.kueue else None,
             node_load=node_load_scrape(volcano, spec) if volcano and spec else None,
             karmada_host=bool(karmada and karmada.host == view.name),
             karmada_agent=bool(member and member.mode == "pull"),

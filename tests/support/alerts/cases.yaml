@@ -210,6 +210,49 @@ VolcanoJobFailed:
     series:
       volcano_job_failed_phase_count{job_name="ml/mpi",queue_name="research"}: 1x70
 
+KueueDown:
+  both replicas down:
+    at: 6
+    series:
+      up{job="kueue",pod="a"}: "0x10"
+      up{job="kueue",pod="b"}: "0x10"
+    fires:
+      - [{job: kueue}, Kueue on main is down or out of Prometheus's reach.]
+  one replica is left:
+    at: 6
+    series:
+      up{job="kueue",pod="a"}: "0x10"
+      up{job="kueue",pod="b"}: 1x10
+
+KueueQueueInactive:
+  lost its flavor:
+    at: 11
+    series:
+      kueue_cluster_queue_status{cluster_queue="research",status="pending"}: 1x15
+      kueue_cluster_queue_status{cluster_queue="research",status="active"}: "0x15"
+    fires:
+      - [{cluster_queue: research}, ClusterQueue research on main is not active.]
+  active after a minute:
+    at: 11
+    series:
+      kueue_cluster_queue_status{cluster_queue="research",status="pending"}: 1 0x15
+      kueue_cluster_queue_status{cluster_queue="research",status="active"}: 0 1x15
+
+KueueQueueStarved:
+  waits with nothing admitted:
+    at: 31
+    series:
+      kueue_pending_workloads{cluster_queue="research",status="inadmissible"}: 2x40
+      kueue_pending_workloads{cluster_queue="research",status="active"}: "0x40"
+      kueue_admitted_active_workloads{cluster_queue="research"}: "0x40"
+    fires:
+      - [{cluster_queue: research}, ClusterQueue research on main admits none of its work.]
+  waits behind its own work:
+    at: 31
+    series:
+      kueue_pending_workloads{cluster_queue="research",status="inadmissible"}: 2x40
+      kueue_admitted_active_workloads{cluster_queue="research"}: 1x40
+
 GpuXidError:
   fell off the bus:
     at: 2

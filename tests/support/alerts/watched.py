@@ -18,6 +18,7 @@ _MAIN = Watched(
     pools=node_shapes({name: NodePoolSpec.model_validate(pool) for name, pool in _POOLS.items()}),
     kuberay_namespace="kuberay-system",
     volcano_namespace="volcano-system",
+    kueue_namespace="kueue-system",
     node_prices={"gpu": 8.0},
 )
 EVERYTHING = replace(

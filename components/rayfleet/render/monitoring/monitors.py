@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from rayfleet.conventions.labels import (
+    APP_NAME_LABEL,
     INSTANCE_TYPE_LABEL,
     QUEUE_LABEL,
     RAY_CLUSTER_LABEL,
@@ -26,7 +27,16 @@ from rayfleet.spec.problems import Problem, SpecError, choices
 API = "monitoring.coreos.com/v1"
 MONITOR_NAMES = tuple(
     f"rayfleet-{name}"
-    for name in ("dcgm", "karmada", "karmada-agent", "kuberay", "ray", "volcano", "volcano-agent")
+    for name in (
+        "dcgm",
+        "karmada",
+        "karmada-agent",
+        "kuberay",
+        "kueue",
+        "ray",
+        "volcano",
+        "volcano-agent",
+    )
 )
 
 _RAY_JOBS = {
@@ -121,6 +131,8 @@ class _Monitors:
             agents = [self._endpoint("metrics", job, _NODE, honor=True)]
             selector = _exactly({"name": names.VOLCANO_AGENT_JOB})
             yield self._monitor("volcano-agent", watched.volcano_namespace, selector, agents)
+        if watched.kueue_namespace:
+            yield self._kueue(watched.kueue_namespace)
         by_app = _copy(_meta("pod", "app"), "job")
         if watched.karmada_host:
             apps = _any_of("app", names.KARMADA_JOBS)
@@ -144,6 +156,16 @@ class _Monitors:
         return self._monitor(
             "ray", None, _any_of(RAY_NODE_TYPE_LABEL, ("head", "worker")), endpoints
         )
+
+    def _kueue(self, namespace: str) -> Manifest:
+        """Kueue asks for a token, and serves its metrics under a self-signed certificate."""
+        endpoint = self._endpoint("https", set_label("job", names.KUEUE_JOB), honor=True) | {
+            "scheme": "https",
+            "bearerTokenFile": "/var/run/secrets/kubernetes.io/serviceaccount/token",
+            "tlsConfig": {"insecureSkipVerify": True},
+        }
+        labels = {APP_NAME_LABEL: "kueue", "app.kubernetes.io/component": "metrics-service"}
+        return self._monitor("kueue", namespace, _exactly(labels), [endpoint], pods=False)
 
     def _dcgm(self) -> Manifest:
         exporter = self.spec.dcgm_exporter

@@ -19,6 +19,7 @@ RAY_JOB, RAY_AUTOSCALER_JOB, RAY_DASHBOARD_JOB = "ray", "ray-autoscaler", "ray-d
 KUBERAY_JOB = "kuberay-operator"
 VOLCANO_SCHEDULER_JOB, VOLCANO_CONTROLLER_JOB = "volcano-scheduler", "volcano-controller"
 VOLCANO_AGENT_JOB = "volcano-agent"
+KUEUE_JOB = "kueue"
 KARMADA_JOBS = ("karmada-controller-manager", "karmada-scheduler", "karmada-webhook")
 KARMADA_AGENT_JOB = "karmada-agent"
 DCGM_JOB = "dcgm-exporter"

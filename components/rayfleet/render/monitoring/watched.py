@@ -32,6 +32,7 @@ class Watched:
     karmada_agent: bool = False
     writers: tuple["Watched", ...] = ()
     """The other clusters whose series are written to this one."""
+    kueue_namespace: str | None = None
 
     @property
     def gpu_pools(self) -> list[NodeShape]:

@@ -82,8 +82,8 @@ def wrong_flavor(workload: Workload, scope: Scope) -> Iterator[TaggedFault]:
                 "flavor",
                 error(
                     pods.spec,
-                    f"Kueue gives {pods.name} the flavor {name}, the first with quota, and so confines "
-                    f"it to {where or 'nodes that the cluster does not have'}. It cannot run there.",
+                    f"Kueue gives {pods.name} the flavor {name}, the first with quota, and so "
+                    f"confines it to {where or 'no node'}. It cannot run there.",
                     "Give it a nodeSelector with a label of the flavor that it needs.",
                 ),
             )

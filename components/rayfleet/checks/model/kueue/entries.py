@@ -38,7 +38,7 @@ def label_of(owner: Field) -> Field:
 
 
 def own_entry(subject: Subject, scope: Scope) -> Entry | None:
-    """Set where Kueue manages the object itself. A LocalQueue `default` takes all that name none."""
+    """Set where Kueue manages the object itself. A LocalQueue `default` takes the rest."""
     holder = (
         subject.body["spec"]["jobTemplate"] if subject.kind == "batch/CronJob" else subject.body
     )

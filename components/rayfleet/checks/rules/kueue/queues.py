@@ -40,7 +40,7 @@ def invalid_quota(subject: Subject, scope: Scope) -> Iterator[Fault]:
         wanted = strings(group["coveredResources"])
         for flavor in group["flavors"]:
             if (given := [name_of(one) for one in flavor["resources"]]) != wanted:
-                message = f"The flavor lists {listed(given, empty='nothing')}; its group covers {listed(wanted)}."
+                message = f"It lists {listed(given, empty='none')}; its group has {listed(wanted)}."
                 yield error(flavor["resources"], message, "List the same, in the same order.")
     for (_, resource), quota in quotas_in(spec).items():
         for key in ("nominalQuota", "borrowingLimit", "lendingLimit"):
@@ -124,11 +124,12 @@ def quota_not_served(subject: Subject, scope: Scope) -> Iterator[Fault]:
         else:
             family = [one for one in tree.family(line[-1]) if one.quota((name, resource)).nominal]
             whole = sum(one.quota((name, resource)).nominal for one in family)
+            names = listed(one.name for one in family)
             if family[0] is member and most < whole:
                 yield warning(
                     at,
-                    f"The quotas of {listed(one.name for one in family)} in flavor {name} come to "
-                    f"{show(resource, whole)}, and its nodes have at most {figure(resource, most)}. "
+                    f"The quotas of {names} in flavor {name} come to "
+                    f"{show(resource, whole)}, and its nodes have {figure(resource, most)}. "
                     "Kueue admits work that then waits for nodes.",
                     "Lower the quotas, or add nodes.",
                 )

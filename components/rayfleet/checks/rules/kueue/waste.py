@@ -58,7 +58,7 @@ def _largest_stake(scope: Scope) -> tuple[str, _Stake | None]:
 
 
 def _stakes(queue: str, scope: Scope) -> Iterator[_Stake]:
-    """The queue's own work is taken to run on the nodes that are always there, then the cheapest."""
+    """The admitted work runs on the nodes that are always there, then the cheapest."""
     pools = known_pools(scope)
     for resource in sorted({pool.gpu_resource for pool in pools}):
         limits = [one for one in scope.derived(queues).limits(queue, resource) if one.certain]
@@ -108,8 +108,8 @@ def bypassed(subject: Subject, scope: Scope) -> Iterator[Fault]:
             has_twin = cluster_queue(workload.queue, subject, scope) is not None
             yield warning(
                 subject.body["metadata"]["labels"],
-                f"It asks for {min(wanted)} and names no LocalQueue, so Kueue neither holds it back "
-                "nor counts it.",
+                f"It asks for {min(wanted)} and names no LocalQueue, so Kueue neither holds it "
+                "back nor counts it.",
                 f"Add the label {KUEUE_QUEUE_LABEL}: {workload.queue if has_twin else 'NAME'} to a "
                 "job, or to the pod templates. In a stack file, remove kueue: false.",
             )

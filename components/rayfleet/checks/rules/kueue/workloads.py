@@ -83,7 +83,7 @@ def refused_ray_spec(subject: Subject, scope: Scope) -> Iterator[Fault]:
     elif subject.kind == kinds.RAY_JOB and not spec["shutdownAfterJobFinishes"].flag():
         yield error(
             spec["shutdownAfterJobFinishes"],
-            "Kueue refuses a job that keeps its cluster, since it frees the quota when the job ends.",
+            "Kueue refuses a job that keeps its cluster, as it frees the quota when a job ends.",
             f"Set shutdownAfterJobFinishes: true, or {_otherwise(subject)}.",
         )
     for group in groups:

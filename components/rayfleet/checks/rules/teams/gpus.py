@@ -63,8 +63,8 @@ def bypasses_kueue(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 at,
                 f"Team {limits.team} gets GPUs only through Kueue, and this names "
                 f"{'none of its LocalQueues' if at else 'no LocalQueue'}.",
-                f"Set the label {KUEUE_QUEUE_LABEL} to one of: {', '.join(limits.local_queues)}. Or "
-                f"set rayfleet:teams.{limits.team}.kueue to false.",
+                f"Set the label {KUEUE_QUEUE_LABEL} to one of: {', '.join(limits.local_queues)}. "
+                f"Or set rayfleet:teams.{limits.team}.kueue to false.",
             )
             return
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rayfleet.render.bundle import Data
 from rayfleet.render.monitoring import names
-from rayfleet.render.monitoring.alerts import fleet, gpus, ray, volcano
+from rayfleet.render.monitoring.alerts import fleet, gpus, kueue, ray, volcano
 from rayfleet.render.monitoring.alerts.alert import Alert
 from rayfleet.render.monitoring.watched import Watched
 
@@ -22,6 +22,9 @@ def rule_groups(watched: Watched) -> list[Data]:
     alerts = {
         "ray": ray.ALERTS if watched.kuberay_namespace else (),
         "queues": volcano.ALERTS if watched.volcano_namespace else (),
+        "admission": (kueue.down(watched.cluster), *kueue.ALERTS)
+        if watched.kueue_namespace
+        else (),
         "gpus": gpus.ALERTS if watched.gpu_pools else (),
         "fleet": fleet.ALERTS if watched.karmada_host or watched.karmada_agent else (),
         "sources": (
@@ -39,7 +42,8 @@ def rule_groups(watched: Watched) -> list[Data]:
 def all_alerts() -> list[Alert]:
     """One alert of each name."""
     sources = (_not_scraped("", ""), fleet.not_reporting(""))
-    return [*ray.ALERTS, *volcano.ALERTS, *gpus.ALERTS, *fleet.ALERTS, *sources]
+    admission = (kueue.down(""), *kueue.ALERTS)
+    return [*ray.ALERTS, *volcano.ALERTS, *admission, *gpus.ALERTS, *fleet.ALERTS, *sources]
 
 
 def alert_names() -> list[str]:

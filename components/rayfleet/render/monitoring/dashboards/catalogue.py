@@ -1,6 +1,6 @@
 """The dashboards that apply to one cluster's Grafana."""
 
-from rayfleet.render.monitoring.dashboards import colocation, fleet, gpus, queues
+from rayfleet.render.monitoring.dashboards import admission, colocation, fleet, gpus, queues
 from rayfleet.render.monitoring.dashboards.layout import Dashboard
 from rayfleet.render.monitoring.watched import Watched
 from rayfleet.render.volcano.colocation import colocated
@@ -14,6 +14,7 @@ def dashboards(watched: Watched) -> dict[str, Dashboard]:
     wanted = (
         (gpus.DASHBOARD, any(each.gpu_pools for each in clusters)),
         (queues.DASHBOARD, with_volcano),
+        (admission.DASHBOARD, any(each.kueue_namespace for each in clusters)),
         (colocation.DASHBOARD, any(colocated(each.pools.values()) for each in with_volcano)),
         (fleet.dashboard(karmada=karmada), karmada or watched.writers),
     )

@@ -25,6 +25,8 @@ config:
   rayfleet:volcano:
     queues:
       research: {deserved: {gpu: 16}, capability: {gpu: 16}}
+  # Holds work back until its queue has room, so that no node is bought for work that must wait.
+  rayfleet:kueue: {}
   rayfleet:ray:
     clusters:
       train:

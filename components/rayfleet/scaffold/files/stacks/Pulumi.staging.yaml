@@ -20,6 +20,8 @@ config:
   rayfleet:volcano:
     queues:
       research: {deserved: {gpu: 4}, capability: {gpu: 4}}
+  # Holds work back until its queue has room, so that no node is bought for work that must wait.
+  rayfleet:kueue: {}
   rayfleet:ray:
     clusters:
       train:
