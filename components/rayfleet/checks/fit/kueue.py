@@ -160,8 +160,9 @@ def _limit(
     over_own = limited and need > sum(quota.nominal + (quota.borrowing or 0) for quota in own)
     certain = root is queue or is_ours or over_own
     if is_ours:
-        cause = "pools" if bound is root else "capability"
-        return Limit(amount, cause, reason, bound.name, certain)
+        return Limit(
+            amount, "pools" if bound is root else "capability", reason, bound.name, certain
+        )
     owner = f"ClusterQueue {queue.name}" if bound is queue else f"cohort {bound.name}"
     return Limit(amount, "quota", _after_guess(route, reason), owner, certain)
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from rayfleet.checks.faults.fit.queues import queue_fix
-from rayfleet.checks.faults.fit.wording import breakdown
+from rayfleet.checks.faults.fit.wording import breakdown, queue_fix
 from rayfleet.checks.fit.queues import Limit, Queues
 from rayfleet.checks.model.amounts import figure, show
 from rayfleet.checks.model.volcano.queue_tree import ROOT
