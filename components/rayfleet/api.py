@@ -21,6 +21,7 @@ from rayfleet.kubernetes.karmada.propagation import (
 )
 from rayfleet.kubernetes.karpenter import Karpenter, KarpenterPool
 from rayfleet.kubernetes.kueue import Kueue, LocalQueues
+from rayfleet.kubernetes.manifests import Manifests, PlacedManifests
 from rayfleet.kubernetes.monitoring import Monitoring
 from rayfleet.kubernetes.ray import KubeRayOperator, RayCluster, RayJob, RayService
 from rayfleet.kubernetes.storage import StoreVolumes
@@ -46,6 +47,7 @@ from rayfleet.spec.karmada.backup import BackupSpec
 from rayfleet.spec.karmada.placement import PlacementSpec
 from rayfleet.spec.karmada.section import ControlPlaneSpec, MemberSpec, VolcanoGlobalSpec
 from rayfleet.spec.kueue import KueueSpec
+from rayfleet.spec.manifests import ManifestsSpec
 from rayfleet.spec.monitoring.section import MonitoringSpec
 from rayfleet.spec.node_pool import NodePoolSpec
 from rayfleet.spec.operator import ChartSpec
@@ -101,6 +103,8 @@ __all__ = [
     "LoadAwareSpec",
     "LoadBalancerController",
     "LocalQueues",
+    "Manifests",
+    "ManifestsSpec",
     "MemberSpec",
     "Monitoring",
     "MonitoringSpec",
@@ -109,6 +113,7 @@ __all__ = [
     "NodePoolSpec",
     "NvidiaDevicePlugin",
     "PeerSide",
+    "PlacedManifests",
     "PlacedWorkload",
     "PlacementSpec",
     "Platform",

@@ -137,6 +137,7 @@ def _beside_each_other(name, site):
     r.KarpenterPool(name, r.NodePoolSpec(**GPUS, karpenter={}), aws=site.karpenter, opts=opts)
     r.LocalQueues(name, ["research"], namespace=name, opts=opts)
     r.RayCluster(name, r.RayClusterSpec(**RAY), opts=opts)
+    r.Manifests(name, r.ManifestsSpec(objects=[_pod(name)]), opts=opts)
     r.RayJob(f"{name}-job", r.RayJobSpec(entrypoint="true", **RAY), opts=opts)
     applications = {"app": {"importPath": "serve:app"}}
     r.RayService(f"{name}-app", r.RayServiceSpec(applications=applications, **RAY), opts=opts)
@@ -165,3 +166,10 @@ def _in_one_fleet(site, karmada):
     placed = r.RayClusterSpec(placement={}, **RAY)
     members = {name: r.Destination(site.provider)}
     r.PlacedWorkload(f"{name}-placed", placed, members=members, opts=opts)
+    objects = r.ManifestsSpec(objects=[_pod(f"{name}-placed")], placement={})
+    r.PlacedManifests(f"{name}-objects", objects, members=members, opts=opts)
+
+
+def _pod(name):
+    spec = {"containers": [{"name": "main", "image": "a:1"}]}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}

@@ -200,13 +200,15 @@ config:
 
 
 def test_defaults_serve_each_kind_that_has_the_key(write):
-    spec = load_stack(write("stacks/Pulumi.dev.yaml", DEFAULTS)).spec
+    guest = "      guest: {entrypoint: python b.py, rayCluster: train}\n      once:"
+    spec = load_stack(write("stacks/Pulumi.dev.yaml", DEFAULTS.replace("      once:", guest))).spec
     cluster, job, mpi = spec.ray.clusters["train"], spec.ray.jobs["once"], spec.volcano.jobs["mpi"]
 
     assert [one.namespace for one in (cluster, job, mpi)] == ["research", "research", "other"]
     assert (cluster.version, job.version) == ("2.58.0", "2.57.0")
     assert cluster.env == {"A": "shared", "B": "ray"}
     assert job.env == {"B": "ray", "C": "own"}
+    assert spec.ray.jobs["guest"].version == "2.58.0"
     assert mpi.env == {"A": "shared", "B": "shared"}
 
 

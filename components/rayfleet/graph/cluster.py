@@ -20,6 +20,7 @@ from rayfleet.graph.workloads import Workload
 from rayfleet.render.bundle import Manifest
 from rayfleet.render.components import cluster as render
 from rayfleet.render.ingress.backends import DashboardTargets
+from rayfleet.render.manifests.objects import namespaces_of
 from rayfleet.render.pods import WorkloadPods
 
 
@@ -126,6 +127,18 @@ class ClusterNodes:
         for one in pods.attached:
             own += self._stores.get(one.name) or present(base.stores.get(one.name))
         return [*base.ready, *self.addons, *own]
+
+    def needs_of_manifests(self, entry: str) -> list[Dependency]:
+        """An entry's objects may be of any operator's kinds, and may use any store."""
+        namespaces = namespaces_of(self.view.manifests[entry])
+        return [
+            *self.infrastructure.ready,
+            *self.addons,
+            *self.operators.values(),
+            *(node for nodes in self._stores.values() for node in nodes),
+            *present(*map(self._namespace, namespaces), *map(self._teams.get, namespaces)),
+            *present(*map(self._local_queues.get, namespaces)),
+        ]
 
     @cached_property
     def _operators(self) -> dict[str, Operator]:

@@ -19,6 +19,7 @@ from rayfleet.render.platform import Platform
 from rayfleet.render.teams.operators import serving_teams
 from rayfleet.spec.cluster import ClusterSpec
 from rayfleet.spec.kueue import KueueSpec
+from rayfleet.spec.manifests import ManifestsSpec
 from rayfleet.spec.monitoring.section import MonitoringSpec
 from rayfleet.spec.operator import ChartSpec
 from rayfleet.spec.ray.section import RaySpec
@@ -49,6 +50,8 @@ class ClusterView:
     monitoring: MonitoringSpec | None = None
     """With this cluster's overrides."""
     teams: Mapping[str, TeamSpec] = field(default_factory=dict, kw_only=True)
+    manifests: Mapping[str, ManifestsSpec] = field(default_factory=dict, kw_only=True)
+    """The entries that can come here, with this cluster's overrides."""
     fleet_namespaces: frozenset[str] = field(default=frozenset(), kw_only=True)
     """Those that the fleet's components create or read here."""
     kueue: KueueSpec | None = field(default=None, kw_only=True)
@@ -134,7 +137,14 @@ def cluster_views(stack: StackSpec) -> list[ClusterView]:
     for origin, workload in stack.workloads():
         for name in members.get(origin) or [stack.cluster_of(workload)]:
             landing[name][origin] = on_member(workload, name, origin)
-    views = (_view(stack, name, landing[name]) for name in sorted(stack.clusters))
+    entries: dict[str, dict[str, ManifestsSpec]] = {name: {} for name in stack.clusters}
+    for key, entry in sorted(stack.manifests.items()):
+        for name in members.get(origin := ("manifests", key)) or [stack.cluster_of(entry)]:
+            entries[name][key] = on_member(entry, name, origin)
+    views = (
+        replace(_view(stack, name, landing[name]), manifests=entries[name])
+        for name in sorted(stack.clusters)
+    )
     return [_with_teams(view, teams_on(stack, view.name)) for view in views]
 
 

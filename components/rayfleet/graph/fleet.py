@@ -218,16 +218,30 @@ class FleetNodes:
             "object_name": workload.name,
             "secrets": primitives.SECRETS,
         }
+        name = ".".join((CONTROL_PLANE, *workload.path))
+        renderer = render.placed_workload
+        return self.placing("PlacedWorkload", renderer, args, members, name, workload.origin)
+
+    def placing(
+        self,
+        component: str,
+        renderer: Renderer,
+        args: dict[str, Any],
+        members: list[str],
+        name: str,
+        origin: FieldPath,
+    ) -> Node:
+        """A component that has Karmada send objects to `members`."""
         return self._node(
-            "PlacedWorkload",
-            render.placed_workload,
+            component,
+            renderer,
             args,
             *self._settings,
             *self._teams,
             *present(self._queues, self._volcano_global),
             *(self._members[name] for name in members),
-            name=".".join((CONTROL_PLANE, *workload.path)),
-            origin=workload.origin,
+            name=name,
+            origin=origin,
         )
 
 

@@ -15,9 +15,11 @@ from rayfleet.render.karmada.namespaces import control_plane_namespaces
 from rayfleet.render.karmada.peering import peered_members
 from rayfleet.render.karmada.policies import taint_policy
 from rayfleet.render.karmada.reach import reachable_members
+from rayfleet.render.manifests.objects import namespaces_of
 from rayfleet.render.mirror.specs import mirrored_fleet
 from rayfleet.render.teams.fleet import fleet_teams
 from rayfleet.spec.karmada.section import KarmadaSpec
+from rayfleet.spec.manifests import ManifestsSpec
 from rayfleet.spec.problems import Problem
 from rayfleet.spec.stack import StackSpec
 from rayfleet.spec.teams.team import TeamSpec
@@ -67,9 +69,9 @@ class FleetView:
 
     def settings(self) -> list[Manifest]:
         """The control plane's objects that belong to no component."""
-        specs = [workload.spec for workload, _ in self.workloads]
+        specs = [spec for _, spec in self.stack.targeted() if spec.placement]
         of_teams = (team.namespace_of(name) for name, team in fleet_teams(self.stack).items())
-        names = {*(spec.namespace for spec in specs), *of_teams, *self.spec.namespaces}
+        names = {*placed_namespaces(self.stack), *of_teams, *self.spec.namespaces}
         namespaces = (
             manifest
             for name in sorted(names)
@@ -131,6 +133,15 @@ class FleetView:
                     "take the fleet at its restore.",
                     "Give the backup a store of its own.",
                 )
+
+
+def placed_namespaces(stack: StackSpec) -> dict[str, list[FieldPath]]:
+    """Each namespace on the control plane that placed objects are in, with their parts."""
+    users: dict[str, list[FieldPath]] = {}
+    for origin, spec in (one for one in stack.targeted() if one[1].placement):
+        for name in namespaces_of(spec) if isinstance(spec, ManifestsSpec) else [spec.namespace]:
+            users.setdefault(name, []).append(origin)
+    return users
 
 
 def fleet_view(stack: StackSpec, views: Sequence[ClusterView]) -> FleetView | None:

@@ -10,13 +10,13 @@ from typing import Any
 from rayfleet.fieldpath import FieldPath, format_path
 from rayfleet.graph.cluster_view import cluster_views
 from rayfleet.graph.fixed import FixedFields, bucket_owners, fixed_fields
+from rayfleet.graph.fleet_view import placed_namespaces
 from rayfleet.graph.namespaces import namespace_users
 from rayfleet.graph.operators import operators_on
 from rayfleet.render.aws import types
 from rayfleet.render.aws.replacement import REPLACING_INPUTS
 from rayfleet.render.bundle import SOMEONE_ELSE, AwsResource, ClusterBundle, Manifest, StackBundle
 from rayfleet.render.immutable import value_at
-from rayfleet.render.karmada.reach import placed_workloads
 from rayfleet.render.objects import revision_of
 from rayfleet.render.pod_specs import map_at
 from rayfleet.render.volcano.agent import AGENT_CONFIG_MAP
@@ -26,6 +26,7 @@ from rayfleet.spec.stack import StackSpec
 
 _STORES = {types.BUCKET: "Bucket", types.EFS: "Efs", types.LUSTRE: "Lustre"}
 _CLAIM = "PersistentVolumeClaim"
+_HOLD_DATA = ("Cluster", "CustomResourceDefinition", _CLAIM)
 _FIXED_CLAIM_FIELDS = ("spec.storageClassName", "spec.accessModes")
 # Down to `ray.clusters.NAME.faultTolerance` and `teams.NAME.clusters.CLUSTER`.
 _OWNER_DEPTH = 4
@@ -112,10 +113,10 @@ def _on_api_server(
     for manifest in (manifest for manifest in server.manifests if not manifest.patch_only):
         if manifest.kind == "Namespace":
             yield _object_id(manifest), users.get(manifest.name, [manifest.origin])
-        elif manifest.kind == "CustomResourceDefinition":
+        elif manifest.kind == "CustomResourceDefinition" and manifest.origin[:1] != ("manifests",):
             section = "ray" if manifest.body["spec"]["group"] == "ray.io" else "volcano"
             yield _object_id(manifest), [(section,)]
-        elif manifest.kind in ("Cluster", _CLAIM) and not _is_claim_of_a_store(manifest):
+        elif manifest.kind in _HOLD_DATA and not _is_claim_of_a_store(manifest):
             yield _object_id(manifest), [manifest.origin]
     for manifest in server.external:
         yield _object_id(manifest), []
@@ -126,9 +127,7 @@ def _on_api_server(
 
 def _placed_users(stack: StackSpec) -> dict[str, list[FieldPath]]:
     """The users of each namespace on the control plane."""
-    users: dict[str, list[FieldPath]] = {}
-    for origin, workload in placed_workloads(stack):
-        users.setdefault(workload.namespace, []).append(origin)
+    users = placed_namespaces(stack)
     for name in stack.karmada.namespaces if stack.karmada else ():
         users.setdefault(name, []).append(("karmada", "namespaces", name))
     for name, team in stack.teams.items():
@@ -138,7 +137,7 @@ def _placed_users(stack: StackSpec) -> dict[str, list[FieldPath]]:
 
 def _is_claim_of_a_store(manifest: Manifest) -> bool:
     """Such a claim binds a volume of rayfleet's, whose deletion leaves the files alone."""
-    return manifest.kind == _CLAIM and "volumeName" in manifest.body["spec"]
+    return manifest.kind == _CLAIM and "volumeName" in map_at(manifest.body, "spec")
 
 
 def _object_id(manifest: Manifest) -> str:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from rayfleet.render.karmada.names import SYSTEM_NAMESPACE
 from rayfleet.render.kueue.queues import leaf_queues
 from rayfleet.render.kueue.quotas import quota_problems
+from rayfleet.render.manifests.objects import namespaces_of
 from rayfleet.render.mirror.specs import mirrored_kueue
 from rayfleet.render.patch import overridden
 from rayfleet.spec.kueue import KueueSpec
@@ -53,6 +54,7 @@ def local_queues(view: "ClusterView") -> dict[str, list[str]]:
         return {}
     queues = leaf_queues(view.kueue)
     namespaces = {*view.spec.namespaces, *(workload.namespace for workload in view.workloads())}
+    namespaces.update(*map(namespaces_of, view.manifests.values()))
     found = dict.fromkeys(sorted(namespaces - set(view.kueue.ignored_namespaces)), queues)
     for name, team in view.teams.items():
         found[team.namespace_of(name)] = [queue for queue in queues if queue in team.queues]

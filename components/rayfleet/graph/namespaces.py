@@ -7,12 +7,13 @@ from rayfleet.graph.cluster_view import ClusterView
 from rayfleet.graph.operators import operators_on
 from rayfleet.graph.workloads import workloads_in
 from rayfleet.render.bundle import Manifest
+from rayfleet.render.manifests.objects import kind_of, namespaces_of, written_objects
 from rayfleet.render.objects import MANAGED_BY, kubernetes_object
 from rayfleet.render.patch import merged, patched_object
 from rayfleet.render.teams.team import team_namespace
 from rayfleet.spec.cluster import NamespaceSpec
 from rayfleet.spec.freeform import DELETE
-from rayfleet.spec.problems import Problem
+from rayfleet.spec.problems import Problem, SpecError
 
 
 def namespace_users(view: ClusterView) -> dict[str, list[FieldPath]]:
@@ -29,6 +30,8 @@ def namespace_users(view: ClusterView) -> dict[str, list[FieldPath]]:
             for name, team in view.teams.items()
         ),
     ]
+    for key, entry in view.manifests.items():
+        uses += ((name, ("manifests", key)) for name in namespaces_of(entry))
     if ingress := view.spec.ingress:
         uses.append((ingress.namespace, (*view.origin, "ingress")))
     if view.monitoring and view.monitoring.namespace_is_own:
@@ -55,7 +58,7 @@ def namespace_manifests(view: ClusterView) -> list[Manifest]:
     external = {one.settings.namespace for one in operators_on(view) if not one.settings.install}
     if view.monitoring and not view.monitoring.namespace_is_own:
         external.add(view.monitoring.operator.namespace)
-    manifests = []
+    manifests, written = [], _written_namespaces(view)
     for name in sorted(namespace_users(view).keys() - external | set(view.spec.namespaces)):
         spec = view.spec.namespaces.get(name) or NamespaceSpec()
         origin = ("clusters", view.name, "namespaces", name)
@@ -63,7 +66,12 @@ def namespace_manifests(view: ClusterView) -> list[Manifest]:
             manifests.append(_team_namespace(teams[name], view, spec, origin))
         elif spec.create and not _is_built_in(name):
             body = kubernetes_object("v1", "Namespace", name, labels=dict(spec.labels))
+            body = merged(written.pop(name).body, body) if name in written else body
             manifests.append(Manifest(patched_object(body, spec.patch, origin), origin))
+    if written:
+        message = "The stack does not create this namespace, or creates it for a team."
+        fix = "Remove the object. The cluster's `namespaces` can give a team's its labels."
+        raise SpecError(Problem(one.origin, message, fix) for one in written.values())
     return manifests
 
 
@@ -79,6 +87,17 @@ def hand_back_problems(view: ClusterView) -> Iterator[Problem]:
                 "no longer needs it.",
                 f"Hand that back too: set namespaces.{name}.create to false on the cluster.",
             )
+
+
+def _written_namespaces(view: ClusterView) -> dict[str, Manifest]:
+    """The Namespace objects of `rayfleet:manifests`."""
+    return {
+        one.name: one
+        for key, entry in view.manifests.items()
+        if any(body["kind"] == "Namespace" for body in entry.objects)
+        for one in written_objects(entry, ("manifests", key))
+        if kind_of(one.body) == "Namespace"
+    }
 
 
 def _team_namespace(

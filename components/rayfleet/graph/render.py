@@ -1,6 +1,6 @@
 """The loop that renders a graph for the checks and the reports."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -12,12 +12,15 @@ from rayfleet.render.bundle import (
     AwsBundle,
     AwsResource,
     ClusterBundle,
+    Manifest,
     Rendered,
     RenderedComponent,
     StackBundle,
 )
 from rayfleet.render.late import Ref
+from rayfleet.render.manifests.objects import kind_of
 from rayfleet.spec.karmada.section import CONTROL_PLANE
+from rayfleet.spec.problems import Problem, SpecError
 
 
 def render_graph(graph: Graph) -> StackBundle:
@@ -68,8 +71,22 @@ def _output(rendered: RenderedComponent, output: OutputOf) -> Any:
     return reduce(getattr, attributes, rendered.outputs[name])
 
 
+def _refuse_duplicates(manifests: list[Manifest]) -> None:
+    """Only `rayfleet:manifests` can name an object that another part makes."""
+    written = [one for one in manifests if one.origin[:1] == ("manifests",)]
+    counts = Counter((kind_of(one.body), one.identity) for one in manifests if written)
+    repeated = {one.identity: one for one in written if counts[kind_of(one.body), one.identity] > 1}
+    if repeated:
+        fix = "Keep one, or change the other with its patch."
+        raise SpecError(
+            Problem(one.origin, f"The stack has {name} twice.", fix)
+            for name, one in repeated.items()
+        )
+
+
 def _filled(bundle: ClusterBundle, parts: list[Rendered]) -> ClusterBundle:
     manifests = [manifest for part in parts for manifest in part.manifests]
+    _refuse_duplicates(manifests)
     return replace(
         bundle,
         manifests=tuple(manifest for manifest in manifests if not manifest.external),

@@ -11,10 +11,11 @@ from rayfleet.graph.fleet import FleetNodes
 from rayfleet.graph.fleet_view import fleet_view
 from rayfleet.graph.infrastructure import Infrastructure, existing_provider
 from rayfleet.graph.kueue_view import kueue_problems
+from rayfleet.graph.manifests import manifest_nodes
 from rayfleet.graph.monitoring import monitoring_nodes
 from rayfleet.graph.monitoring_view import MonitoringView
 from rayfleet.graph.namespaces import hand_back_problems
-from rayfleet.graph.node import Graph, Node, nested, present
+from rayfleet.graph.node import Dependency, Graph, Node, nested, present
 from rayfleet.graph.storage import reach_problems
 from rayfleet.graph.workloads import StackOutput, workloads_in
 from rayfleet.render.aws.address_plan import address_problems
@@ -41,6 +42,7 @@ def stack_graph(stack: StackSpec) -> Graph:
     clusters = {view.name: ClusterNodes(view, bases[view.name]) for view in views}
     fleet = FleetNodes(karmada, clusters) if karmada else None
     monitoring = monitoring_nodes(MonitoringView(stack, views, karmada), clusters)
+    entries = manifest_nodes(stack.manifests, clusters, monitoring, fleet)
 
     nodes: list[Node] = [guard]
     outputs: list[StackOutput] = []
@@ -49,10 +51,13 @@ def stack_graph(stack: StackSpec) -> Graph:
         nodes += base.nodes()
         nodes += cluster.platform_nodes()
         outputs += base.outputs()
-        queues = fleet.queues_on(name) if fleet else []
+        own = [entries[key] for key, entry in view.manifests.items() if not entry.placement]
+        nodes += own
+        shared: list[Dependency] = [one.output("prerequisites") for one in own]
+        shared += fleet.queues_on(name) if fleet else []
         for workload in workloads_in(view.ray, view.volcano):
             if not workload.spec.placement:
-                depends_on = [*cluster.needs(workload), *queues]
+                depends_on = [*cluster.needs(workload), *shared]
                 depends_on += workload.hosts_in(nodes, base.provider)
                 nodes.append(node := workload.node(view.platform, base.provider, depends_on))
                 outputs += workload.outputs(node)
@@ -62,6 +67,7 @@ def stack_graph(stack: StackSpec) -> Graph:
                 outputs.append(((section, name), one.output("access")))
     if fleet:
         nodes += fleet.nodes()
+        nodes += (node for key, node in entries.items() if stack.manifests[key].placement)
         outputs += fleet.outputs()
     return Graph(nodes, nested(outputs), [_empty_bundle(view) for view in views])
 

@@ -36,6 +36,8 @@ def field_locator(
     stack: LoadedStack, origin: FieldPath, body: Any
 ) -> Callable[[FieldPath], Location]:
     def locate(path: FieldPath) -> Location:
+        if origin[:1] == ("manifests",) and len(origin) > 2:
+            return stack.locate((*origin, *path))
         written = _written_at(stack, origin)
         steps = list(_named_steps(body, path))
         return stack.locate((*origin, *(_in_hatch(written, steps) or _in_spec(written, steps))))

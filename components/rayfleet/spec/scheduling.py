@@ -63,19 +63,15 @@ _QOS = BeforeValidator(_mode_alone, Literal["online", "offline"] | QosSpec | Non
 _TOPOLOGY = BeforeValidator(_mode_alone, Literal["soft"] | TopologyLimitSpec | None)
 
 
-class SchedulingSpec(Spec):
+class QosOptionSpec(Spec):
     qos: Annotated[QosSpec | None, _QOS] = None
     """Its standing on colocated pools: `online`, `offline`, or a map with that as `mode`."""
-    topology: Annotated[TopologyLimitSpec | None, _TOPOLOGY] = None
-    """How close its pods must be on the network: `soft`, or a map."""
-    kueue: bool = True
-    """False keeps it out of the stack's Kueue, and so as it ran before Kueue was added."""
 
     @property
     def is_offline(self) -> bool:
         return self.qos is not None and self.qos.mode == "offline"
 
-    @field_validator("qos", "topology")
+    @field_validator("qos", "topology", check_fields=False)
     @classmethod
     def _served_by_volcano(cls, value: Any, info: ValidationInfo) -> Any:
         needed = ("volcano", "topology") if info.field_name == "topology" else ("volcano",)
@@ -83,3 +79,10 @@ class SchedulingSpec(Spec):
             section = f"rayfleet:{'.'.join(needed)}"
             raise invalid(f"Without {section}, nothing would act on this.", f"Add {section}.")
         return value
+
+
+class SchedulingSpec(QosOptionSpec):
+    topology: Annotated[TopologyLimitSpec | None, _TOPOLOGY] = None
+    """How close its pods must be on the network: `soft`, or a map."""
+    kueue: bool = True
+    """False keeps it out of the stack's Kueue, and so as it ran before Kueue was added."""

@@ -13,6 +13,7 @@ from rayfleet.spec.cluster import ClusterSpec
 from rayfleet.spec.freeform import leaves
 from rayfleet.spec.karmada.section import CONTROL_PLANE, KarmadaSpec
 from rayfleet.spec.kueue import KueueSpec
+from rayfleet.spec.manifests import ManifestsSpec
 from rayfleet.spec.monitoring.section import MonitoringSpec
 from rayfleet.spec.problems import Problem, SpecError, problems_in
 from rayfleet.spec.ray.guest_jobs import with_host_defaults
@@ -20,6 +21,7 @@ from rayfleet.spec.ray.section import RaySpec
 from rayfleet.spec.references import Declared
 from rayfleet.spec.shared_config import Defaults, Paths
 from rayfleet.spec.storage import StoreKey, StoreSpec
+from rayfleet.spec.target import TargetedSpec
 from rayfleet.spec.teams.defaults import with_team_defaults
 from rayfleet.spec.teams.section import team_problems
 from rayfleet.spec.teams.team import TeamName, TeamSpec
@@ -55,6 +57,8 @@ class StackSpec(Spec):
     """Makes a fleet of the clusters, for workloads with a `placement`."""
     monitoring: MonitoringSpec | None = None
     """Prometheus, Alertmanager and Grafana on every cluster. Left out, they are not installed."""
+    manifests: dict[Name, ManifestsSpec] = Field(default_factory=dict)
+    """Any other Kubernetes objects, in entries by name."""
     storage: dict[StoreKey, StoreSpec] = Field(default_factory=dict)
     """Stores by name, which workloads attach."""
     teams: dict[TeamName, TeamSpec] = Field(default_factory=dict)
@@ -68,7 +72,7 @@ class StackSpec(Spec):
     """Secrets by name, for `fromConfig`. Set each with
     `pulumi config set --secret --path rayfleet:secrets.NAME`. The spec holds only the names."""
 
-    def cluster_of(self, workload: WorkloadSpec | StoreSpec) -> str:
+    def cluster_of(self, workload: TargetedSpec | StoreSpec) -> str:
         return workload.cluster or next(iter(self.clusters))
 
     @property
@@ -83,6 +87,11 @@ class StackSpec(Spec):
             yield ("ray", key, name), workload
         for name, job in sorted(self.volcano.jobs.items()) if self.volcano else ():
             yield ("volcano", "jobs", name), job
+
+    def targeted(self) -> Iterator[tuple[FieldPath, TargetedSpec]]:
+        """The workloads, and the entries of `manifests`."""
+        yield from self.workloads()
+        yield from ((("manifests", name), one) for name, one in sorted(self.manifests.items()))
 
     def problems(self) -> Iterator[Problem]:
         if self.bootstrap or not self.clusters:
@@ -108,7 +117,7 @@ class StackSpec(Spec):
                 )
 
     def _placement_problems(self) -> Iterator[Problem]:
-        for origin, workload in self.workloads():
+        for origin, workload in self.targeted():
             at = (*origin, "placement")
             if workload.placement and workload.cluster:
                 yield Problem(at, "The workload has both a cluster and a placement.", "Keep one.")
@@ -217,12 +226,20 @@ def _secret_problems(sections: dict[str, Any]) -> Iterator[Problem]:
                 )
     others = set(StackSpec.written_keys()) - {SECRETS_SECTION}
     for path, leaf in leaves({k: v for k, v in sections.items() if k in others}):
-        if path[-1] == CIPHERTEXT_KEY and isinstance(leaf, str):
+        if path[-1] == CIPHERTEXT_KEY and isinstance(leaf, str) and _may_be_secret(sections, path):
             yield Problem(
                 path[:-1],
                 "Pulumi hands a secret inside a section over as plain text, free to reach state.",
                 f"Set it with {command}, and write {{fromConfig: NAME}} here.",
             )
+
+
+def _may_be_secret(sections: dict[str, Any], path: FieldPath) -> bool:
+    """An object may have a field of that name among others."""
+    holder: Any = sections
+    for step in path[:-1]:
+        holder = holder[step]
+    return path[0] != "manifests" or _is_ciphertext(holder)
 
 
 def _is_ciphertext(value: Any) -> bool:

@@ -1,26 +1,19 @@
 """The fields that Ray workloads and Volcano Jobs have in common."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Self
+from typing import Annotated
 
 from pydantic import (
     Field,
-    ModelWrapValidatorHandler,
-    ValidationError,
-    ValidationInfo,
-    model_validator,
 )
 
 from rayfleet.spec.adoption import AdoptableWorkloadSpec
 from rayfleet.spec.containers import ContainerSpec
 from rayfleet.spec.freeform import Freeform
-from rayfleet.spec.karmada.placement import PlacementSpec
 from rayfleet.spec.pod_settings import PodSettings
-from rayfleet.spec.problems import Problem, problems_in, validation_error
+from rayfleet.spec.problems import Problem
 from rayfleet.spec.quantity import GPU
 from rayfleet.spec.references import (
-    ClusterName,
-    Declared,
     PoolName,
     PriorityClassName,
     QueueName,
@@ -29,6 +22,7 @@ from rayfleet.spec.references import (
 from rayfleet.spec.resources import Resources, short_name
 from rayfleet.spec.scheduling import SchedulingSpec
 from rayfleet.spec.secret import Env
+from rayfleet.spec.target import TargetedSpec
 from rayfleet.spec.values import Bytes, Count, Cpu, Labels, Name, ObjectName, Positive
 from rayfleet.versions import LATEST_POD_DEFAULTS
 
@@ -84,13 +78,7 @@ class PodSpec(PodSettings, ContainerSpec):
             )
 
 
-class WorkloadSpec(AdoptableWorkloadSpec, SchedulingSpec, PodSettings):
-    cluster: ClusterName | None = None
-    """The cluster that it runs on. Optional while the stack has only one."""
-    placement: PlacementSpec | None = None
-    """Instead of `cluster`: Karmada sends it to members of the fleet. `{}` picks one."""
-    namespace: Name = "default"
-    """Its namespace."""
+class WorkloadSpec(AdoptableWorkloadSpec, SchedulingSpec, PodSettings, TargetedSpec):
     queue: QueueName | None = None
     """Its queue, in Volcano and in Kueue. Left out, `default`."""
     priority_class: PriorityClassName | None = None
@@ -131,34 +119,3 @@ class WorkloadSpec(AdoptableWorkloadSpec, SchedulingSpec, PodSettings):
         if self.wait and self.placement:
             message = "rayfleet cannot follow a job that Karmada places."
             yield Problem(("wait",), message, "Remove wait, or name a cluster instead.")
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _look_up_pools_in_its_cluster(
-        cls, data: Any, handler: ModelWrapValidatorHandler[Self], info: ValidationInfo
-    ) -> Self:
-        stack = info.context
-        if not isinstance(stack, Declared) or not isinstance(data, dict):
-            return handler(data)
-        clusters = stack.names("clusters")
-        written = data | cls.corrected_keys(data)
-        if "placement" in written:
-            # Rendering looks its pools up, in each member that it can reach.
-            stack.cluster = None
-            return handler(data)
-        stack.cluster = written.get("cluster") or (clusters[0] if len(clusters) == 1 else None)
-        if stack.cluster is not None or not clusters:
-            return handler(data)
-        problems = [
-            Problem(
-                ("cluster",),
-                f"The stack has {len(clusters)} clusters, and this names none.",
-                f"Set cluster to one of: {', '.join(clusters)}."
-                + (" Or give it a placement." if stack.at("karmada") else ""),
-            )
-        ]
-        try:
-            handler(data)
-        except ValidationError as error:
-            problems += problems_in(error)
-        raise validation_error(cls.__name__, problems)

@@ -26,6 +26,16 @@ def selector_of(manifest: Manifest) -> Data:
     )
 
 
+def placement_policies(
+    template: Manifest, spec: PlacementSpec, copies: Mapping[str, Data]
+) -> list[Manifest]:
+    """In the order of their creation. `copies` are what each member is to get."""
+    name = f"{template.name}-{template.kind.lower()}"
+    overrides = override_policy(name, template, copies)
+    policy = propagation_policy(name, template, spec, copies, bool(overrides))
+    return [overrides, policy] if overrides else [policy]
+
+
 def propagation_policy(
     name: str, template: Manifest, spec: PlacementSpec, members: Collection[str], overridden: bool
 ) -> Manifest:

@@ -1,7 +1,6 @@
 """The members that a placement selects, and a workload's spec on each of them."""
 
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -10,13 +9,16 @@ from rayfleet.fieldpath import FieldPath
 from rayfleet.render.patch import merged
 from rayfleet.spec.cluster import ClusterSpec
 from rayfleet.spec.karmada.placement import PlacementSpec
+from rayfleet.spec.manifests import ManifestsSpec
 from rayfleet.spec.problems import Problem, SpecError, problems_in
 from rayfleet.spec.ray.cluster import LongRunningSpec, RayWorkloadSpec
 from rayfleet.spec.stack import StackSpec
+from rayfleet.spec.target import TargetedSpec
 from rayfleet.spec.volcano.job import VolcanoJobSpec
 from rayfleet.spec.workload import PodSpec, WorkloadSpec
 
 Workload = TypeVar("Workload", bound=WorkloadSpec)
+Targeted = TypeVar("Targeted", bound=TargetedSpec)
 
 
 def placed_workloads(stack: StackSpec) -> Iterator[tuple[FieldPath, WorkloadSpec]]:
@@ -27,7 +29,7 @@ def reaches(stack: StackSpec) -> dict[FieldPath, list[str]]:
     """The members of each placed workload. Raises SpecError with the problems of all."""
     found: dict[FieldPath, list[str]] = {}
     problems: list[Problem] = []
-    for origin, spec in placed_workloads(stack):
+    for origin, spec in (one for one in stack.targeted() if one[1].placement):
         try:
             found[origin] = reachable_members(stack, spec, origin)
         except SpecError as error:
@@ -37,7 +39,7 @@ def reaches(stack: StackSpec) -> dict[FieldPath, list[str]]:
     return found
 
 
-def on_member(spec: Workload, member: str, origin: FieldPath = ()) -> Workload:
+def on_member(spec: Targeted, member: str, origin: FieldPath = ()) -> Targeted:
     """`spec` with the placement's overrides for `member` applied."""
     override = spec.placement.overrides.get(member) if spec.placement else None
     if not override:
@@ -56,7 +58,7 @@ def member_region(stack: StackSpec, name: str) -> str | None:
     return stack.karmada.members[name].region or (aws.region if aws else None)
 
 
-def reachable_members(stack: StackSpec, spec: WorkloadSpec, origin: FieldPath) -> list[str]:
+def reachable_members(stack: StackSpec, spec: TargetedSpec, origin: FieldPath) -> list[str]:
     """The members that can run the workload.
 
     Raises SpecError if there is none, or if one that the placement names cannot run it.
@@ -102,7 +104,7 @@ def _why_unselected(stack: StackSpec, placement: PlacementSpec, name: str) -> st
     return "lacks the label {}={}".format(*min(missing)) if missing else None
 
 
-def _missing_capacity(spec: WorkloadSpec, cluster: ClusterSpec) -> str | None:
+def _missing_capacity(spec: TargetedSpec, cluster: ClusterSpec) -> str | None:
     pools = cluster.node_pools
     has_no_gpus = pools and not any(pool.physical_gpus for pool in pools.values())
     for pod in _pods_of(spec):
@@ -113,7 +115,9 @@ def _missing_capacity(spec: WorkloadSpec, cluster: ClusterSpec) -> str | None:
     return None
 
 
-def _pods_of(spec: WorkloadSpec) -> list[PodSpec]:
+def _pods_of(spec: TargetedSpec) -> list[PodSpec]:
+    if isinstance(spec, ManifestsSpec):
+        return [PodSpec(pool=spec.pool)]
     if isinstance(spec, RayWorkloadSpec):
         return [spec.head, *spec.workers.values()]
     return list(spec.tasks.values()) if isinstance(spec, VolcanoJobSpec) else []
@@ -139,16 +143,12 @@ def divisible_pods(spec: WorkloadSpec, origin: FieldPath = ()) -> tuple[str, int
 
 
 def largest_share(spec: Workload, member: str) -> Workload:
-    """`spec` at the largest share that `member` can get.
-
-    Without weights Karmada divides by free capacity, so only one pod has to fit.
-    """
+    """`spec` at the largest share that `member` can get."""
     placement = spec.placement
     if not placement or not placement.is_divided:
         return spec
     name, total = divisible_pods(spec)
-    weights: Mapping[str, int] = placement.weights
-    count = math.ceil(total * weights[member] / sum(weights.values())) if weights else 1
+    count = placement.largest_share(total, member)
     key = "tasks" if isinstance(spec, VolcanoJobSpec) else "workers"
     sizes = {"replicas": count} | ({} if key == "tasks" else {"min": None, "max": None})
     return spec.model_copy(update={key: {name: getattr(spec, key)[name].model_copy(update=sizes)}})

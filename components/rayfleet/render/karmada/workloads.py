@@ -11,7 +11,7 @@ from typing import Any
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import Data, Manifest, WorkloadObjects
 from rayfleet.render.karmada.names import DIVIDED_ANNOTATION
-from rayfleet.render.karmada.policies import override_policy, propagation_policy
+from rayfleet.render.karmada.policies import placement_policies
 from rayfleet.render.karmada.reach import divisible_pods, largest_share, on_member
 from rayfleet.render.objects import REVISION_ANNOTATION, revision_of
 from rayfleet.render.patch import merged
@@ -68,11 +68,8 @@ def render_placed(
     rendered = {m: _render(name, own, members[m], origin) for m, own in specs.items()}
     whole = {member: _marked(objects.workload, spec) for member, objects in rendered.items()}
     template = next(iter(whole.values()))
-    policy_name = f"{name}-{template.kind.lower()}"
-    overrides = override_policy(policy_name, template, {m: c.body for m, c in whole.items()})
-    policy = propagation_policy(policy_name, template, placement, members, bool(overrides))
     return Placed(
-        [overrides, policy] if overrides else [policy],
+        placement_policies(template, placement, {m: c.body for m, c in whole.items()}),
         template,
         {member: objects.companions for member, objects in rendered.items()},
         {

@@ -1,5 +1,6 @@
 """A workload's placement: the member clusters that Karmada may send it to."""
 
+import math
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
@@ -61,6 +62,11 @@ class PlacementSpec(Spec):
     @property
     def is_divided(self) -> bool:
         return self.strategy in ("aggregated", "weighted")
+
+    def largest_share(self, total: int, member: str) -> int:
+        """Without weights Karmada divides by free capacity, so only one pod has to fit."""
+        weights = self.weights
+        return math.ceil(total * weights[member] / sum(weights.values())) if weights else 1
 
     def problems(self) -> Iterator[Problem]:
         for key, strategy in (("weights", "weighted"), ("prefer", "one")):

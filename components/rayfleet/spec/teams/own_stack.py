@@ -23,7 +23,7 @@ from rayfleet.spec.teams.team import STORES_ACCOUNT
 
 _OWN_SECTIONS = ("clusters", *WORKLOAD_KEYS, SECRETS_SECTION, "waivers")
 _CONNECTION_KEYS = ("stack", "team", "context", "kubeconfig")
-_NOT_SHARED = ("waivers", "allowDeletion")
+_NOT_SHARED = ("manifests", "waivers", "allowDeletion")
 _FROM_CONFIG = "fromConfig"
 
 

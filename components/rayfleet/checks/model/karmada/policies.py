@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from rayfleet.checks import kinds
 from rayfleet.checks.field import Field, UnknownValueError
 from rayfleet.checks.model.accessors import (
     having,
@@ -18,21 +17,12 @@ from rayfleet.checks.model.accessors import (
 from rayfleet.checks.model.karmada.members import reach
 from rayfleet.checks.model.selectors import selects
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.scopes import CLUSTER_SCOPED
 
 PROPAGATION = ("policy.karmada.io/PropagationPolicy", "policy.karmada.io/ClusterPropagationPolicy")
 OVERRIDE = ("policy.karmada.io/OverridePolicy", "policy.karmada.io/ClusterOverridePolicy")
 TAINT_POLICY = "policy.karmada.io/ClusterTaintPolicy"
 CUSTOMIZATION = "config.karmada.io/ResourceInterpreterCustomization"
-
-CLUSTER_SCOPED = frozenset({
-    kinds.QUEUE, "Namespace", "Node", "PersistentVolume",
-    "apiextensions.k8s.io/CustomResourceDefinition", "networking.k8s.io/IngressClass",
-    "node.k8s.io/RuntimeClass", "rbac.authorization.k8s.io/ClusterRole",
-    "rbac.authorization.k8s.io/ClusterRoleBinding", "scheduling.k8s.io/PriorityClass",
-    "storage.k8s.io/StorageClass", "topology.volcano.sh/HyperNode",
-    "admissionregistration.k8s.io/MutatingWebhookConfiguration",
-    "admissionregistration.k8s.io/ValidatingWebhookConfiguration",
-})  # fmt: skip
 
 BY_KIND, BY_LABEL, BY_NAME = 1, 2, 3
 

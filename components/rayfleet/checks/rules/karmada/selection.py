@@ -21,6 +21,7 @@ from rayfleet.checks.model.selectors import selects
 from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import pod_templates
+from rayfleet.conventions.scopes import CLUSTER_SCOPED
 from rayfleet.wording import listed
 
 _MAX_COMPARED = 200
@@ -65,7 +66,7 @@ def cluster_scoped_in_namespaced_policy(subject: Subject, scope: Scope) -> Itera
     """
     own = subject.kind.rpartition("/")[2]
     for selector in _selectors(subject):
-        if policies.selected_kind(selector) in policies.CLUSTER_SCOPED:
+        if policies.selected_kind(selector) in CLUSTER_SCOPED:
             yield error(
                 selector["kind"],
                 f"{selector['kind'].raw} is cluster-scoped, and a {own} matches only objects in "
@@ -161,7 +162,7 @@ def _why_unmatched(policy: Subject, selector: Field, scope: Scope) -> tuple[str,
         if not policies.has_type(selector, other):
             actual = f"apiVersion {other.body['apiVersion'].raw}, kind {other.body['kind'].raw}"
             return f"{other} has {actual}", "Write the same in the selector."
-        if other.kind in policies.CLUSTER_SCOPED:
+        if other.kind in CLUSTER_SCOPED:
             reason = f"{other} has no namespace", "Remove namespace from the selector."
             return None if policies.is_namespaced(policy) else reason
         if known(selector["namespace"]) != namespace_of(other):

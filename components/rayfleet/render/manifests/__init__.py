@@ -1,0 +1,1 @@
+"""The objects of `rayfleet:manifests`."""
