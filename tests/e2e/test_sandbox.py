@@ -12,7 +12,7 @@ import yaml
 
 from rayfleet.sandbox import config_mirror, status
 from rayfleet.sandbox.plan import CONTEXT
-from rayfleet.sandbox.programs.crds import crd_folder
+from rayfleet.sandbox.programs.crds import crd_folder, karpenter_crd_folder, kueue_crd_folder
 from tests.support.sandbox import apply, eventually, get_json, kubectl, local_plan
 
 NAMESPACE = "sandbox-test"
@@ -66,14 +66,40 @@ def without_descriptions(data):
 
 
 @pytest.mark.skipif(not UPSTREAM.exists(), reason="needs the published CRDs in ../shared/upstream")
-def test_generated_crds_equal_the_published_ones():
-    published = [*UPSTREAM.glob("kuberay/crds/*.yaml"), *UPSTREAM.glob("volcano/crds/*.yaml")]
-    assert {path.stem for path in published} == {path.stem for path in crd_folder().glob("*.json")}
+@pytest.mark.parametrize(
+    ("folder", "projects"), [(crd_folder, ("kuberay", "volcano")), (kueue_crd_folder, ("kueue",))]
+)
+def test_generated_crds_equal_the_published_ones(folder, projects):
+    published = [path for name in projects for path in UPSTREAM.glob(f"{name}/crds/*.yaml")]
+    assert {path.stem for path in published} == {path.stem for path in folder().glob("*.json")}
     for path in published:
         theirs = yaml.load(path.read_bytes(), yaml.CSafeLoader)["spec"]
-        ours = json.loads((crd_folder() / f"{path.stem}.json").read_bytes())["spec"]
+        ours = json.loads((folder() / f"{path.stem}.json").read_bytes())["spec"]
         same = without_descriptions(ours) == without_descriptions(theirs)
         assert same, path.name
+
+
+def differences(ours, theirs, path=()):
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        for key in ours.keys() | theirs.keys():
+            yield from differences(ours.get(key), theirs.get(key), (*path, key))
+    elif ours != theirs:
+        yield path, ours
+
+
+@pytest.mark.skipif(not UPSTREAM.exists(), reason="needs the published CRDs in ../shared/upstream")
+def test_karpenters_published_crds_add_only_limits_on_values():
+    """Upstream edits them after generating them. It also loosens a NodeClaim's conditions."""
+    limits = ("pattern", "enum", "minLength", "maxLength", "maxProperties")
+    generated = sorted(karpenter_crd_folder().glob("*.json"))
+    assert len(generated) == 3
+    for path in generated:
+        published = UPSTREAM / "karpenter" / "crds" / f"{path.stem}.yaml"
+        (theirs,) = yaml.load(published.read_bytes(), yaml.CSafeLoader)["spec"]["versions"]
+        (ours,) = json.loads(path.read_bytes())["spec"]["versions"]
+        for where, value in differences(*map(without_descriptions, (ours, theirs))):
+            is_left_out = value is None and where[-1] in (*limits, "x-kubernetes-validations")
+            assert is_left_out or "conditions" in where, (path.name, where)
 
 
 def test_rbac_is_enforced(sandbox):

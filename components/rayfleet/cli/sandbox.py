@@ -88,9 +88,10 @@ def _up(sandbox: Sandbox, arguments: argparse.Namespace) -> None:
     sandbox.up(plan)
     nodes = sum(shape.max_count for cluster in plan.values() for shape in cluster.nodes)
     kind = "real" if sandbox.has_real_nodes else "simulated"
+    more = ", and what Karpenter buys" if any(one.karpenter for one in plan.values()) else ""
     print(
         f"The sandbox is up after {time.monotonic() - started:.0f} s: "
-        f"context {', '.join(plan)}, {kind} nodes: {nodes}."
+        f"context {', '.join(plan)}, {kind} nodes: {nodes}{more}."
     )
 
 

@@ -69,6 +69,10 @@ class Api:
             headers={"Content-Type": "application/apply-patch+yaml"},
         )
 
+    def patch(self, path: str, changes: dict[str, Any]) -> None:
+        headers = {"Content-Type": "application/merge-patch+json"}
+        self._send("PATCH", path, data=json.dumps(changes), headers=headers)
+
     def delete(self, path: str) -> None:
         self._send("DELETE", f"{path}?gracePeriodSeconds=0", tolerated=404)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from rayfleet.render.bundle import Data, NodeShape
 from rayfleet.sandbox import nodes
 from rayfleet.sandbox.api import Api
-from rayfleet.sandbox.control_plane import Flags, Host, command_line
+from rayfleet.sandbox.control_plane import KUEUE_WEBHOOK_HOST, Flags, Host, command_line
 from rayfleet.sandbox.credentials import Credentials
 from rayfleet.sandbox.folders import write_private
 from rayfleet.sandbox.plan import CONTEXT
@@ -40,7 +40,7 @@ class Cluster:
 
     @property
     def dashboard_proxy_port(self) -> int:
-        """The operators' HTTP proxy. Nothing listens there until a test serves a stand-in."""
+        """The operators' HTTP proxy. Only a stand-in for Ray's dashboard ever listens there."""
         return self.port("dashboard-proxy")
 
     @cached_property
@@ -67,7 +67,8 @@ class Cluster:
         if not self.has_real_nodes:
             # Go sends all but loopback addresses to the proxy, so no Service name reaches DNS.
             proxy = f"http://{LOOPBACK}:{self.dashboard_proxy_port}"
-            confined |= {"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy}
+            # The API server finds Kueue's webhook through its Service object, without DNS.
+            confined |= {"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": KUEUE_WEBHOOK_HOST}
         self.processes.start(Command(self.qualified(name), arguments, confined | environment))
 
     def spawn_module(self, name: str, module: str, *arguments: object) -> None:
@@ -75,6 +76,9 @@ class Cluster:
         own = (self.url, self.credentials.authority, self.credentials.token_file)
         command = [sys.executable, "-m", module, *map(str, (*own, *arguments))]
         self.spawn(name, command, **module_environment())
+
+    def runs(self, program: str) -> bool:
+        return self.processes.find(self.qualified(program)) is not None
 
     @property
     def is_stopped(self) -> bool:

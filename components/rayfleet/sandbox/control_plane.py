@@ -10,6 +10,7 @@ from rayfleet.sandbox.processes import Command, ProcessTable
 
 PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kwok")
 QPS = 500
+KUEUE_WEBHOOK_HOST = "kueue-webhook-service.kueue-system.svc"
 
 # Kubernetes and its operators call Service and pod addresses, so these stay on this machine.
 _SERVICE_RANGE = "127.96.0.0/16"

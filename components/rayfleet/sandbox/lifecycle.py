@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from rayfleet.render.bundle import NodeShape
-from rayfleet.sandbox import control_plane, environment, karmada, operators, startup
+from rayfleet.sandbox import control_plane, elastic, environment, karmada, operators, startup
 from rayfleet.sandbox.cluster import Cluster, write_kubeconfig
 from rayfleet.sandbox.credentials import Credentials
 from rayfleet.sandbox.errors import PortTakenError, SandboxError, announce
@@ -70,6 +70,7 @@ class Sandbox:
                         self.load_images(cluster.images)
                     else:
                         self.set_nodes(cluster.nodes, context)
+                        elastic.update(self.cluster(context), cluster)
             else:
                 self._restart(plan)
 
@@ -122,9 +123,10 @@ class Sandbox:
         return self._clusters(running.operators, running.ports, bool(running.real_nodes))
 
     def cluster(self, context: str | None = None) -> Cluster:
-        """Without a context: `rayfleet-sandbox`, or the cluster that has real nodes."""
-        context = context or (REAL_CONTEXT if self.has_real_nodes else CONTEXT)
-        for cluster in self.clusters():
+        """Without a context: `rayfleet-sandbox`, or the only cluster."""
+        clusters = self.clusters()
+        context = context or (clusters[0].context if len(clusters) == 1 else CONTEXT)
+        for cluster in clusters:
             if cluster.context == context:
                 return cluster
         raise SandboxError(self.problem() or f"The sandbox has no cluster {context}.")
@@ -153,6 +155,7 @@ class Sandbox:
         names = [*control_plane.PROGRAMS, *environment.PROGRAMS]
         names += operators.PROGRAMS if with_operators else ()
         names += karmada.PROGRAMS if karmada_contexts(plan) else ()
+        names += (name for cluster in plan.values() for name in elastic.programs(cluster))
         if self._running():
             announce("Restarting the sandbox. Its objects and Pulumi's state are kept.")
         self.stop()
@@ -162,6 +165,8 @@ class Sandbox:
         crds = crd_folder() if with_operators and not (parts and parts.operators_in_pods) else None
         if karmada_contexts(plan):
             karmada_crd_folder()
+        for cluster in plan.values():
+            elastic.crd_folders(cluster)
         self._credentials.ensure()
         environment.prepare(self.folder, programs)
         for attempts_left in reversed(range(_PORT_ATTEMPTS)):
@@ -175,6 +180,7 @@ class Sandbox:
 
     def _refuse_to_drop_operators(self, plan: Plan) -> None:
         for cluster in self._clusters(plan, {}):
+            elastic.refuse_to_drop(cluster, plan[cluster.context])
             has_them = operators.ever_started(cluster) or charts.are_installed(cluster)
             if has_them and not plan[cluster.context].operators:
                 raise SandboxError(

@@ -8,12 +8,13 @@ from rayfleet.render.bundle import Data
 from rayfleet.sandbox import config_mirror
 from rayfleet.sandbox.cluster import Cluster, authority_data
 from rayfleet.sandbox.control_plane import QPS, Host, client_flags
+from rayfleet.sandbox.plan import ClusterPlan
 from rayfleet.sandbox.ports import LOOPBACK, is_listening
 
 PROGRAMS = ("kuberay-operator", "vc-scheduler", "vc-controller-manager", "vc-webhook-manager")
 
-_CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
-_ADMISSION = "admissionregistration.k8s.io/v1"
+CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+ADMISSION = "admissionregistration.k8s.io/v1"
 _BATCH, SCHEDULING = "batch.volcano.sh/v1alpha1", "scheduling.volcano.sh/v1beta1"
 QUEUES = f"/apis/{SCHEDULING}/queues"
 # The admissions that Volcano's chart enables by default, and the one that teams need.
@@ -36,10 +37,10 @@ tiers:
 """
 
 
-def install_crds(cluster: Cluster, folder: Path) -> None:
-    files = sorted(folder.glob("*.json"))
+def install_crds(cluster: Cluster, *folders: Path) -> None:
+    files = [file for folder in folders for file in sorted(folder.glob("*.json"))]
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda file: cluster.api.create(_CRDS, file.read_bytes()), files))
+        list(pool.map(lambda file: cluster.api.create(CRDS, file.read_bytes()), files))
     for file in files:
         crd = json.loads(file.read_bytes())["spec"]
         version = next(version["name"] for version in crd["versions"] if version["storage"])
@@ -47,10 +48,10 @@ def install_crds(cluster: Cluster, folder: Path) -> None:
         cluster.wait_for(path, "kube-apiserver")
 
 
-def start(cluster: Cluster, host: Host) -> None:
+def start(cluster: Cluster, host: Host, plan: ClusterPlan) -> None:
     _start_webhook(cluster, host)
     _start_config_mirror(cluster)
-    _start_kuberay(cluster, host)
+    _start_kuberay(cluster, host, plan)
     volcano = {**client_flags(cluster.kubeconfig), "leader-elect": "false", "v": 2}
     # The scheduler creates the root and default queues at once, and these pass the webhook.
     _wait_for_port(cluster, "vc-webhook-manager")
@@ -93,11 +94,11 @@ def _wait_for_port(cluster: Cluster, name: str) -> None:
     cluster.processes.wait_until(lambda: is_listening(cluster.port(name)), cluster.qualified(name))
 
 
-def _start_kuberay(cluster: Cluster, host: Host) -> None:
+def _start_kuberay(cluster: Cluster, host: Host, plan: ClusterPlan) -> None:
     flags = {
         "kubeconfig": cluster.kubeconfig,
         "enable-leader-election": "false",
-        "batch-scheduler": "volcano",
+        "batch-scheduler": "volcano" if plan.ray_uses_volcano else "",
         "feature-gates": "RayCronJob=true",
         "enable-metrics": "true",
         "metrics-addr": f"{LOOPBACK}:{cluster.port('kuberay-operator')}",
@@ -116,7 +117,7 @@ def _start_webhook(cluster: Cluster, host: Host) -> None:
     url = f"https://{LOOPBACK}:{port}"
     for path in WEBHOOKS:
         body = _webhook_configuration(path, url, authority_data(host.credentials))
-        cluster.api.apply(f"/apis/{_ADMISSION}/{body['kind'].lower()}s", body)
+        cluster.api.apply(f"/apis/{ADMISSION}/{body['kind'].lower()}s", body)
     flags = {
         **client_flags(cluster.kubeconfig),
         "listen-address": LOOPBACK,
@@ -136,7 +137,7 @@ def _webhook_configuration(path: str, url: str, authority: str) -> Data:
     _, resource, action = path.split("/")
     rule = {"apiGroups": [group], "apiVersions": [version], "resources": [resource]}
     return {
-        "apiVersion": _ADMISSION,
+        "apiVersion": ADMISSION,
         "kind": f"{'Mutating' if action == 'mutate' else 'Validating'}WebhookConfiguration",
         "metadata": {"name": f"volcano-admission-service-{resource}-{action}"},
         "webhooks": [

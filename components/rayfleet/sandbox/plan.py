@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rayfleet.errors import InputError
-from rayfleet.render.bundle import NodeShape
+from rayfleet.render.bundle import Data, NodeShape
+from rayfleet.render.kueue.config import kueue_config
 from rayfleet.render.nodes import node_shapes
+from rayfleet.render.patch import overridden
 from rayfleet.render.volcano.colocation import colocated
+from rayfleet.sandbox.simulated_ec2 import SimulatedEc2, ec2_for
 from rayfleet.spec.quantity import GI
 from rayfleet.spec.stack import StackSpec
 
@@ -35,6 +38,14 @@ class ClusterPlan:
     """What real nodes hold, besides the sandbox's own images and the operators'."""
     charts: Path | None = None
     """Where to look for the operators' charts, with which they run in pods on real nodes."""
+    kueue: Data | None = None
+    """The configuration on which Kueue runs. Empty gives its defaults, and None no Kueue."""
+    karpenter: SimulatedEc2 | None = None
+    """Runs Karpenter, which adds simulated nodes for the NodePools that it finds."""
+    ray_uses_volcano: bool = True
+    """False leaves Ray's pods to Kubernetes' own scheduler, as under Kueue alone."""
+    dashboard: bool = False
+    """Runs the stand-in for Ray's dashboard, without which no simulated RayJob succeeds."""
 
 
 KARMADA = ClusterPlan(operators=False, karmada=True)
@@ -59,10 +70,10 @@ def plan_for(stack: StackSpec, *, operators: bool = True) -> Plan:
                 f"Two clusters use the context {context}. "
                 f"Give '{name}' the context {CONTEXT}-{name}."
             )
-        shapes = tuple(node_shapes(cluster.node_pools, name).values())
+        one = _cluster_plan(stack, name, operators)
         if context == REAL_CONTEXT and len(stack.clusters) == 1 and not stack.karmada:
-            return {context: ClusterPlan(shapes, operators and not _installs(stack), real=True)}
-        plan[context] = ClusterPlan(shapes, operators)
+            return {context: replace(one, operators=operators and not _installs(stack), real=True)}
+        plan[context] = one
     if stack.karmada and (existing_plane := stack.karmada.existing):
         context = existing_plane.context
         if not _SANDBOX_CONTEXT.fullmatch(context) or existing_plane.kubeconfig or context in plan:
@@ -73,6 +84,21 @@ def plan_for(stack: StackSpec, *, operators: bool = True) -> Plan:
         # First, so that it is the current context.
         plan = {context: KARMADA, **plan}
     return plan or {CONTEXT: ClusterPlan(operators=operators)}
+
+
+def _cluster_plan(stack: StackSpec, name: str, operators: bool) -> ClusterPlan:
+    pools = stack.clusters[name].node_pools
+    fixed = tuple(shape for shape in node_shapes(pools, name).values() if not shape.node_pool)
+    ec2 = ec2_for(pools.values())
+    plan = ClusterPlan(fixed, operators, karpenter=ec2, dashboard=bool(ec2))
+    if not (stack.kueue and operators):
+        return plan
+    if overridden(stack.kueue.operator, stack.kueue.operator_overrides.get(name)).install:
+        raise InputError(
+            "The sandbox runs Kueue itself. Under rayfleet:kueue, give it "
+            "`operator: {install: false, manageConfig: true}`."
+        )
+    return replace(plan, kueue=kueue_config(stack.kueue), ray_uses_volcano=bool(stack.volcano))
 
 
 def _installs(stack: StackSpec) -> bool:
@@ -95,6 +121,11 @@ def check_plan(plan: Plan) -> None:
         count = sum(shape.max_count for shape in cluster.nodes)
         if cluster.real and len(plan) > 1:
             raise InputError("A sandbox with real nodes runs one cluster.")
+        if cluster.real and cluster.karpenter:
+            raise InputError(
+                f"In the sandbox, Karpenter adds only simulated nodes. Use the context {CONTEXT}, "
+                "or give every pool a fixed instanceType and max."
+            )
         if cluster.real and not 1 <= count <= MAX_REAL_NODES:
             raise InputError(
                 f"The pools of {context} add up to {count} nodes; the sandbox runs 1 to "

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from rayfleet.sandbox import agent_runner, control_plane, karmada, operators
+from rayfleet.sandbox import agent_runner, control_plane, elastic, karmada, operators
 from rayfleet.sandbox.cluster import Cluster, write_kubeconfig
 from rayfleet.sandbox.control_plane import Host
-from rayfleet.sandbox.plan import Plan
+from rayfleet.sandbox.plan import ClusterPlan, Plan
 from rayfleet.sandbox.ports import is_listening
 from rayfleet.sandbox.programs.crds import karmada_crd_folder
 
@@ -27,10 +27,11 @@ def start(
         if plan[cluster.context].karmada:
             karmada.start(cluster, host, karmada_crd_folder())
             continue
-        start_controllers(host, cluster, crds if plan[cluster.context].operators else None)
+        its_crds = crds if plan[cluster.context].operators else None
+        start_controllers(host, cluster, plan[cluster.context], its_crds)
         cluster.run(host, "kwok", control_plane.kwok_flags(cluster.kubeconfig))
         if plan[cluster.context].operators:
-            operators.start(cluster, host)
+            operators.start(cluster, host, plan[cluster.context])
         if is_fleet:
             _start_agent_runner(host, cluster)
     for cluster in clusters:
@@ -40,6 +41,7 @@ def start(
         )
         if plan[cluster.context].operators:
             operators.wait_until_ready(cluster)
+        elastic.wait_until_ready(cluster, plan[cluster.context])
     host.processes.require_alive()
 
 
@@ -54,11 +56,11 @@ def _start_agent_runner(host: Host, cluster: Cluster) -> None:
     cluster.spawn_module("karmada-agent", agent_runner.__name__, cluster.kubeconfig, *command)
 
 
-def start_controllers(host: Host, cluster: Cluster, crds: Path | None) -> None:
+def start_controllers(host: Host, cluster: Cluster, plan: ClusterPlan, crds: Path | None) -> None:
     cluster.wait_for("/readyz", "kube-apiserver")
     cluster.run(host, "kube-scheduler", control_plane.scheduler_flags(cluster.kubeconfig))
-    if crds:
-        operators.install_crds(cluster, crds)
+    operators.install_crds(cluster, *filter(None, [crds]), *elastic.crd_folders(plan))
+    elastic.start(cluster, host, plan)
     # After the CRDs: the garbage collector looks for new kinds only every 30 s.
     flags = control_plane.controller_manager_flags(host, cluster.kubeconfig)
     cluster.run(host, "kube-controller-manager", flags)

@@ -8,17 +8,21 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from rayfleet.conventions.labels import GROUP_NAME_ANNOTATION
+from rayfleet.conventions.labels import GROUP_NAME_ANNOTATION, NODE_POOL_LABEL
 from rayfleet.render.bundle import Data
 from rayfleet.sandbox.cluster import Cluster
 from rayfleet.sandbox.folders import SANDBOX_VARIABLE
 from rayfleet.sandbox.karmada import CLUSTERS
+from rayfleet.sandbox.karpenter import NODE_CLAIMS, NODE_POOLS, SETTINGS
+from rayfleet.sandbox.kueue import WORKLOADS
 from rayfleet.sandbox.lifecycle import Sandbox
 from rayfleet.sandbox.nodes import NODES, PODS, POOL_ANNOTATION
-from rayfleet.spec.quantity import GPU, parse_quantity
+from rayfleet.sandbox.status_elastic import describe_held, describe_purchases
+from rayfleet.sandbox.status_tables import condition, gpus_in, table
 
 _POD_GROUPS = "/apis/scheduling.volcano.sh/v1beta1/podgroups"
 _RAY_CLUSTERS = "/apis/ray.io/v1/rayclusters"
+_RAY_JOBS = "/apis/ray.io/v1/rayjobs"
 _BINDINGS = "/apis/work.karmada.io/v1alpha2/resourcebindings"
 _POLL_SECONDS = 0.3
 
@@ -36,12 +40,24 @@ def _is_settled(cluster: Cluster) -> bool:
     pods = cluster.api.items(PODS)
     rays = cluster.api.items(_RAY_CLUSTERS)
     bindings = cluster.api.items(_BINDINGS)
+    workloads = cluster.api.items(WORKLOADS)
     return (
-        all(pod["status"]["phase"] != "Pending" for pod in pods)
+        all(condition(workload, "QuotaReserved") for workload in workloads)
+        and not (workloads and any(map(_is_starting, cluster.api.items(_RAY_JOBS))))
+        and all(p["status"]["phase"] != "Pending" or (workloads and _is_gated(p)) for p in pods)
         and not any(map(_why_waiting, gangs))
         and all(binding.get("status", {}).get("aggregatedStatus") for binding in bindings)
         and all(ray.get("status", {}).get("state") for ray in rays)
     )
+
+
+def _is_starting(job: Data) -> bool:
+    state = job.get("status", {}).get("jobDeploymentStatus")
+    return not job["spec"].get("suspend") and state not in ("Running", "Complete", "Failed")
+
+
+def _is_gated(pod: Data) -> bool:
+    return bool(pod["spec"].get("schedulingGates"))
 
 
 def describe(sandbox: Sandbox) -> str:
@@ -55,7 +71,7 @@ def describe_processes(sandbox: Sandbox) -> str:
         for record in sandbox.processes.records()
     ]
     rows += ((name, "-", "stopped") for name in sandbox.processes.stopped())
-    return _table(("PROCESS", "PID", "STATE"), rows)
+    return table(("PROCESS", "PID", "STATE"), rows)
 
 
 def _describe_cluster(cluster: Cluster) -> str:
@@ -66,14 +82,16 @@ def _describe_cluster(cluster: Cluster) -> str:
         fleet = describe_fleet(members["items"], api.items(_BINDINGS))
         return f"Karmada {cluster.context} at {cluster.url}\n\n{fleet}"
     placement = describe_placement(api.items(NODES), api.items(PODS), api.items(_POD_GROUPS))
-    return f"Cluster {cluster.context} at {cluster.url}\n\n{placement}"
+    bought = describe_purchases(api.items(NODE_POOLS), api.items(NODE_CLAIMS))
+    sections = (placement, bought, describe_held(api.items(WORKLOADS)))
+    return "\n\n".join([f"Cluster {cluster.context} at {cluster.url}", *filter(None, sections)])
 
 
 def describe_fleet(members: Sequence[Data], bindings: Sequence[Data]) -> str:
     if not members:
         return "No members."
     member_rows = [
-        (m["metadata"]["name"], m["spec"]["syncMode"], _condition(m, "Ready").get("status", "-"))
+        (m["metadata"]["name"], m["spec"]["syncMode"], condition(m, "Ready").get("status", "-"))
         for m in members
     ]
     workload_rows = [
@@ -83,34 +101,33 @@ def describe_fleet(members: Sequence[Data], bindings: Sequence[Data]) -> str:
                 f"{target['name']} ({target.get('replicas', 1)})"
                 for target in binding["spec"].get("clusters", ())
             )
-            or _condition(binding, "Scheduled").get("message", "-"),
+            or condition(binding, "Scheduled").get("message", "-"),
         )
         for binding in bindings
     ]
-    tables = [_table(("MEMBER", "MODE", "READY"), member_rows)]
-    return "\n\n".join([*tables, _table(("WORKLOAD", "PLACED ON"), workload_rows)])
-
-
-def _condition(owner: Data, kind: str) -> Data:
-    conditions = owner.get("status", {}).get("conditions", ())
-    return next((condition for condition in conditions if condition["type"] == kind), {})
+    tables = [table(("MEMBER", "MODE", "READY"), member_rows)]
+    return "\n\n".join([*tables, table(("WORKLOAD", "PLACED ON"), workload_rows)])
 
 
 def describe_placement(nodes: Sequence[Data], pods: Sequence[Data], gangs: Sequence[Data]) -> str:
-    pools = {
-        node["metadata"]["name"]: node["metadata"].get("annotations", {}).get(POOL_ANNOTATION, "-")
-        for node in nodes
-    }
+    pools = {node["metadata"]["name"]: _pool_of(node["metadata"]) for node in nodes}
     queues = {_qualified(gang): gang.get("spec", {}).get("queue", "-") for gang in gangs}
     pod_rows = sorted(_pod_row(pod, pools, queues) for pod in pods)
     sections = [
-        _table(("POOL", "NODES", "IN USE", "GPUS IN USE"), _pool_rows(nodes, pods, pools)),
-        _table(("POD", "STATE", "NODE", "POOL", "GPUS", "QUEUE", "GANG"), pod_rows)
+        table(("POOL", "NODES", "IN USE", "GPUS IN USE"), _pool_rows(nodes, pods, pools))
+        if nodes
+        else "No nodes.",
+        table(("POD", "STATE", "NODE", "POOL", "GPUS", "QUEUE", "GANG"), pod_rows)
         if pods
         else "No pods.",
         "\n".join(filter(None, map(_why_waiting, gangs))),
     ]
     return "\n\n".join(filter(None, sections))
+
+
+def _pool_of(node: Data) -> str:
+    bought_for = node.get("labels", {}).get(NODE_POOL_LABEL, "-")
+    return str(node.get("annotations", {}).get(POOL_ANNOTATION, bought_for))
 
 
 def _pool_rows(
@@ -121,7 +138,7 @@ def _pool_rows(
     for pool in sorted(set(pools.values())):
         members = [node for node in nodes if pools[node["metadata"]["name"]] == pool]
         placed = [pod for pod in live if pools.get(pod["spec"].get("nodeName")) == pool]
-        offered = sum(_gpus(node["status"].get("allocatable", {})) for node in members)
+        offered = sum(gpus_in(node["status"].get("allocatable", {})) for node in members)
         gpus = f"{sum(map(_pod_gpus, placed))} of {offered}" if offered else "-"
         in_use = {pod["spec"]["nodeName"] for pod in placed}
         rows.append((pool, str(len(members)), str(len(in_use)), gpus))
@@ -140,7 +157,7 @@ def _pod_state(pod: Data) -> str:
     for container in pod["status"].get("containerStatuses", ()):
         if reason := container["state"].get("waiting", {}).get("reason"):
             return str(reason)
-    return str(pod["status"]["phase"])
+    return "SchedulingGated" if _is_gated(pod) else str(pod["status"]["phase"])
 
 
 def _why_waiting(gang: Data) -> str | None:
@@ -148,20 +165,18 @@ def _why_waiting(gang: Data) -> str | None:
     if status.get("phase") in ("Running", "Completed"):
         return None
     reasons = [
-        condition.get("message", "")
-        for condition in status.get("conditions", ())
-        if condition.get("type") == "Unschedulable"
+        one.get("message", "")
+        for one in status.get("conditions", ())
+        if one.get("type") == "Unschedulable"
     ]
     return f"Gang {_qualified(gang)} waits: {reasons[-1] if reasons else 'not yet scheduled'}"
 
 
 def _pod_gpus(pod: Data) -> int:
     containers = pod["spec"]["containers"]
-    return sum(_gpus(container.get("resources", {}).get("limits", {})) for container in containers)
-
-
-def _gpus(resources: Data) -> int:
-    return int(parse_quantity(resources.get(GPU, "0")))
+    return sum(
+        gpus_in(container.get("resources", {}).get("limits", {})) for container in containers
+    )
 
 
 def _qualified(item: Data) -> str:
@@ -181,6 +196,14 @@ def _next_commands(sandbox: Sandbox) -> str:
             "kubectl exec --stdin --tty --namespace NAMESPACE POD -- bash",
             "kubectl port-forward --namespace NAMESPACE POD 8265",
         )
+    if any(cluster.runs("karpenter") for cluster in sandbox.clusters()):
+        lines += (
+            "kubectl get nodeclaims,rayjobs --all-namespaces",
+            "kubectl annotate pods --namespace NAMESPACE --selector job-name=RAYJOB "
+            "rayfleet.sandbox/exit-code=0  # ends a job",
+            f"kubectl patch configmap {SETTINGS} --namespace kube-system "
+            """--patch '{"data": {"soldOut": "spot"}}'""",
+        )
     simulated = "" if sandbox.has_real_nodes else " (nodes are simulated, so no container runs)"
     return "\n".join(
         [
@@ -199,9 +222,3 @@ def _own_command(sandbox: Sandbox) -> str:
     if os.environ.get(SANDBOX_VARIABLE):
         return f"{SANDBOX_VARIABLE}={shlex.quote(str(sandbox.folder))} {command}"
     return command
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    lines = [header, *rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)

@@ -127,6 +127,9 @@ def test_the_plugin_is_built_where_it_cannot_be_had(stand_in, monkeypatch, disab
         ("volcano", "volcano.sh/volcano", versions.VOLCANO_CHART.version),
         ("pulumi", "github.com/pulumi/pulumi/pkg/v3", versions.CURRENT_PULUMI),
         ("volcano-agent", "volcano.sh/volcano", versions.VOLCANO_CHART.version),
+        ("kueue", "sigs.k8s.io/kueue", versions.KUEUE_CHART.version),
+        ("karpenter", "sigs.k8s.io/karpenter", versions.KARPENTER_CHART.version),
+        ("karpenter", "github.com/aws/karpenter-provider-aws", versions.KARPENTER_CHART.version),
         ("karmada", "github.com/karmada-io/karmada", versions.KARMADA_MODULE_VERSION),
     ],
 )

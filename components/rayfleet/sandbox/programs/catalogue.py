@@ -54,6 +54,8 @@ _PROVIDER_MODULE = GoModule(
 )
 KUBERAY_MODULE = GoModule("kuberay", "KubeRay, kwok and controller-gen", 110)
 VOLCANO_MODULE = GoModule("volcano", "Volcano", 150)
+KUEUE_MODULE = GoModule("kueue", "Kueue", 170)
+KARPENTER_MODULE = GoModule("karpenter", "Karpenter", 120, target=".")
 _AGENT_MODULE = GoModule("volcano-agent", "Volcano's agent", 70)
 KARMADA_MODULE = GoModule("karmada", "Karmada", 170)
 # The version in Karmada's chart. conda-forge's is too old to have etcdutl.
@@ -71,6 +73,8 @@ GO_MODULES = (
     _PROVIDER_MODULE,
     KUBERAY_MODULE,
     VOLCANO_MODULE,
+    KUEUE_MODULE,
+    KARPENTER_MODULE,
     _AGENT_MODULE,
     KARMADA_MODULE,
     _ETCD_MODULE,
@@ -113,6 +117,8 @@ CATALOGUE: Mapping[str, Program] = {
     "vc-controller-manager": Program(VOLCANO_MODULE, _VOLCANO, file="controller-manager"),
     "vc-webhook-manager": Program(VOLCANO_MODULE, _VOLCANO, file="webhook-manager"),
     "vc-agent": Program(_AGENT_MODULE, file="agent"),
+    "kueue": Program(KUEUE_MODULE),
+    "karpenter": Program(KARPENTER_MODULE),
     "karmada-aggregated-apiserver": Program(KARMADA_MODULE, file="aggregated-apiserver"),
     "karmada-controller-manager": Program(KARMADA_MODULE, file="controller-manager"),
     "karmada-scheduler": Program(KARMADA_MODULE, file="scheduler"),

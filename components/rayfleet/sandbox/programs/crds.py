@@ -1,8 +1,9 @@
-"""The operators' and Karmada's CRDs, generated from the Go types of the pinned modules."""
+"""The CRDs of the sandbox's programs, generated from the Go types of the pinned modules."""
 
 import json
 import shutil
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -11,7 +12,9 @@ from rayfleet.sandbox.programs import go
 from rayfleet.sandbox.programs.cache import digest_of, fill_once, log_of, run_logged
 from rayfleet.sandbox.programs.catalogue import (
     KARMADA_MODULE,
+    KARPENTER_MODULE,
     KUBERAY_MODULE,
+    KUEUE_MODULE,
     VOLCANO_MODULE,
     GoModule,
 )
@@ -34,6 +37,13 @@ _KARMADA_PACKAGES = {
         *(f"github.com/karmada-io/karmada/pkg/apis/{group}/..." for group in _KARMADA_APIS),
     ]
 }
+_KUEUE_PACKAGES = {KUEUE_MODULE: ["sigs.k8s.io/kueue/apis/kueue/..."]}
+_KARPENTER_PACKAGES = {
+    KARPENTER_MODULE: [
+        "sigs.k8s.io/karpenter/pkg/apis/v1",
+        "github.com/aws/karpenter-provider-aws/pkg/apis/v1",
+    ]
+}
 
 
 def crd_folder() -> Path:
@@ -43,6 +53,14 @@ def crd_folder() -> Path:
 
 def karmada_crd_folder() -> Path:
     return _folder(_KARMADA_PACKAGES, "Karmada")
+
+
+def kueue_crd_folder() -> Path:
+    return _folder(_KUEUE_PACKAGES, "Kueue")
+
+
+def karpenter_crd_folder() -> Path:
+    return _folder(_KARPENTER_PACKAGES, "Karpenter")
 
 
 def _folder(apis: dict[GoModule, list[str]], title: str) -> Path:
@@ -68,5 +86,16 @@ def _generate(folder: Path, apis: dict[GoModule, list[str]], title: str) -> None
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     for generated in scratch.glob("*/crds/*.yaml"):
         crd = yaml.load(generated.read_bytes(), loader)
+        if crd["spec"]["group"] == "karpenter.sh":
+            _complete_operators(crd)
         (folder / f"{generated.stem}.json").write_text(json.dumps(crd))
     shutil.rmtree(scratch)
+
+
+def _complete_operators(schema: Any) -> None:
+    """Karpenter's Go types list only the requirement operators that it adds to Kubernetes' own."""
+    if isinstance(schema, dict) and "Gte" in schema.get("enum", ()):
+        schema["enum"] += ["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
+    elif isinstance(schema, dict | list):
+        for child in schema.values() if isinstance(schema, dict) else schema:
+            _complete_operators(child)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rayfleet.render.bundle import NodeShape
 from rayfleet.render.volcano.colocation import ColocatedShape
-from rayfleet.sandbox import control_plane, nodes, operators
+from rayfleet.sandbox import control_plane, elastic, nodes, operators
 from rayfleet.sandbox.cluster import Cluster, write_kubeconfig
 from rayfleet.sandbox.control_plane import Flags, Host, command_line
 from rayfleet.sandbox.errors import announce
@@ -82,14 +82,15 @@ def start(
         start_etcd(host, data)
         cluster.run(host, "kube-apiserver", _api_server_flags(host, cluster))
         load_images(booted, parts.images)
-        start_controllers(host, cluster, crds)
+        start_controllers(host, cluster, plan, crds)
+        elastic.wait_until_ready(cluster, plan)
         _drop_stale_endpoints(cluster)
         nodes.sync_nodes(cluster.api, map(vm.before_the_agent, plan.nodes))
         _join(cluster, booted)
         if parts.vm:
             _join_vms(cluster, vm.machines(plan.nodes), parts.vm, booted[0])
         if crds:
-            operators.start(cluster, host)
+            operators.start(cluster, host, plan)
             operators.wait_until_ready(cluster)
         elif plan.operators:
             if parts.charts:
