@@ -23,6 +23,8 @@ _WRITTEN_AS = {
     "nodeSelector": "pool",
     "nvidia.com/gpu": "gpu",
     "object-store-memory": "objectStoreMemory",
+    "volumes": "mounts",
+    "volumeMounts": "mounts",
     "rayVersion": "version",
     "authOptions": "auth",
     "runtimeEnvYAML": "runtimeEnv",

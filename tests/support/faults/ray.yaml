@@ -248,6 +248,8 @@ invalid-serve-config:
   - {of: service, error: takes a list, bad: {app.deployments: Scorer}}
 code-without-credentials:
   - {of: service, warning: no keys, bad: {it.metadata.labels: {app.kubernetes.io/managed-by: rayfleet}, app.runtime_env.working_dir: "s3://a/b.zip"}, fix: {headPod.serviceAccountName: reader}}
+tls-needs-cert-manager:
+  - {of: cluster, unchecked: cert-manager, bad: {it.spec.tlsOptions.enabled: true}}
 unknown-serve-key:
   - {of: service, warning: under ray_actor_options, bad: {model.num_gpus: 1}, fix: {model: {num_gpus: null, user_config: {anything: 1}}}}
   - {of: service, warning: max_ongoing_requests, bad: {model.max_concurrent_queries: 9}}

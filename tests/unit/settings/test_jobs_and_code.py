@@ -66,7 +66,7 @@ def test_its_demands_are_held_to_the_standing_cluster():
         ("submitFrom: head", "{}", "The operator submits"),
         ("namespace: other", "{}", "shared has ml"),
         ("{}", "upgrade: sideBySide", "keeps changing"),
-        ("{}", "auth: kubernetes", "no token"),
+        ("{}", "{auth: kubernetes, serviceAccount: a}", "no token"),
     ],
 )
 def test_what_a_standing_cluster_rules_out(job, host, words):

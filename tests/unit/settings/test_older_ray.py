@@ -54,7 +54,7 @@ def test_an_old_autoscaler_gets_what_it_can_read():
     [
         ("version: 2.51.1, auth: token", "Ray 2.52.0 or later"),
         ("version: 2.51.1, tokenSecret: t", "Ray 2.52.0 or later"),
-        ("version: 2.54.0, auth: kubernetes", "Ray 2.55.0 or later"),
+        ("version: 2.54.0, auth: kubernetes, serviceAccount: a", "Ray 2.55.0 or later"),
         ("version: 2.44.0, head: {labels: {a: b}}", "Ray 2.45.0 or later"),
         ("version: 2.46.0, workers: {w: {max: 2, idleTimeoutSeconds: 5}}", "version: v2"),
         ("version: 2.52.0, python: '3.9'", "Ray 2.51 or earlier"),

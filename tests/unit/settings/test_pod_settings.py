@@ -13,7 +13,7 @@ from tests.support.settings import (
     volcano_job_with,
     volume_at,
 )
-from tests.support.stacks import CLUSTERS, config_of, data
+from tests.support.stacks import CLUSTERS, bundle_of, config_of, data
 
 either_kind = pytest.mark.parametrize("workload", [cluster_with, volcano_job_with])
 
@@ -253,6 +253,28 @@ def test_a_moved_serve_port_is_opened():
     assert broken_rules(sections) == []
 
 
+def test_tls_turns_on_the_operators_gate():
+    sections = cluster_with("tls: true")
+
+    assert bodies(sections, "RayCluster")[0]["spec"]["tlsOptions"] == {"enabled": True}
+    assert broken_rules(sections) == []
+    (chart,) = bundle_of(**sections).charts
+    assert chart.values["featureGates"] == [{"name": "RayClusterMTLS", "enabled": True}]
+
+
+@pytest.mark.parametrize(
+    ("place", "mode"), [("head", "SidecarMode"), ("client", "InteractiveMode")]
+)
+def test_other_ways_to_submit(place, mode):
+    job = {"version": "2.58.0", "submitFrom": place, "workers": {"w": {}}}
+    sections = {"ray": {"jobs": {"a": job | ({"entrypoint": "true"} if place == "head" else {})}}}
+    (body,) = bodies(sections, "RayJob")
+
+    assert body["spec"]["submissionMode"] == mode
+    assert ("entrypoint" in body["spec"]) == (place == "head")
+    assert broken_rules(sections) == []
+
+
 def test_bounds_start_no_autoscaler():
     sections = cluster_with("workers: {w: {replicas: 2, bounds: {max: 5}}}")
     (body,) = bodies(sections, "RayCluster")
@@ -312,6 +334,7 @@ def test_the_rules_judge_settings_as_they_judge_patches(settings, rule):
         ("head: {requests: {gpu: 1}}", "reserves all of the gpu"),
         ("head: {ports: {a: 70000/TCP}}", "is not a port"),
         ("workers: {w: {initialReplicas: 1}}", "no range"),
+        ("auth: kubernetes", "TokenReviews"),
         ("head: {ports: {dashboard: 1}}", "dashboard port is 8265"),
         ("head: {pool: gpu, nodeSelector: {node.kubernetes.io/instance-type: x}}", "g6.12xlarge"),
         ("workers: {w: {replicas: 9, bounds: {max: 5}}}", "outside the bounds"),

@@ -91,7 +91,8 @@ def _running(outcome: str | None, message: str | None) -> Obstacle:
 
 
 def _without_cluster(seen: Observation) -> list[Obstacle]:
-    if wanted := at(seen.subject, "spec", "rayClusterSpec"):
+    wanted = at(seen.subject, "spec", "rayClusterSpec")
+    if wanted and not at(seen.subject, "spec", "clusterSelector"):
         return _cluster_obstacles(seen, wanted)
     if seen.cluster:
         return _cluster_obstacles(seen, seen.cluster["spec"])

@@ -12,6 +12,7 @@ from rayfleet.render.ray.side_by_side import head_service_name
 from rayfleet.render.ray.workloads import ray_kind
 from rayfleet.spec.ingress import IngressSpec
 from rayfleet.spec.problems import Problem, SpecError, choices
+from rayfleet.spec.ray.job import RayJobSpec
 from rayfleet.spec.ray.section import RaySpec
 
 
@@ -90,6 +91,8 @@ def _ray_head(reference: str, targets: DashboardTargets) -> Backend | tuple[str,
     kind = ray_kind(workload)
     if kind == "RayCronJob":
         return "Each run of a scheduled job has an address of its own.", "Use a port-forward."
+    if isinstance(workload, RayJobSpec) and (host := workload.ray_cluster):
+        return f"The job runs on {host}, and has no dashboard of its own.", f"Set ray to {host}."
     head = {KIND_LABEL: kind, WORKLOAD_LABEL: name, RAY_NODE_TYPE_LABEL: "head"}
     return Backend(
         head_service_name(name, workload),

@@ -27,7 +27,7 @@ def copied_job(name: str, original: Data, publication: Publication) -> Data:
     ServiceAccount, Secrets and ConfigMaps."""
     metadata = original["metadata"]
     spec = deepcopy(map_at(original, "spec", "jobTemplate") or original["spec"])
-    if "rayClusterSpec" not in spec:
+    if "rayClusterSpec" not in spec or spec.get("clusterSelector"):
         raise InputError(f"{metadata['name']} has no cluster of its own to copy. Use --on CLUSTER.")
     if SUBMITTED_LABEL in map_at(metadata, "labels"):
         raise InputError(

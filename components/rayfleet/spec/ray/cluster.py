@@ -141,6 +141,10 @@ class RayWorkloadSpec(WorkloadSpec):
         if self.auth == "kubernetes" and not isinstance(self, RayClusterSpec):
             message = "KubeRay takes Kubernetes tokens only on a cluster that stands alone."
             yield Problem(("auth",), message, "Use token.")
+        elif self.auth == "kubernetes" and not (self.service_account or self.head.service_account):
+            message = "Ray asks the API server about each token, and its pods have no right to."
+            fix = "Name a serviceAccount that may create TokenReviews and SubjectAccessReviews."
+            yield Problem(("auth",), message, fix)
 
     def _autoscaling_problems(self) -> Iterator[Problem]:
         if self.autoscales:

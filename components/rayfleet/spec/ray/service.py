@@ -56,7 +56,7 @@ class ServeDeploymentSpec(Spec):
 
 class ServeApplicationSpec(Spec):
     import_path: Annotated[
-        str, matching(r"\w+(\.\w+)*[.:]\w+", "import path", "Write it like my_module:app.")
+        str, matching(r"[\w-]+(\.[\w-]+)*[.:]\w+", "import path", "Write it like my_module:app.")
     ]
     """The module and the name of the bound application."""
     route_prefix: RoutePrefix = "/"

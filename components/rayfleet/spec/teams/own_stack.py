@@ -103,7 +103,7 @@ def on_platform(
 
     def edit(origin: FieldPath, workload: Raw) -> Raw:
         workload = {"namespace": namespace, **only} | workload
-        if _uses_a_bucket(origin, workload, platform):
+        if "rayCluster" not in workload and _uses_a_bucket(origin, workload, platform):
             # Creating an IAM role for the workload would need AWS permissions that teams lack.
             workload.setdefault("serviceAccount", STORES_ACCOUNT)
         found = _workload_problems(workload, tenancy, namespace, raw_map(own.get(SECRETS_SECTION)))
