@@ -8,6 +8,6 @@ config:
     # OWNER@ID/NAME@ID, for a repository created after 15 July 2026.
     github: {repository: example/ml-platform}
     environments:
-      staging: {buckets: [example-staging-*]}
-      prod: {buckets: [example-prod-*]}
+      staging: {buckets: [example-staging-*], karpenter: true}
+      prod: {buckets: [example-prod-*], karpenter: true}
     tags: {environment: shared, owner: ml-platform}

@@ -79,7 +79,13 @@ def test_the_stacks_are_applied_and_destroyed(tofu, moto_url):
 
     to_apply = actions_called(moto_url)
 
-    assert sorted(eks.list_clusters()["clusters"]) == ["Research_Lab", "dev", "prod", "staging"]
+    assert sorted(eks.list_clusters()["clusters"]) == [
+        "Research_Lab",
+        "dev",
+        "elastic",
+        "prod",
+        "staging",
+    ]
     names = eks.list_nodegroups(clusterName="prod")["nodegroups"]
     (name,) = (name for name in names if name.startswith("train-"))
     group = eks.describe_nodegroup(clusterName="prod", nodegroupName=name)["nodegroup"]

@@ -30,7 +30,7 @@ from tests.support.karmada_chart import packaged_chart
 from tests.support.serving import SERVING
 from tests.support.stacks import data
 
-STACKS = ("dev", "staging", "prod", "options")
+STACKS = ("dev", "staging", "prod", "options", "karpenter")
 CONTROLLERS = ("Deployment", "StatefulSet", "DaemonSet")
 # The Prometheus Operator's name for the StatefulSet of each of its kinds.
 SERVERS = {
@@ -68,6 +68,10 @@ OVERRIDES = {
     "cluster-autoscaler": [f"{{affinity: null, initContainers: [{BIG_INIT}]}}"],
     "aws-load-balancer-controller": ["{replicaCount: 1}"],
     "gateway-helm": ["hpa: {enabled: true, minReplicas: 2, maxReplicas: 3}"],
+    "karpenter": [
+        "{hostNetwork: true, fullnameOverride: null, affinity: {nodeAffinity: null}}",
+        f"{{controller: {{sidecarContainer: [{SIDECAR}]}}, initContainers: [{BIG_INIT}]}}",
+    ],
     "nvidia-device-plugin": [
         f"gfd: {ON}",
         f"nfd: {ON}",

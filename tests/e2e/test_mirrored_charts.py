@@ -39,7 +39,8 @@ def default_values(folder):
 @cache
 def releases(registry):
     mirror = registry and {"registry": registry}
-    files = (ROOT / "stacks" / f"Pulumi.{name}.yaml" for name in ("prod", "prod-fleet"))
+    files = [ROOT / "stacks" / f"Pulumi.{name}.yaml" for name in ("prod", "prod-fleet")]
+    files.insert(0, ROOT / "tests" / "stacks" / "Pulumi.karpenter.yaml")
     bundles = (render_loaded(stack_with(path, mirror)) for path in (*files, SERVING))
     return {r.chart.name: r for b in bundles for server in b.api_servers() for r in server.charts}
 

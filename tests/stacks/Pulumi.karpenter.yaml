@@ -1,7 +1,7 @@
 # Karpenter's pools beside a node group, on a new cluster.
 config:
   rayfleet:clusters:
-    main:
+    elastic:
       eks:
         region: us-east-1
         version: "1.35"

@@ -17,6 +17,8 @@ from tests.support.stacks import UPSTREAM
 
 VARIABLE = "RAYFLEET_TEST_CHARTS"
 _MAX_DEPTH = 5
+# Karpenter's release sets the chart's version and image after the tag.
+_PUBLISHED_AS = {("karpenter", "1.13.0"): "1.14.1"}
 
 
 @cache
@@ -37,6 +39,7 @@ def real_chart(pinned):
     """The folder of a `PinnedChart`. Skips the test where there is none."""
     for metadata, folder in _charts():
         version = metadata.get("version", "").lstrip("v")
+        version = _PUBLISHED_AS.get((metadata.get("name"), version), version)
         if metadata.get("name") == pinned.name and fnmatch(version, pinned.version.lstrip("v")):
             return folder.resolve()
     pytest.skip(f"no checkout in {VARIABLE} or ../src holds chart {pinned.name} {pinned.version}")

@@ -17,6 +17,9 @@ COHORT = "kueue.x-k8s.io/Cohort"
 LOCAL_QUEUE = "kueue.x-k8s.io/LocalQueue"
 RESOURCE_FLAVOR = "kueue.x-k8s.io/ResourceFlavor"
 
+NODE_POOL = "karpenter.sh/NodePool"
+EC2_NODE_CLASS = "karpenter.k8s.aws/EC2NodeClass"
+
 DEPLOYMENT = "apps/Deployment"
 STATEFUL_SET = "apps/StatefulSet"
 DAEMON_SET = "apps/DaemonSet"

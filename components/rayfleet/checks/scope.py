@@ -63,6 +63,8 @@ class Scope:
     """From a stack file. `Node` objects and AWS node groups among the subjects count too."""
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """The user's settings, by rule."""
+    has_other_nodes: bool = False
+    """The cluster may have nodes that nothing here describes, so its NodePools bound nothing."""
     _by_kind: dict[str, list[Subject]] = field(init=False, repr=False)
     _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 

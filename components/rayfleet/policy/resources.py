@@ -23,7 +23,7 @@ _KUBERNETES_PROVIDER = "pulumi:providers:kubernetes"
 _RELEASE = "kubernetes:helm.sh/v3:Release"
 _CHART = "kubernetes:helm.sh/v4:Chart"
 _KARMADA_GROUPS = ("cluster.karmada.io/", "policy.karmada.io/")
-_OTHER_NODE_SOURCES = re.compile(r"aws:autoscaling/group:|aws:eks/fargateProfile:|karpenter")
+_OTHER_NODE_SOURCES = re.compile(r"aws:autoscaling/group:|aws:eks/fargateProfile:")
 # What follows a chart's name in the name of its archive, or of the folder that it is staged in.
 _CHART_SUFFIX = re.compile(r"-([0-9a-f]{16}|v?[0-9]+\.[0-9]+\.[0-9]+.*\.tgz)$")
 
@@ -87,7 +87,11 @@ def provider_scopes(
         for subject in _stack_subjects(resource, inputs.get(resource.urn)):
             groups[provider][subject] = resource.urn
     aws = {s: by_urn[urn] for g in groups.values() for s, urn in g.items() if _is_aws(s)}
-    nodes_known = not any(_OTHER_NODE_SOURCES.search(urn.split("::", 2)[-1]) for urn in by_urn)
+    names = [urn.split("::", 2)[-1] for urn in by_urn]
+    nodes_known = not any(map(_OTHER_NODE_SOURCES.search, names))
+    if not any(pool.node_pool for described in pools.values() for pool in described):
+        # A Karpenter that the stack file does not describe may have NodePools anywhere.
+        nodes_known = nodes_known and not any("karpenter" in name for name in names)
     sent = _sent_by_karmada(groups.values())
     for provider, own in groups.items():
         is_cluster = provider in by_urn and by_urn[provider].resource_type == _KUBERNETES_PROVIDER
@@ -96,10 +100,13 @@ def provider_scopes(
         context = _infrastructure_of(by_urn[provider], aws) if has_nodes and nodes_known else []
         context += sent.get(by_urn[provider].name, ()) if has_nodes else ()
         described = pools.get(by_urn[provider].name, ()) if has_nodes and nodes_known else ()
-        if sum(subject.kind == NODE_GROUP for subject in context) > len(described):
+        if sum(subject.kind == NODE_GROUP for subject in context) > sum(
+            not p.node_pool for p in described
+        ):
             described = ()  # The program adds node groups of its own, so those count instead.
         is_fleet = is_cluster and not has_nodes and any(pools.values())
-        yield ProviderScope(Scope([*context, *own], described), own, is_fleet)
+        scope = Scope([*context, *own], described, has_other_nodes=not nodes_known)
+        yield ProviderScope(scope, own, is_fleet)
 
 
 def _sent_by_karmada(groups: Iterable[Iterable[Subject]]) -> dict[str, list[Subject]]:

@@ -40,9 +40,10 @@ def allocatable(
 def _of_one(machine: InstanceType, efa: bool, disk_bytes: int | None) -> Allocatable:
     nominal = machine.memory_mib - (64 if machine.architecture == "arm64" else 0)
     hugepages = efa_hugepages_mib(machine) if efa else 0
-    reserved = 11 * machine.max_pods + 255 + _EVICTION_THRESHOLD_MIB + hugepages
+    reserve = kubelet_reserve(machine)
+    reserved = reserve["memory"] / MI + _EVICTION_THRESHOLD_MIB + hugepages
     cautious = {
-        "cpu": Fraction(1000 * machine.vcpus - _reserved_millicores(machine.vcpus), 1000),
+        "cpu": machine.vcpus - reserve["cpu"],
         "memory": _mebibytes(_VISIBLE_MEMORY * nominal - reserved),
         "pods": Fraction(min(machine.max_pods, 110 if machine.vcpus < 30 else 250)),
     }
@@ -55,6 +56,12 @@ def _of_one(machine: InstanceType, efa: bool, disk_bytes: int | None) -> Allocat
         cautious[DISK] = _disk_less_reserved(_USABLE_DISK * disk_bytes)
         at_most[DISK] = _disk_less_reserved(disk_bytes)
     return Allocatable(cautious, at_most)
+
+
+def kubelet_reserve(machine: InstanceType) -> dict[str, Fraction]:
+    """The default of `kubeReserved`."""
+    cores = Fraction(_reserved_millicores(machine.vcpus), 1000)
+    return {"cpu": cores, "memory": _mebibytes(11 * machine.max_pods + 255)}
 
 
 def efa_hugepages_mib(machine: InstanceType) -> int:

@@ -146,6 +146,8 @@ class NodeShape:
     """What one node counts against `limits`."""
     label_choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Labels whose value Karpenter picks to suit the pod, such as the zone."""
+    weight: int = 0
+    """Among NodePools that suit a pod, the heavier is tried first."""
 
     def ceiling(self, resource: str) -> Fraction:
         """The most of an allocatable resource that the pool can have at once. For a mix of types

@@ -72,6 +72,7 @@ FIXED_VALUES: Mapping[str, Mapping[str, Any]] = {
     "kuberay-operator": {"values.nameOverride": "kuberay-operator"},
     "cluster-autoscaler": {"values.nameOverride": ""},
     "kube-prometheus-stack": {"values.nameOverride": ""},
+    "karpenter": {"values.nameOverride": ""},
     "nvidia-device-plugin": {"values.selectorLabelsOverride": {}},
     "karmada": {
         # The chart starts every member as one of a new etcd cluster, and never adds or removes one.

@@ -134,6 +134,7 @@ def _karpenter_shape(
         origin=origin,
         zones=zones,
         node_pool=node_pool,
+        weight=spec.weight or 0,
         limits=karpenter.pool_limits(pool),
         label_choices={key: values for key, values in choices.items() if len(values) > 1},
     )

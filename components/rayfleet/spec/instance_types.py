@@ -33,9 +33,6 @@ class InstanceType:
     capacity_block: bool = True
     usd_per_hour: float | None = None
     """On demand, in us-east-1."""
-    gpu_maker: str | None = None
-    other_gpus: int = 0
-    """GPUs that are not NVIDIA's, and so are not among the accelerators."""
 
 
 def _lines(*path: str) -> list[str]:
@@ -69,7 +66,6 @@ def is_known_type(name: str) -> bool:
 def instance_type(name: str) -> InstanceType:
     row = _rows()[name]
     price = row["usd_per_hour_us_east_1"]
-    maker = row["gpu_maker"] if row["gpu_maker"] not in ("", "AWS") else None
     return InstanceType(
         name=name,
         vcpus=int(row["vcpus"]),
@@ -87,8 +83,6 @@ def instance_type(name: str) -> InstanceType:
         cluster_placement=row["cluster_placement"] == "true",
         capacity_block=row["capacity_block"] == "true",
         usd_per_hour=float(price) if price else None,
-        gpu_maker=maker,
-        other_gpus=int(row["gpu_count"] or 0) if maker and not row["accelerator_resource"] else 0,
     )
 
 

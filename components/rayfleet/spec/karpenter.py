@@ -24,6 +24,7 @@ from rayfleet.spec.karpenter_types import (
     allowed_types,
     families,
     family_of,
+    has_part_of_a_gpu,
 )
 from rayfleet.spec.operator import ChartSpec
 from rayfleet.spec.problems import Problem, invalid, nearest
@@ -48,7 +49,7 @@ REQUIREMENT_KEYS = sorted(
 def _known_family(name: str) -> str:
     if name in families():
         return name
-    guess = "" if "." in name else nearest(name, families())
+    guess = "" if "." in name else nearest(name.lower(), families())
     fix = f"Did you mean '{guess}'?" if guess else "Write it like g6; types go under instanceTypes."
     raise invalid(f"Unknown instance family '{name}'.", fix)
 
@@ -147,10 +148,9 @@ class KarpenterPoolSpec(AdoptableSpec):
         """The types before `requirements` narrow them. `named` are the pool's own."""
         chosen = {one.name: one for one in (*map(instance_type, self.instance_types), *named)}
         if self.families or not chosen:
-            # EKS's images drive no GPUs but NVIDIA's.
-            usable = [one for one in all_types() if not one.other_gpus]
-            found = [one for one in usable if family_of(one) in self.families]
+            found = [one for one in all_types() if family_of(one) in self.families]
             if not self.families:
+                usable = [one for one in all_types() if not has_part_of_a_gpu(one)]
                 found = allowed_types(self.conditions, usable) or usable
                 common = min(one.architecture for one in found)
                 found = [one for one in usable if one.architecture == (architecture or common)]

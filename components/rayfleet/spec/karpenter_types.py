@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rayfleet.conventions.labels import ARCHITECTURE_LABEL, INSTANCE_TYPE_LABEL
 from rayfleet.spec.instance_types import InstanceType, all_types
+from rayfleet.spec.quantity import GPU
 
 TYPE_LABEL_PREFIX = "karpenter.k8s.aws/instance-"
 FAMILY_LABEL = TYPE_LABEL_PREFIX + "family"
@@ -50,6 +51,11 @@ def family_of(machine: InstanceType) -> str:
     return machine.name.partition(".")[0]
 
 
+def has_part_of_a_gpu(machine: InstanceType) -> bool:
+    """EC2 reports no GPU for these, so Karpenter launches none of them for a pod that wants one."""
+    return family_of(machine) in ("g6f", "gr6f")
+
+
 @cache
 def families() -> list[str]:
     return sorted(set(map(family_of, all_types())))
@@ -68,11 +74,11 @@ def type_labels(machine: InstanceType) -> Mapping[str, str]:
     }
     if parts := _NAME.match(family):
         figures |= {"category": parts[1], "generation": parts[2]}
-    if machine.gpu_maker:
+    if machine.accelerator_resource == GPU:
         figures |= {
             "gpu-name": machine.accelerator_model,
-            "gpu-manufacturer": machine.gpu_maker,
-            "gpu-count": machine.accelerator_count or machine.other_gpus,
+            "gpu-manufacturer": "nvidia",
+            "gpu-count": "0" if has_part_of_a_gpu(machine) else machine.accelerator_count,
             "gpu-memory": machine.accelerator_memory_mib,
         }
     return {

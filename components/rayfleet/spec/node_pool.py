@@ -209,7 +209,7 @@ class NodePoolSpec(Spec):
                     ("alternativeTypes",),
                     f"{other.name} has {shape_of(other)} and {first.name} has {shape_of(first)}, "
                     "but the autoscaler takes all of a pool's nodes to be alike.",
-                    "Give it a pool of its own.",
+                    "Give it a pool of its own, or add `karpenter: {}`, which mixes sizes.",
                 )
 
     def _sharing_problems(self) -> Iterator[Problem]:

@@ -15,7 +15,10 @@ from tests.support.stacks import ROOT, config_of, data, load_text
 
 SHIPPED = {name: ROOT / "stacks" / f"Pulumi.{name}.yaml" for name in ("dev", "staging", "prod")}
 # With every option that the shipped stacks leave out.
-ALL_STACKS = SHIPPED | {"options": ROOT / "tests" / "stacks" / "Pulumi.aws-options.yaml"}
+ALL_STACKS = SHIPPED | {
+    "options": ROOT / "tests" / "stacks" / "Pulumi.aws-options.yaml",
+    "karpenter": ROOT / "tests" / "stacks" / "Pulumi.karpenter.yaml",
+}
 
 BOOTSTRAP = ROOT / "stacks" / "Pulumi.bootstrap.yaml"
 

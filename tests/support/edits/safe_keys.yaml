@@ -23,6 +23,7 @@ One way, it only gives access, room or protection: >
   ray.Expose.from ray.Model.max ray.Model.min ray.Model.replicas
   aws.Eks.adminRoles aws.Eks.logRetentionDays aws.Eks.logs aws.Eks.protect
   aws.Eks.pullThroughRepositories aws.Eks.viewerRoles aws.Endpoint.publicFrom
+  aws.Environment.karpenter cluster.Cluster.karpenter karpenter.KarpenterPool.limits
   aws.Environment.buckets cluster.ExistingCluster.serviceCidr ingress.Ingress.reachableFrom
   ingress.LoginProxy.replicas karmada.ApiEndpoint.privateFrom karmada.ApiEndpoint.publicFrom
   monitoring.Alerts.disabled monitoring.ClusterMonitoring.alerts operator.Operator.deleteCrds

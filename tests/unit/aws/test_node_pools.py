@@ -206,4 +206,4 @@ def test_shapes_read_from_node_groups_equal_those_of_the_spec(name):
         return shape.pool, shape.allocatable, shape.labels, shape.taints, shape.gpu_resource
 
     known = [shape for shape in cluster.nodes if shape.pool != "described"]
-    assert list(map(essence, read)) == list(map(essence, known))
+    assert list(map(essence, read)) == [essence(one) for one in known if not one.node_pool]

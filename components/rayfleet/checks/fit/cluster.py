@@ -15,7 +15,7 @@ from rayfleet.checks.fit.exclusions import (
     needed_topology_keys,
     ports_of,
 )
-from rayfleet.checks.fit.packing import MANY, Bin, Item, Packing
+from rayfleet.checks.fit.packing import MANY, Bin, Item, Limits, Packing, Vector, at_most
 from rayfleet.checks.fit.requests import pod_requests
 from rayfleet.checks.fit.workload import PodSet, Workload
 from rayfleet.checks.model.amounts import ONE, Amounts, from_exact, plus
@@ -24,6 +24,7 @@ from rayfleet.checks.model.node_matching import Obstacle, obstacles
 from rayfleet.checks.model.nodes import Pool, known_pools
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.conventions.labels import HOSTNAME_LABEL
+from rayfleet.render.karpenter.shapes import list_price
 
 # Every node has these, so one that is not stated is unknown. The last two appear at run time.
 _UNSTATED = ("cpu", "memory", "pods", "ephemeral-storage")
@@ -59,6 +60,16 @@ class Room:
             return self.offers(resource)
         return max(offered - self.daemons.get(resource, 0), 0)
 
+    def as_bin(self, room: Vector = ()) -> Bin:
+        pool, whole = self.pool, self.pool.whole
+        if whole is None or not pool.counted:
+            return Bin(room, pool.max_count)
+        # Not in thousandths: these are only compared with each other.
+        amounts = tuple(int(amount) for amount in pool.limits.values())
+        limits = Limits(pool.pool, amounts, pool.weight, bool(amounts and whole.variants[1:]))
+        cost = tuple(int(pool.counted.get(key, 0)) for key in pool.limits)
+        return Bin(room, pool.max_count, limits, cost, list_price(pool))
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -80,7 +91,7 @@ class Nodes:
         """The amount that Volcano divides among queues: all that is allocatable, whatever
         DaemonSets and taints there are.
         """
-        amount = sum(room.offers(resource) * room.pool.max_count for room in self.rooms)
+        amount = at_most((room.as_bin(), room.offers(resource)) for room in self.rooms)
         return amount if self.rooms and amount < MANY else None
 
     def obstacles(self, pods: PodSet) -> list[list[Obstacle]]:
@@ -99,7 +110,7 @@ class Nodes:
         resources = tuple(sorted(requested, key=lambda name: ("/" not in name, name)))
         if resources not in self._bins:
             self._bins[resources] = tuple(
-                Bin(tuple(map(room.free, resources)), room.pool.max_count) for room in self.rooms
+                room.as_bin(tuple(map(room.free, resources))) for room in self.rooms
             )
         bins = self._bins[resources]
         items = tuple(

@@ -18,6 +18,8 @@ def crowded_out(packing: Packing) -> int | None:
     for index, item in enumerate(packing.items):
         rivals = _rivals(packing, index, counts)
         spare = packing.slots(item) - item.count
+        if packing.shares_limits(item):
+            continue  # Its nodes are launched to suit it: see `provisioning.py`.
         if item.count and _damage_at_most(packing, index, rivals) > spare:
             try:
                 if spare < 0 or _can_take_more_than(spare, packing, index, rivals):
@@ -29,7 +31,7 @@ def crowded_out(packing: Packing) -> int | None:
 
 def fits_in_any_order(packing: Packing, counts: Sequence[int]) -> bool:
     """A quick proof that `counts` of the items fit in every order. False proves nothing."""
-    return all(
+    return not any(map(packing.shares_limits, packing.items)) and all(
         _damage_at_most(packing, index, _rivals(packing, index, counts))
         <= packing.slots(item) - counts[index]
         for index, item in enumerate(packing.items)

@@ -1,11 +1,24 @@
 """Bin packing over shapes and counts. It knows nothing of Kubernetes or Ray."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import gcd
 
 Vector = tuple[int, ...]
 MANY = 2**80
 """Stands for no limit."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What the nodes of several bins may cost together."""
+
+    name: str
+    amounts: Vector
+    weight: int = 0
+    is_shared: bool = True
+    """False where there is one bin, whose count says it all."""
 
 
 @dataclass(frozen=True)
@@ -14,6 +27,39 @@ class Bin:
 
     room: Vector
     count: int
+    limits: Limits | None = None
+    cost: Vector = ()
+    """Of one node, against each of the limits."""
+    price: float = 0
+
+    @property
+    def shared(self) -> Limits | None:
+        return self.limits if self.limits and self.limits.is_shared else None
+
+    def within(self, amounts: Vector) -> int:
+        """How many nodes `amounts` of its limits allow."""
+        pairs = zip(amounts, self.cost, strict=True)
+        return max(min([self.count, *(left // cost for left, cost in pairs if cost)]), 0)
+
+
+def at_most(values: Iterable[tuple[Bin, int]]) -> int:
+    """An upper bound on the sum of a value over the nodes of some bins. Without shared limits, it
+    is exact."""
+    groups: dict[Limits | None, list[tuple[Bin, int]]] = defaultdict(list)
+    for bin, value in values:
+        if value and bin.count:
+            groups[bin.shared].append((bin, value))
+    total = 0
+    for limits, group in groups.items():
+        bounds = [sum(value * bin.count for bin, value in group)]
+        for index, amount in enumerate(limits.amounts if limits else ()):
+            costs = [bin.cost[index] for bin, _ in group]
+            if all(costs):
+                usable = amount - amount % gcd(*costs)
+                bounds.append(max(value * usable // bin.cost[index] for bin, value in group))
+        step = gcd(*(value for _, value in group))
+        total += min(bounds) // step * step
+    return total
 
 
 @dataclass(frozen=True)
@@ -45,8 +91,11 @@ class Packing:
     """Of all items together."""
 
     def slots(self, item: Item) -> int:
-        """How many of one item fit while nothing else is placed."""
-        return sum(item.copies(self.bins[b].room) * self.bins[b].count for b in item.bins)
+        """How many of one item fit while nothing else is placed. Under shared limits, at most."""
+        return at_most((self.bins[b], item.copies(self.bins[b].room)) for b in item.bins)
+
+    def shares_limits(self, item: Item) -> bool:
+        return any(self.bins[b].shared for b in item.bins)
 
     def with_counts(self, counts: Sequence[int]) -> "Packing":
         items = zip(self.items, counts, strict=True)
@@ -55,6 +104,24 @@ class Packing:
     def with_nodes(self, index: int, count: int) -> "Packing":
         bins = (*self.bins[:index], Bin(self.bins[index].room, count), *self.bins[index + 1 :])
         return replace(self, bins=bins)
+
+    def without_nodes(self, taken: Mapping[int, int]) -> "Packing":
+        """Less some nodes of each bin, which count against its limits too."""
+        left = {bin.limits: bin.limits.amounts for bin in self.bins if bin.limits}
+        for b, nodes in taken.items():
+            if limits := self.bins[b].limits:
+                left[limits] = less(left[limits], self.bins[b].cost, nodes)
+        bins = (
+            replace(
+                bin,
+                count=bin.within(left[bin.limits]),
+                limits=replace(bin.limits, amounts=left[bin.limits]),
+            )
+            if bin.limits
+            else replace(bin, count=bin.count - taken.get(b, 0))
+            for b, bin in enumerate(self.bins)
+        )
+        return replace(self, bins=tuple(bins))
 
     def without_exclusions(self) -> "Packing":
         items = (replace(item, per_node=MANY, conflicts=frozenset()) for item in self.items)
@@ -86,7 +153,7 @@ def _bounds(packing: Packing) -> Iterator[Shortfall]:
         for resource in range(len(items[0].needs) if confined else 0):
             users = tuple(i for i in confined if items[i].needs[resource])
             needed = sum(items[i].needs[resource] * items[i].least for i in users)
-            available = sum(bins[b].room[resource] * bins[b].count for b in reach)
+            available = at_most((bins[b], bins[b].room[resource]) for b in reach)
             yield Shortfall(users, reach, needed, available, resource)
     slots = [packing.slots(item) for item in items]
     for index, item in enumerate(items):
@@ -99,13 +166,26 @@ def first_fit(packing: Packing) -> bool:
     """Whether placing the choosiest and largest items first succeeds."""
     items = packing.items
     order = sorted(range(len(items)), key=lambda i: (len(items[i].bins), packing.slots(items[i])))
-    runs = [_Run(index, bin.room, {}, bin.count) for index, bin in enumerate(packing.bins)]
-    if any(_place(runs, i, items[i], items[i].least) < items[i].least for i in order):
+    runs = [
+        _Run(b, bin.room, {}, bin.count) for b, bin in enumerate(packing.bins) if not bin.shared
+    ]
+    left = {bin.shared: bin.shared.amounts for bin in packing.bins if bin.shared}
+
+    def place(index: int, wanted: int) -> int:
+        placed = _place(runs, index, items[index], wanted)
+        while left and placed < wanted:
+            if not (run := _thriftiest(packing, items[index], wanted - placed, left)):
+                break
+            runs.append(run)
+            placed += _place(runs, index, items[index], wanted - placed)
+        return placed
+
+    if any(place(i, items[i].least) < items[i].least for i in order):
         return False
     missing = packing.minimum - sum(item.least for item in items)
     for i in reversed(order):
         if missing > 0:
-            missing -= _place(runs, i, items[i], min(missing, items[i].count - items[i].least))
+            missing -= place(i, min(missing, items[i].count - items[i].least))
     return missing <= 0
 
 
@@ -117,6 +197,27 @@ class _Run:
     room: Vector
     held: dict[int, int]
     nodes: int
+
+
+def _thriftiest(
+    packing: Packing, item: Item, wanted: int, left: dict[Limits, Vector]
+) -> _Run | None:
+    """Takes from `left` the nodes that hold the item for the least share of their limits."""
+    options = []
+    for b in item.bins:
+        bin = packing.bins[b]
+        if (limits := bin.shared) and (nodes := bin.within(left[limits])):
+            each = min(item.copies(bin.room), wanted)
+            shares = (cost / has for cost, has in zip(bin.cost, left[limits], strict=True) if cost)
+            if each:
+                options.append((max(shares, default=0) / each, b, min(nodes, wanted // each)))
+    if not options:
+        return None
+    _, b, nodes = min(options)
+    bin = packing.bins[b]
+    assert bin.shared
+    left[bin.shared] = less(left[bin.shared], bin.cost, nodes)
+    return _Run(b, bin.room, {}, nodes)
 
 
 def _place(runs: list[_Run], index: int, item: Item, wanted: int) -> int:

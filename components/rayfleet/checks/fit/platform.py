@@ -107,7 +107,7 @@ class PlatformLoad:
         """A workload's packing, with each node of the likely placement as a bin of its own."""
         packing, nodes = layout.packing, self.placement
         taken = Counter(node.room for node in nodes)
-        whole = (Bin(bin.room, bin.count - taken[b]) for b, bin in enumerate(packing.bins))
+        whole = packing.without_nodes(taken).bins
         shared = (Bin(_left(node, layout), 1) for node in nodes)
         first = len(packing.bins)
         items = tuple(
@@ -153,7 +153,8 @@ class PlatformLoad:
     def _added(self, nodes: list[UsedNode], index: int) -> UsedNode | None:
         """A node of the smallest pool that can grow, which wastes the least."""
         packing, running = self.layout.packing, Counter(node.room for node in nodes)
-        growing = [b for b in packing.items[index].bins if running[b] < packing.bins[b].count]
+        left = packing.without_nodes(running).bins
+        growing = [b for b in packing.items[index].bins if left[b].count > 0]
         if not growing:
             return None
         nodes.append(UsedNode(min(growing, key=lambda b: (self.nodes.rooms[b].free("cpu"), b))))

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
+from operator import add, le
 
-from rayfleet.checks.fit.packing import Packing, Vector, first_fit, less, shortfall
+from rayfleet.checks.fit.packing import Limits, Packing, Vector, first_fit, less, shortfall
 
 SEARCH_STEPS = 30_000
 MOST_ITEMS_SEARCHED = 32
@@ -43,6 +45,8 @@ def _search(packing: Packing, steps: Steps) -> bool:
     # Of states that differ only in the last item's count, the highest is as good as any.
     best: dict[Vector, int] = {(0,) * (len(counts) - 1): 0}
     for index, bin in enumerate(packing.bins):
+        if bin.shared:
+            continue
         full = list(_full_fillings(packing, index, counts, steps))
         fresh = dict(best)
         for _ in range(bin.count):
@@ -58,7 +62,48 @@ def _search(packing: Packing, steps: Steps) -> bool:
                         best[placed[:-1]] = grown[placed[:-1]] = placed[-1]
             if not (fresh := grown):
                 break
+    reached = {(*start, last) for start, last in best.items()}
+    for limits in dict.fromkeys(bin.shared for bin in packing.bins if bin.shared):
+        reached = _under_limits(packing, limits, reached, steps)
+        if any(_enough(packing, placed) for placed in reached):
+            return True
     return False
+
+
+def _under_limits(
+    packing: Packing, limits: Limits, reached: set[Vector], steps: Steps
+) -> set[Vector]:
+    """The counts that nodes under `limits` can raise `reached` to. It stops once one is enough."""
+    counts = tuple(item.count for item in packing.items)
+    options: dict[Vector, list[Vector]] = {}
+    for index, bin in enumerate(packing.bins):
+        if bin.shared == limits and bin.count and any(index in i.bins for i in packing.items):
+            for filling in _full_fillings(packing, index, counts, steps):
+                _keep_if_cheaper(options, filling, bin.cost)
+    nothing = (0,) * len(limits.amounts)
+    spent = {placed: [nothing] for placed in reached}
+    fresh = [(placed, nothing) for placed in reached]
+    nodes = [(filling, cost) for filling, costs in options.items() for cost in costs]
+    while fresh:
+        steps.take(len(fresh) * len(nodes))
+        before, fresh = fresh, []
+        for (start, had), (filling, cost) in product(before, nodes):
+            total = tuple(map(add, had, cost))
+            placed = tuple(map(min, map(add, start, filling), counts))
+            if all(map(le, total, limits.amounts)) and _keep_if_cheaper(spent, placed, total):
+                if _enough(packing, placed):
+                    return {placed}
+                fresh.append((placed, total))
+    return set(spent)
+
+
+def _keep_if_cheaper(known: dict[Vector, list[Vector]], key: Vector, cost: Vector) -> bool:
+    """Keeps, for each key, the costs that no other is below in every limit."""
+    costs = known.get(key, [])
+    if any(all(map(le, other, cost)) for other in costs):
+        return False
+    known[key] = [cost, *(other for other in costs if not all(map(le, cost, other)))]
+    return True
 
 
 def _enough(packing: Packing, placed: Vector) -> bool:

@@ -48,9 +48,9 @@ def selector_obstacles(spec: Field, pool: Pool) -> Iterator[Obstacle]:
     if name and name not in pool.node_names:
         yield Obstacle("selector", ("nodeName",), f"nodeName {name}", bool(pool.node_names))
     for key, value in spec["nodeSelector"].texts().items():
-        if pool.labels.get(key) != value:
+        if value not in pool.label_choices.get(key, [pool.labels.get(key)]):
             text = f"nodeSelector {key}={value}"
-            certain = not pool.may_have_label(key)
+            certain = _is_decided(key, pool)
             yield Obstacle("selector", ("nodeSelector",), text, certain, (key,))
     terms = spec["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"]
     unmet = [_unmet(term, pool) for term in terms]
@@ -70,9 +70,11 @@ def _unmet(term: Field, pool: Pool) -> list[Obstacle]:
         return [Obstacle("selector", (), "with an empty term")]
     unmet = []
     for requirement in expressions:
-        if not meets(requirement, pool.labels):
-            key = requirement["key"].text() or ""
-            certain = not pool.may_have_label(key)
+        key = requirement["key"].text() or ""
+        choices = pool.label_choices.get(key)
+        options = ({key: value} for value in choices) if choices else [pool.labels]
+        if not any(meets(requirement, labels) for labels in options):
+            certain = _is_decided(key, pool)
             unmet.append(Obstacle("selector", (), _worded(requirement), certain, (key,)))
     name = {"metadata.name": pool.node_names[0]} if pool.node_names else {}
     return unmet + [
@@ -80,6 +82,10 @@ def _unmet(term: Field, pool: Pool) -> list[Obstacle]:
         for requirement in fields
         if not meets(requirement, name)
     ]
+
+
+def _is_decided(key: str, pool: Pool) -> bool:
+    return key in pool.label_choices or not pool.may_have_label(key)
 
 
 def _worded(requirement: Field) -> str:

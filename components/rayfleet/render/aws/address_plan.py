@@ -91,7 +91,7 @@ def _size_problems(
 ) -> Iterator[Problem]:
     for zone in spec.zone_ids:
         shares = {
-            pool_name: (math.ceil(pool.max / len(zones)), max(map(addresses_held, pool.machines)))
+            pool_name: (_most_in_a_zone(pool, len(zones)), max(map(addresses_held, pool.machines)))
             for pool_name, pool in sorted(pools.items())
             if zone in (zones := pool_zones(pool, spec.zone_ids))
         }
@@ -107,3 +107,8 @@ def _size_problems(
                 f"subnet {cidr} has {usable_addresses(cidr)}.",
                 "Use a larger range, lower max, or move a pool to another zone.",
             )
+
+
+def _most_in_a_zone(pool: NodePoolSpec, zones: int) -> int:
+    """Auto Scaling balances its zones, and Karpenter does not."""
+    return pool.max if pool.karpenter else math.ceil(pool.max / zones)

@@ -10,6 +10,7 @@ from typing import Any
 from rayfleet.render.aws.addons import addon_roles
 from rayfleet.render.aws.iam import POD_SERVICE, actions, allow, role_patterns
 from rayfleet.render.bundle import Data
+from rayfleet.render.karpenter import ci_policies as karpenter
 from rayfleet.spec.aws.bootstrap import BootstrapSpec
 from rayfleet.spec.aws.zones import partition_of
 
@@ -43,6 +44,7 @@ class CiPolicies:
             allow([*_NETWORK, *_FILE_SYSTEMS, "eks:CreateCluster", "kms:CreateKey"], ["*"]),
             *self._clusters(environment),
             *self._roles(environment, boundary_arn),
+            *karpenter.deploying(self.spec, environment),
             *self._on_buckets(_BUCKET_CHANGES, [environment], objects=True),
             *self.spec.environments[environment].deploy_statements,
         ]
@@ -58,6 +60,7 @@ class CiPolicies:
                 {"Bool": {"aws:SecureTransport": "true"}},
             ),
             *self._on_buckets(_OBJECT_CHANGES, [environment], objects=True),
+            *karpenter.running(self.spec, environment),
             allow(_KEY_USES, [self._arn("kms", "key/*")]),
             {"Effect": "Deny", "Action": "*", "Resource": [state, f"{state}/*", self.key_arn]},
             *self.spec.environments[environment].boundary_statements,
@@ -69,6 +72,7 @@ class CiPolicies:
             # Without ListBucket, S3 answers 403 instead of 404 for a missing object.
             allow(["s3:ListBucket"], [self._arn("s3", self.spec.state_bucket)]),
             *self._on_buckets(_BUCKET_DESCRIPTIONS, environments),
+            *karpenter.reading(self.spec, environments),
         ]
 
     def _clusters(self, environment: str) -> list[Data]:

@@ -17,6 +17,8 @@ from rayfleet.spec.aws.node_group import pool_zones
 from rayfleet.spec.node_pool import NodePoolSpec
 from rayfleet.versions import KARPENTER_CHART
 
+QUEUE_READING = actions("sqs", "DeleteMessage GetQueueUrl ReceiveMessage")
+
 _EVENTS = {
     "source": ["aws.ec2", "aws.health"],
     "detail-type": [
@@ -59,7 +61,8 @@ def render_karpenter_aws(
     efa_groups, placement_groups = {}, {}
     for pool_name, pool in sorted(pools.items()):
         if pool.karpenter and pool.efa:
-            own = Resources(f"{name}.{pool_name}", cluster.tags, origin)
+            of_pool = (*origin[:-1], "nodePools", pool_name) if origin else ()
+            own = Resources(f"{name}.pool.{pool_name}", cluster.tags, of_pool)
             efa_groups[pool_name] = add_efa_group(own, network)[0].ref()
             zone = pool_zones(pool, list(network.subnet_ids))[0]
             if group := add_placement_group(own, pool, zone, cluster):
@@ -136,7 +139,7 @@ def _controller_statements(cluster: ClusterHandle, queue_arn: Any) -> list[Data]
         allow(["iam:GetInstanceProfile"], [f"arn:{partition}:iam::*:instance-profile/*"]),
         allow(["ssm:GetParameter"], [f"arn:{partition}:ssm:{region}::parameter/aws/service/*"]),
         allow(["eks:DescribeCluster"], [f"arn:{partition}:eks:{region}:*:cluster/{cluster.name}"]),
-        allow(actions("sqs", "DeleteMessage GetQueueUrl ReceiveMessage"), [queue_arn]),
+        allow(QUEUE_READING, [queue_arn]),
         allow(launch, [*ec2("image snapshot", ""), *ec2(_LAUNCHED_WITH)]),
         allow(launch, ec2("launch-template"), ours("Resource")),
         allow([f"ec2:{verb}" for verb in creations], ec2(_LAUNCHED), ours("Request", **named)),

@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from math import inf
 
 from rayfleet.render.allocatable import DISK, HUGEPAGES, Allocatable, allocatable
 from rayfleet.render.bundle import NodeShape
 from rayfleet.spec.aws.karpenter_pool import NODES, counted_capacity
-from rayfleet.spec.instance_types import InstanceType
-from rayfleet.spec.karpenter_types import type_labels
+from rayfleet.spec.instance_types import InstanceType, instance_type, is_known_type
+from rayfleet.spec.karpenter_types import has_part_of_a_gpu, type_labels
 from rayfleet.spec.node_pool import NodePoolSpec
+from rayfleet.spec.quantity import GPU
 from rayfleet.spec.resources import exact
 
 UNLIMITED_NODES = 5000
@@ -57,9 +59,14 @@ def type_allocatable(machine: InstanceType, hardware: Hardware) -> Allocatable:
     figures = allocatable([machine], efa=efa, disk_bytes=local_bytes or hardware.root_disk_bytes)
     # Karpenter does not know of huge pages, and launches nothing for a pod that asks for them.
     planned = {key: amount for key, amount in figures.cautious.items() if key != HUGEPAGES}
+    if has_part_of_a_gpu(machine):
+        del planned[GPU]
     planned["pods"] = Fraction(machine.max_pods)
     # It launches no node for a pod above its own estimate of memory, which is the cautious one.
-    return Allocatable(planned, {k: v for k, v in figures.at_most.items() if k == DISK})
+    at_most = {key: amount for key, amount in figures.at_most.items() if key == DISK}
+    if efa:
+        at_most["memory"] = planned["memory"] + figures.cautious[HUGEPAGES]
+    return Allocatable(planned, at_most)
 
 
 def type_shape(base: NodeShape, machine: InstanceType, hardware: Hardware) -> NodeShape:
@@ -87,6 +94,29 @@ def of_variants(variants: Sequence[NodeShape]) -> NodeShape:
         if all(one.labels.get(key) == value for one in ordered)
     }
     return replace(ordered[0], labels=labels, variants=tuple(ordered))
+
+
+def list_price(variant: NodeShape) -> float:
+    """For an hour on demand. A type with no price sorts last."""
+    name = variant.instance_type or ""
+    return (instance_type(name).usd_per_hour if is_known_type(name) else None) or inf
+
+
+def most_under_limits(
+    figures: Mapping[InstanceType, Fraction], limits: Mapping[str, Fraction]
+) -> Fraction | None:
+    """An upper bound on the sum of a figure over a NodePool's nodes. None if there is none."""
+    counted = [(counted_capacity(machine), each) for machine, each in figures.items() if each]
+    bounds, alone = [], Fraction()
+    for key, limit in limits.items():
+        if counted and all(has.get(key) for has, _ in counted):
+            bounds.append(limit * max(each / has[key] for has, each in counted))
+    for has, each in counted:
+        counts = [limit // has[key] for key, limit in limits.items() if has.get(key)]
+        if not counts:
+            return None
+        alone += each * min(counts)
+    return min([alone, *bounds])
 
 
 def _largest_first(shape: NodeShape) -> tuple[Fraction | int, Fraction, Fraction]:

@@ -7,6 +7,7 @@ from rayfleet.checks.model.amounts import from_exact
 from rayfleet.render.bundle import StackBundle
 from rayfleet.report.plan.pools import PlannedPool, Purchase, planned_pools
 from rayfleet.report.plan.span import Span, span_sum
+from rayfleet.spec.quantity import GPU
 from rayfleet.spec.stack import StackSpec
 
 
@@ -45,10 +46,16 @@ def combined(parts: Sequence[Capacity]) -> Capacity:
 
 def _capacity(pool: PlannedPool) -> PoolCapacity:
     nodes, each = pool.nodes, from_exact(pool.shape.allocatable)
+    gpus = nodes.times(pool.spec.physical_gpus)
+    allocatable = {resource: nodes.times(amount) for resource, amount in sorted(each.items())}
+    if pool.shape.variants:
+        most = from_exact({resource: pool.shape.ceiling(resource) for resource in each})
+        gpus = gpus._replace(max=int(pool.shape.ceiling(GPU)))
+        allocatable = {key: span._replace(max=most[key]) for key, span in allocatable.items()}
     return PoolCapacity(
         nodes,
-        nodes.times(pool.spec.physical_gpus),
-        {resource: nodes.times(amount) for resource, amount in sorted(each.items())},
+        gpus,
+        allocatable,
         pool.cluster,
         pool.name,
         tuple(pool.type_names),

@@ -1,8 +1,9 @@
 """A stack's monthly cost. A line with no price counts as unknown, never as free."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from rayfleet.checks.field import Field
@@ -13,7 +14,9 @@ from rayfleet.report.plan import list_prices as listed
 from rayfleet.report.plan.pools import PlannedPool, planned_pools
 from rayfleet.report.plan.span import Span, span_sum
 from rayfleet.spec.cluster import ClusterSpec
+from rayfleet.spec.instance_types import InstanceType
 from rayfleet.spec.prices import HOURS_IN_A_MONTH, Price, PricesSpec, node_price, price_of
+from rayfleet.spec.quantity import GI
 from rayfleet.spec.stack import StackSpec
 
 Kind = Literal["nodes", "disks", "control plane", "NAT", "file system"]
@@ -36,10 +39,14 @@ class CostLine:
     key: str
     """The cluster's key by which the user can give the price."""
     note: str = ""
+    when_full: Span | None = None
+    """For a pool of several sizes: its cost at its ceiling, from the cheapest type to the dearest
+    mix. `price` is then that of the dearest type."""
 
     @property
     def monthly(self) -> Span | None:
-        return self.count.times(self.price.usd) if self.price else None
+        span = self.count.times(self.price.usd) if self.price else None
+        return Span(span.min, self.when_full.max) if span and self.when_full else span
 
 
 @dataclass(frozen=True)
@@ -110,12 +117,27 @@ def _pool_lines(pool: PlannedPool, prices: PricesSpec) -> Iterator[CostLine]:
     price = node_price(prices, pool.name, pool.spec, pool.machines)
     note = _CAVEATS.get(pool.purchase, "") if price and not price.own else ""
     key = f"prices.pools.{pool.name}"
-    yield CostLine(pool.cluster, "nodes", pool.name, pool.nodes, _for_a_month(price), key, note)
-    mappings = pool.group.template["blockDeviceMappings"] if pool.group else ()
-    if disks := [mapping["ebs"] for mapping in mappings if mapping["ebs"]]:
+    line = CostLine(pool.cluster, "nodes", pool.name, pool.nodes, _for_a_month(price), key, note)
+    yield _over_types(line, pool) if price and not price.own and pool.shape.variants[1:] else line
+    if disks := pool.disks:
         price = _sum_of([term for disk in disks for term in _disk_terms(disk, prices)])
-        sizes = " + ".join(f"{d['volumeSize'].integer() or '?'}Gi {_type_of(d)}" for d in disks)
+        sizes = " + ".join(f"{_gib_of(d) or '?'}Gi {_type_of(d)}" for d in disks)
         yield CostLine(pool.cluster, "disks", pool.name, pool.nodes, price, "prices.diskGib", sizes)
+
+
+def _over_types(line: CostLine, pool: PlannedPool) -> CostLine:
+    def monthly(machine: InstanceType) -> float:
+        return (machine.usd_per_hour or 0) * HOURS_IN_A_MONTH
+
+    pairs = zip(pool.shape.variants, pool.machines, strict=True)
+    least = min(one.max_count * monthly(machine) for one, machine in pairs)
+    return replace(line, when_full=Span(least, pool.at_most(monthly)))
+
+
+def _gib_of(disk: Field) -> int | None:
+    """A launch template has a number of GiB, and an EC2NodeClass a quantity."""
+    size = disk["volumeSize"]
+    return size.integer() or math.ceil((size.quantity() or 0) / GI) or None
 
 
 def _type_of(disk: Field) -> str:
@@ -123,7 +145,7 @@ def _type_of(disk: Field) -> str:
 
 
 def _disk_terms(disk: Field, prices: PricesSpec) -> Iterator[tuple[Price | None, float]]:
-    kind, size = _type_of(disk), disk["volumeSize"].integer()
+    kind, size = _type_of(disk), _gib_of(disk)
     yield (price_of(prices.disk_gib, listed.DISK_GIB.get(kind)), size) if size else (None, 1)
     iops = (disk["iops"].integer() or 0) - (listed.GP3_INCLUDED_IOPS if kind == "gp3" else 0)
     if kind == "gp3" or kind.startswith("io"):

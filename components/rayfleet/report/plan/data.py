@@ -142,7 +142,7 @@ def _cost_line(line: CostLine) -> Data:
         "ownPrice": bool(line.price and line.price.own),
         "monthlyUsd": _span(line.monthly),
         "note": line.note,
-    }
+    } | ({"whenFullUsd": _span(line.when_full)} if line.when_full else {})
 
 
 def _total(cost: Cost) -> Data:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from rayfleet.checks.faults.fit.platform import platform_faults
 from rayfleet.checks.fit.cluster import Room
 from rayfleet.checks.fit.inventory import KnownPods, known_pods
+from rayfleet.checks.fit.packing import at_most
 from rayfleet.checks.fit.platform import UsedNode, pessimistic_platform
 from rayfleet.checks.model.amounts import Amounts, total
 from rayfleet.checks.scope import Scope
@@ -46,15 +47,24 @@ def platform_use(cluster: str, scope: Scope) -> PlatformUse:
 
 def _pools(scope: Scope) -> Iterator[PoolUse]:
     load = scope.derived(pessimistic_platform)
-    for index, room in enumerate(load.nodes.rooms):
-        yield _pool(room, [node for node in load.placement if node.room == index])
+    rooms = load.nodes.rooms
+    for name in sorted({room.pool.pool for room in rooms}):
+        used = [node for node in load.placement if rooms[node.room].pool.pool == name]
+        yield _pool([room for room in rooms if room.pool.pool == name], used, rooms)
 
 
-def _pool(room: Room, used: list[UsedNode]) -> PoolUse:
-    nodes = Span(max(room.pool.min_count, len(used)), room.pool.max_count)
+def _pool(types: list[Room], used: list[UsedNode], rooms: list[Room]) -> PoolUse:
+    """`types` has several rooms only for a NodePool, with the largest first."""
+    room = types[0]
+    running = [rooms[node.room] for node in used]
+    idle = max(room.pool.min_count - len(used), 0)
+    nodes = Span(len(used) + idle, max(one.pool.max_count for one in types))
     taken = total((node.used, 1) for node in used)
     left = {
-        name: Span(*(count * room.free(name) - taken.get(name, 0) for count in nodes))
+        name: Span(
+            idle * room.free(name) + sum(one.free(name) for one in running) - taken.get(name, 0),
+            at_most((one.as_bin(), one.free(name)) for one in types) - taken.get(name, 0),
+        )
         for name in RESOURCES
         if name in room.allocatable
     }

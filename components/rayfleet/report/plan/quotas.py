@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from rayfleet.checks.bundles import aws_scope, cluster_scope, nowhere
 from rayfleet.checks.model.accessors import known, known_texts
@@ -19,8 +20,9 @@ from rayfleet.checks.model.aws.quotas import (
 from rayfleet.checks.model.aws.volumes import ebs_claims
 from rayfleet.checks.scope import Scope
 from rayfleet.render.bundle import StackBundle
-from rayfleet.report.plan.pools import PlannedPool, planned_pools
+from rayfleet.report.plan.pools import planned_pools
 from rayfleet.report.plan.span import Span, span_sum
+from rayfleet.spec.instance_types import InstanceType
 from rayfleet.spec.stack import StackSpec
 
 _STANDARD_VCPUS = 5
@@ -68,28 +70,37 @@ class OtherQuota:
 
 
 def vcpu_quotas(stack: StackSpec, bundle: StackBundle) -> list[Quota]:
-    """A pool whose types are of several classes counts in full towards each."""
+    """A pool counts in full towards each class of its types, and of the ways it buys them."""
     needs: dict[tuple[str, str, str | None], dict[str, Span]] = defaultdict(dict)
     for pool in planned_pools(stack, bundle):
         aws = stack.clusters[pool.cluster].aws
         if aws is None or pool.purchase == "capacity-block":
             continue
-        # The largest type of a class is last, and stays.
-        for machine in sorted(pool.machines, key=lambda machine: machine.vcpus):
-            quota = (aws.region, *_quota_of(machine.name, pool))
-            needs[quota][f"{pool.cluster}/{pool.name}"] = pool.nodes.times(machine.vcpus)
+        classes: dict[tuple[str, str | None], dict[str, int]] = defaultdict(dict)
+        is_spot = pool.purchase == "spot"
+        for spot in {is_spot, is_spot and not pool.falls_back_to_on_demand}:
+            for machine in pool.machines:
+                classes[_quota_of(machine.name, spot)][machine.name] = machine.vcpus
+        for quota, vcpus in classes.items():
+            most = int(pool.at_most(partial(_vcpus_among, vcpus)))
+            span = Span(pool.nodes.min * max(vcpus.values()), most)
+            needs[aws.region, *quota][f"{pool.cluster}/{pool.name}"] = span
     return [
         Quota(*quota, span_sum(needs[quota].values()), tuple(needs[quota]))
         for quota in sorted(needs, key=lambda quota: quota[:2])
     ]
 
 
-def _quota_of(type_name: str, pool: PlannedPool) -> tuple[str, str | None]:
+def _vcpus_among(vcpus: dict[str, int], machine: InstanceType) -> int:
+    return vcpus.get(machine.name, 0)
+
+
+def _quota_of(type_name: str, is_spot: bool) -> tuple[str, str | None]:
     family, on_demand, spot = next(
         (row[1:] for row in _CLASSES if re.match(row[0], type_name)),
         (type_name.partition(".")[0], None, None),
     )
-    if pool.purchase == "spot":
+    if is_spot:
         return f"All {family} Spot Instance Requests", spot
     return f"Running On-Demand {family} instances", on_demand
 
@@ -104,6 +115,10 @@ def other_quotas(stack: StackSpec, bundle: StackBundle) -> list[OtherQuota]:
         if aws := stack.clusters[name].aws:
             for quota, amount in _needs_of_controllers(cluster_scope(cluster, nowhere)):
                 needs[aws.region, quota] += amount
+    for pool in planned_pools(stack, bundle):
+        if (aws := stack.clusters[pool.cluster].aws) and pool.shape.variants:
+            size = sum(disk["volumeSize"].quantity() or 0 for disk in pool.disks)
+            needs[aws.region, GP3_STORAGE] += pool.nodes.max * float(size / _TIB)
     found = (OtherQuota(*key, math.ceil(amount)) for key, amount in needs.items() if amount)
     return sorted(found, key=lambda q: (q.region, -q.needed / q.quota.default, q.quota.name))
 

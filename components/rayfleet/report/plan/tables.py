@@ -15,6 +15,7 @@ from rayfleet.report.plan.table import Row, Table
 from rayfleet.report.plan.wording import UNKNOWN, between, dollars, total_dollars
 from rayfleet.report.plan.workloads import GroupFit
 from rayfleet.spec.quantity import GPU
+from rayfleet.wording import listed
 
 _NONE = Span(0, 0)
 _NOT_COUNTED = (
@@ -51,7 +52,7 @@ def _capacity(plan: Plan) -> Table:
         pools = plan.pools_of(cluster)
         for pool in pools:
             bought = [pool.purchase] * (pool.purchase != "on-demand")
-            kind = ", ".join([*pool.instance_types, *bought])
+            kind = ", ".join(filter(None, [listed(pool.instance_types, 3), *bought]))
             rows.append([cluster, pool.pool, kind, *figures(pool)])
         if len(pools) != 1:
             totals = figures(combined(pools)) if pools else [UNKNOWN] * 4
@@ -187,6 +188,7 @@ def _cost_row(line: CostLine) -> Row:
         for count, amount in zip(line.count, line.monthly or _NONE, strict=True)
     ]
     own = ["your price"] if line.price and line.price.own else []
+    own += [f"when full, {between(line.when_full, dollars)} by type"] if line.when_full else []
     return [
         line.cluster,
         f"{line.kind}: {line.item}",

@@ -90,7 +90,8 @@ def _groups(workload: Workload, scope: Scope) -> list[GroupFit]:
 
 def _per_node(layout: Layout, index: int) -> dict[str, int]:
     item, bins = layout.packing.items[index], layout.packing.bins
-    copies = {layout.rooms[b].pool.pool: item.copies(bins[b].room) for b in item.bins}
+    # Of a NodePool's types, the one that holds the most is last, and stays.
+    copies = dict(sorted((layout.rooms[b].pool.pool, item.copies(bins[b].room)) for b in item.bins))
     return {pool: min(copies[pool], UNBOUNDED) for pool in sorted(copies)}
 
 

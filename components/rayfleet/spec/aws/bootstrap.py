@@ -91,6 +91,8 @@ class EnvironmentSpec(Spec):
     """The buckets that they create or write to. A name may end in `*`."""
     runner: list[RunnerLabel] = Field(default=["ubuntu-24.04"], min_length=1)
     """The labels of GitHub runners that can reach its clusters."""
+    karpenter: bool = False
+    """True lets its clusters have Karpenter, whose role launches and terminates instances."""
     deploy_statements: list[Freeform] = Field(default_factory=list)
     """Further IAM statements for its deploy role."""
     boundary_statements: list[Freeform] = Field(default_factory=list)

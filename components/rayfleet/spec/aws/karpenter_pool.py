@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from rayfleet.spec.instance_types import InstanceType
 from rayfleet.spec.karpenter import KarpenterPoolSpec
-from rayfleet.spec.karpenter_types import why_no_type
+from rayfleet.spec.karpenter_types import has_part_of_a_gpu, why_no_type
 from rayfleet.spec.node_pool import NodePoolSpec
 from rayfleet.spec.problems import Problem
 from rayfleet.spec.quantity import MI, format_quantity
@@ -54,7 +54,7 @@ def counted_capacity(machine: InstanceType) -> dict[str, Fraction]:
     """What one node counts against a NodePool's limits."""
     nominal = machine.memory_mib - (64 if machine.architecture == "arm64" else 0)
     counted = {NODES: 1, "cpu": machine.vcpus, "memory": int(_VISIBLE_MEMORY * nominal) * MI}
-    if machine.accelerator_resource:
+    if machine.accelerator_resource and not has_part_of_a_gpu(machine):
         counted[machine.accelerator_resource] = machine.accelerator_count
     return {resource: Fraction(amount) for resource, amount in counted.items()}
 
@@ -91,12 +91,16 @@ def _type_problems(pool: NodePoolSpec, spec: KarpenterPoolSpec) -> Iterator[Prob
     machines = pool.machines
     if not machines:
         among = spec.candidates(pool.named_types, pool.architecture)
-        cause = why_no_type(spec.conditions, among) or "a GPU that EKS's images can drive"
+        cause = why_no_type(spec.conditions, among)
         fix = "Loosen that, or allow other types or families."
         yield Problem(("karpenter",), f"None of the pool's types has {cause}.", fix)
         return
     first = machines[0]
     for other in machines:
+        if has_part_of_a_gpu(other):
+            message = f"{other.name} has part of a GPU, which Karpenter counts as none."
+            yield Problem(("karpenter",), message, "Use a pool without karpenter for it.")
+            return
         if other.architecture != (pool.architecture or first.architecture):
             wanted = "the pool" if pool.architecture else first.name
             yield Problem(

@@ -46,5 +46,4 @@ class MachineSpec(Spec):
             efa_interfaces=self.efa_interfaces,
             first_efa_card=self.first_efa_card,
             local_nvme_gb=self.local_nvme_gb,
-            gpu_maker="NVIDIA" if self.gpus else None,
         )

@@ -1,6 +1,7 @@
 """Warnings for a gang that is not proved impossible, but may still never start."""
 
 from rayfleet.checks.faults.fit.diagnosis import TaggedFault
+from rayfleet.checks.faults.fit.node_pools import provisioning_warning
 from rayfleet.checks.faults.fit.wording import more_nodes, nodes_in, why_no_room
 from rayfleet.checks.fit.cluster import Layout
 from rayfleet.checks.fit.exclusions import repelling_keys
@@ -40,7 +41,7 @@ def gang_warning(workload: Workload, layout: Layout) -> TaggedFault | None:
         return "order", warning(workload.at, message, "Make the anti-affinity a preference.")
     index = crowded_out(early)
     if index is None:
-        return None
+        return provisioning_warning(workload, layout)
     reach = packing.items[index].bins
     rivals = (
         pods.name

@@ -20,9 +20,10 @@ from rayfleet.checks.model.nodes import known_pools
 from rayfleet.checks.rule import Fault, error, unchecked, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.aws.types import ADDON
-from rayfleet.versions import AUTOSCALER_CHART
+from rayfleet.versions import AUTOSCALER_CHART, KARPENTER_CHART
 from rayfleet.wording import listed
 
+_SCALERS = (AUTOSCALER_CHART, KARPENTER_CHART)
 _Located = tuple[Subject, Fault]
 _SMALLER = "lower these requests in the charts' values or the add-ons' configuration"
 
@@ -121,7 +122,7 @@ def _at_maximum(load: PlatformLoad) -> _Located | None:
 
 def _at_minimum(load: PlatformLoad) -> _Located | None:
     """No pool grows before the autoscaler runs, and a deploy waits for the add-ons first."""
-    scalers = [one for one in load.members if is_chart(one.owner, AUTOSCALER_CHART.name)]
+    scalers = [one for one in load.members if any(is_chart(one.owner, c.name) for c in _SCALERS)]
     early = [one.owner.kind == ADDON or one in scalers for one in load.members]
     if not scalers or sum(early) == len(scalers):
         return None

@@ -1,13 +1,15 @@
 """Faults of a pod that is too large for the nodes that it may use."""
 
 from rayfleet.checks.faults.fit.diagnosis import TaggedFault
-from rayfleet.checks.faults.fit.wording import pod_of
+from rayfleet.checks.faults.fit.wording import pod_of, types_of
 from rayfleet.checks.field import Field
 from rayfleet.checks.fit.cluster import Nodes, Room
 from rayfleet.checks.fit.requests import container_requests
 from rayfleet.checks.fit.workload import PodSet
 from rayfleet.checks.model.amounts import figure, show
+from rayfleet.checks.model.nodes import Pool
 from rayfleet.checks.rule import Fault, error, warning
+from rayfleet.conventions.labels import NODE_POOL_LABEL
 from rayfleet.wording import capital, listed
 
 
@@ -31,12 +33,22 @@ def size_fault(pods: PodSet, rooms: list[Room], nodes: Nodes) -> TaggedFault:
     has = " and ".join(_free(room, name) for name in lacking)
     message = (
         f"{capital(pod_of(pods))} requests {needs}{counting}; the closest node that it may use, "
-        f"{'' if room.pool.node_names else 'in '}{room.pool}, has"
+        f"{_where(room.pool)}, has"
     )
-    fix = "Request at most that much and use more pods, or add larger nodes."
+    larger = "allow a larger type" if room.pool.whole else "add larger nodes"
+    fix = f"Request at most that much and use more pods, or {larger}."
+    if NODE_POOL_LABEL in room.pool.selector and not room.pool.whole:
+        fix += " If its NodePool allows more types, name them under the pool's karpenter key."
     if nodes.optimistic:
         return "size", error(at, f"{message} at most {has}. A pod cannot span nodes.", fix)
     return "size", warning(at, f"{message} about {has}. It may never fit.", fix)
+
+
+def _where(pool: Pool) -> str:
+    if pool.whole:
+        others = f" (which allows {types_of(pool)})" * bool(pool.whole.variants[1:])
+        return f"a {pool.instance_type} of {pool}{others}"
+    return f"{'' if pool.node_names else 'in '}{pool}"
 
 
 def _overshoot(pods: PodSet, room: Room) -> float:
@@ -59,6 +71,9 @@ def _not_offered(pods: PodSet, name: str, rooms: list[Room], nodes: Nodes) -> Fa
     if others := [room.pool for room in nodes.rooms if room.offers(name)]:
         message = f"{asks}, but selects only {listed(room.pool for room in rooms)}, with none."
         return error(at, message, f"Point its nodeSelector or affinity at {listed(others)}.")
+    if name.startswith("hugepages-") and any(room.pool.whole for room in rooms):
+        message = f"{asks}. Karpenter does not know of huge pages, and launches no node for them."
+        return error(at, message, "Remove the request, or declare them in a NodeOverlay.")
     offered = sorted(
         {n for room in nodes.rooms for n, a in room.allocatable.items() if a and "/" in n}
     )

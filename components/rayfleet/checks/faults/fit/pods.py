@@ -79,7 +79,13 @@ def _selector_fault(pods: PodSet, rooms: _Blocked) -> Fault:
 
 def _values_of(key: str, rooms: _Blocked) -> str:
     pools = [room.pool for room, _ in rooms]
-    if values := sorted({pool.labels[key] for pool in pools if key in pool.labels}):
+    stated = {
+        one.labels[key]
+        for p in pools
+        for one in (p.whole or p).variants or [p]
+        if key in one.labels
+    }
+    if values := sorted(stated.union(*(pool.label_choices.get(key, ()) for pool in pools))):
         return f" Nodes have {key} = {listed(values)}."
     guess = nearest(key, {known for pool in pools for known in pool.labels})
     return f" No node has the label {key}" + (f"; the nearest is {guess}." if guess else ".")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from rayfleet.checks.fit.cluster import Layout, Room
-from rayfleet.checks.fit.packing import shortfall
+from rayfleet.checks.fit.packing import at_most, shortfall
 from rayfleet.checks.fit.queues import Limit
 from rayfleet.checks.fit.search import fits, nodes_needed
 from rayfleet.checks.fit.workload import PodSet, Workload
@@ -42,7 +42,15 @@ def nodes_in(rooms: Iterable[Room], resource: str | None = None) -> str:
     )
 
 
+def types_of(pool: Pool) -> str:
+    """Those that a NodePool allows."""
+    return listed((one.instance_type or "others" for one in (pool.whole or pool).variants), 4)
+
+
 def _sized(pool: Pool) -> str:
+    if pool.whole and pool.whole.variants[1:]:
+        limits = listed(show(key, int(amount * ONE)) for key, amount in pool.limits.items())
+        return f"{pool} ({types_of(pool)}{f'; limits: {limits}' * bool(limits)})"
     return (
         str(pool)
         if pool.node_names
@@ -62,7 +70,7 @@ def why_no_room(workload: Workload, layout: Layout) -> str:
         )
     reach = sorted(frozenset[int]().union(*(item.bins for item in packing.items)))
     if fits(packing.without_exclusions()):
-        nodes = sum(packing.bins[b].count for b in reach)
+        nodes = at_most((packing.bins[b], 1) for b in reach)
         return (
             f"needs {wanted} at once; with {_exclusion(sets)} keeping pods apart, they do not fit "
             f"on the {counted(nodes, 'node')} of {nodes_in(layout.rooms[b] for b in reach)}"
@@ -105,6 +113,8 @@ def more_nodes(layout: Layout, otherwise: str) -> str:
     """The smallest growth of one pool that makes room."""
     packing = layout.packing
     reach = sorted(frozenset[int]().union(*(item.bins for item in packing.items)))
+    if shared := [layout.rooms[b].pool for b in reach if packing.bins[b].shared]:
+        return f"Raise the {_ceiling_keys(shared[0])} of {listed(shared)}, or {otherwise}."
     options = [
         (count - packing.bins[b].count, b, count)
         for b in reach[:_MOST_POOLS_TRIED]
@@ -116,7 +126,14 @@ def more_nodes(layout: Layout, otherwise: str) -> str:
     pool = layout.rooms[b].pool
     if pool.node_names:
         return f"Add {counted(added, 'node')} like {pool.pool}, or {otherwise}."
+    if pool.whole:
+        keys, nodes = _ceiling_keys(pool), counted(count, "node")
+        return f"Raise the {keys} of {pool} to allow {nodes}, or {otherwise}."
     return f"Raise the max of {pool} to {count}, or {otherwise}."
+
+
+def _ceiling_keys(pool: Pool) -> str:
+    return "max or karpenter.limits" if pool.origin else "limits"
 
 
 def _counted(pods: PodSet, count: int) -> str:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from rayfleet.checks.field import UnknownValueError
 from rayfleet.checks.model.aws.node_groups import NodeGroup, node_group
+from rayfleet.checks.model.karpenter.shapes import karpenter_shapes
 from rayfleet.checks.scope import Scope
 from rayfleet.checks.templates import PodTemplate
 from rayfleet.conventions.labels import (
@@ -27,14 +28,18 @@ def node_group_shapes(scope: Scope) -> list[NodeShape]:
 
 
 def all_pools(scope: Scope) -> list[NodeShape]:
-    return [*scope.pools, *node_group_shapes(scope)]
+    plain = (pool for pool in scope.pools if not pool.node_pool)
+    return [*plain, *node_group_shapes(scope), *scope.derived(karpenter_shapes)]
 
 
 def selected_pools(template: PodTemplate, scope: Scope) -> list[NodeShape]:
     """The pools that a pod's node selector matches. None if it has no selector."""
     selector = template.spec["nodeSelector"].texts().items()
     return [
-        pool for pool in scope.derived(all_pools) if selector and selector <= pool.labels.items()
+        pool
+        for pool in scope.derived(all_pools)
+        if selector
+        and all(value in pool.label_choices.get(k, [pool.labels.get(k)]) for k, value in selector)
     ]
 
 

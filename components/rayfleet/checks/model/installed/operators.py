@@ -1,4 +1,4 @@
-"""The pods of the charts of KubeRay, Volcano, Kueue, Karmada and the two AWS controllers."""
+"""The pods of the charts of KubeRay, Volcano, Kueue, Karmada and the AWS controllers."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,6 +7,7 @@ from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import strings
 from rayfleet.checks.model.installed.values import (
+    ON_LINUX,
     PLACEMENT_KEYS,
     Controller,
     container,
@@ -20,7 +21,8 @@ from rayfleet.checks.model.installed.values import (
     tolerating,
     with_defaults,
 )
-from rayfleet.conventions.labels import EVICTING_TAINT_KEY
+from rayfleet.conventions.labels import APP_NAME_LABEL, EVICTING_TAINT_KEY, NODE_POOL_LABEL
+from rayfleet.render.placement import required_nodes
 
 _VOLCANO_DEFAULTS = {
     "scheduler_enable": True,
@@ -172,3 +174,30 @@ def envoy_gateway(release: str, values: Field) -> Iterator[Controller]:
     replicas = None if is_on(values["hpa"]["enabled"]) else at["replicas"]
     own = [container(at["envoyGateway"]["resources"])]
     yield controller("envoy-gateway", at["pod"], replicas=replicas, containers=own)
+
+
+def karpenter(release: str, values: Field) -> Iterator[Controller]:
+    labels = {APP_NAME_LABEL: "karpenter"}
+    elsewhere = required_nodes([[{"key": NODE_POOL_LABEL, "operator": "DoesNotExist"}]])
+    defaults = {
+        "replicas": 2,
+        "nodeSelector": ON_LINUX,
+        "affinity": elsewhere | kept_apart(labels),
+        "tolerations": [tolerating("CriticalAddonsOnly")],
+    }
+    values = with_defaults(values, defaults)
+    main = values["controller"]
+    on_host = is_on(values["hostNetwork"])
+    ports = (
+        main["metrics"]["port"].integer() or 8080,
+        main["healthProbe"]["port"].integer() or 8081,
+    )
+    yield controller(
+        full_name(values, release, "karpenter"),
+        values,
+        replicas=values["replicas"],
+        labels=labels,
+        containers=[container(main["resources"], ports=ports), *extra(main["sidecarContainer"])],
+        initContainers=extra(values["initContainers"]),
+        hostNetwork=on_host,
+    )

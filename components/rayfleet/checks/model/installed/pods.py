@@ -24,6 +24,7 @@ CHARTS = {
     versions.AUTOSCALER_CHART.name: operators.cluster_autoscaler,
     versions.LOAD_BALANCER_CONTROLLER_CHART.name: operators.load_balancer_controller,
     versions.ENVOY_GATEWAY_CHART.name: operators.envoy_gateway,
+    versions.KARPENTER_CHART.name: operators.karpenter,
     versions.NVIDIA_DEVICE_PLUGIN_CHART.name: devices.nvidia_device_plugin,
     versions.EFA_DEVICE_PLUGIN_CHART.name: devices.efa_device_plugin,
     versions.DCGM_EXPORTER_CHART.name: devices.dcgm_exporter,

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
+from rayfleet.checks.faults import karpenter
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import mapping, minimum_pods
 from rayfleet.checks.model.aws.links import known, referrers, target
 from rayfleet.checks.model.aws.node_groups import node_group, zones_differ
 from rayfleet.checks.model.aws.node_shapes import selected_pools
+from rayfleet.checks.model.karpenter.node_pool import node_pool
 from rayfleet.checks.model.ray.images import ray_image
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
@@ -21,12 +23,15 @@ _OLD_RULE = "aws:ec2/securityGroupRule:SecurityGroupRule"
 _ALL_PROTOCOLS = ("-1", "all")
 
 
-@rule("aws/efa-unsupported", types.NODE_GROUP, needs_others=True)
+@rule("aws/efa-unsupported", types.NODE_GROUP, kinds.NODE_POOL, needs_others=True)
 def efa_unsupported(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """EFA interfaces must be ones that the instance type has, on cards that take them.
 
     The group is created, and then no instance launches. Card 0 of p6-b300 takes no EFA.
     """
+    if subject.kind == kinds.NODE_POOL:
+        yield from karpenter.efa_unsupported(node_pool(subject, scope))
+        return
     group = node_group(subject, scope)
     cards = [one["networkCardIndex"].integer() or 0 for one in group.efa_interfaces]
     for machine in group.machines if cards else ():
@@ -42,12 +47,15 @@ def efa_unsupported(subject: Subject, scope: Scope) -> Iterator[Fault]:
             )
 
 
-@rule("aws/efa-group-not-uniform", types.NODE_GROUP, needs_others=True)
+@rule("aws/efa-group-not-uniform", types.NODE_GROUP, kinds.NODE_POOL, needs_others=True)
 def efa_group_not_uniform(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A group with EFA must have one zone and one instance type.
 
     EFA traffic does not cross zones, so a job that spans them hangs.
     """
+    if subject.kind == kinds.NODE_POOL:
+        yield from karpenter.efa_not_uniform(node_pool(subject, scope))
+        return
     group = node_group(subject, scope)
     if not group.efa_interfaces:
         return

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from rayfleet.checks import kinds
+from rayfleet.checks.field import Field
 from rayfleet.checks.model.aws.links import is_true
 from rayfleet.checks.model.aws.node_groups import node_group
 from rayfleet.checks.rule import Fault, error, rule, warning
@@ -13,15 +15,21 @@ _VOLUME = "aws:ebs/volume:Volume"
 _BY_DEFAULT = "aws:ebs/encryptionByDefault:EncryptionByDefault"
 
 
-@rule("aws/imds-v1", types.LAUNCH_TEMPLATE, _INSTANCE)
+def _inputs(subject: Subject) -> Field:
+    """An EC2NodeClass has a launch template's names, and safe defaults."""
+    return subject.body["spec"] if subject.is_object else subject.body
+
+
+@rule("aws/imds-v1", types.LAUNCH_TEMPLATE, _INSTANCE, kinds.EC2_NODE_CLASS)
 def imds_v1(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """Instances must require IMDSv2.
 
     With version 1, any request that a workload can be tricked into making reads the node's
     credentials. Left unset, it depends on the image and the account.
     """
-    options = subject.body["metadataOptions"]
-    if options["httpEndpoint"].text() != "disabled" and options["httpTokens"].text() != "required":
+    options = _inputs(subject)["metadataOptions"]
+    tokens = options["httpTokens"].text() or ("required" if subject.is_object else None)
+    if options["httpEndpoint"].text() != "disabled" and tokens != "required":
         yield error(
             options["httpTokens"],
             "IMDSv2 is not required.",
@@ -29,13 +37,13 @@ def imds_v1(subject: Subject, scope: Scope) -> Iterator[Fault]:
         )
 
 
-@rule("aws/imds-reaches-pods", types.LAUNCH_TEMPLATE)
+@rule("aws/imds-reaches-pods", types.LAUNCH_TEMPLATE, kinds.EC2_NODE_CLASS)
 def imds_reaches_pods(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """Instance metadata should have a hop limit of 1.
 
     With more, every pod on the node can take the node's role, and Ray runs its users' code.
     """
-    options = subject.body["metadataOptions"]
+    options = _inputs(subject)["metadataOptions"]
     field = options["httpPutResponseHopLimit"]
     if (field.integer() or 1) > 1 and options["httpEndpoint"].text() != "disabled":
         yield warning(
@@ -51,6 +59,7 @@ def imds_reaches_pods(subject: Subject, scope: Scope) -> Iterator[Fault]:
     types.EFS,
     _INSTANCE,
     _VOLUME,
+    kinds.EC2_NODE_CLASS,
     defaults={"accountEncryptsEbs": False},
 )
 def unencrypted(subject: Subject, scope: Scope) -> Iterator[Fault]:
@@ -59,10 +68,10 @@ def unencrypted(subject: Subject, scope: Scope) -> Iterator[Fault]:
     It costs nothing, and cannot be turned on later. Set `accountEncryptsEbs` where the account
     encrypts every new volume.
     """
-    body = subject.body
+    body = _inputs(subject)
     if subject.kind != types.EFS and scope.settings["aws/unencrypted"]["accountEncryptsEbs"]:
         return
-    if subject.kind == types.LAUNCH_TEMPLATE:
+    if subject.kind in (types.LAUNCH_TEMPLATE, kinds.EC2_NODE_CLASS):
         disks = [one["ebs"] for one in body["blockDeviceMappings"] if one["ebs"]]
     elif subject.kind == _INSTANCE:
         disks = [body["rootBlockDevice"], *body["ebsBlockDevices"]]
@@ -70,7 +79,7 @@ def unencrypted(subject: Subject, scope: Scope) -> Iterator[Fault]:
         disks = [body]
     for disk in disks:
         # A volume from a snapshot is as encrypted as the snapshot.
-        if not is_true(disk["encrypted"]) and not disk["snapshotId"]:
+        if not is_true(disk["encrypted"]) and not (disk["snapshotId"] or disk["snapshotID"]):
             yield error(
                 disk["encrypted"], "The storage is not encrypted.", "Set encrypted to true."
             )

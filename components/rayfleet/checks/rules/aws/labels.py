@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 
+from rayfleet.checks import kinds
+from rayfleet.checks.faults import karpenter
 from rayfleet.checks.model.aws.links import known
 from rayfleet.checks.model.aws.node_groups import node_group
+from rayfleet.checks.model.karpenter.node_pool import node_pool
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.aws import types
@@ -60,12 +63,15 @@ def invalid_node_taint(subject: Subject, scope: Scope) -> Iterator[Fault]:
             )
 
 
-@rule("aws/untainted-gpu-pool", types.NODE_GROUP, needs_others=True)
+@rule("aws/untainted-gpu-pool", types.NODE_GROUP, kinds.NODE_POOL, needs_others=True)
 def untainted_gpu_pool(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A group with GPUs should have a taint.
 
     Otherwise any pod can land there, and keep an idle GPU node from being removed.
     """
+    if subject.kind == kinds.NODE_POOL:
+        yield from karpenter.untainted_gpus(node_pool(subject, scope))
+        return
     group = node_group(subject, scope)
     with_gpus = [machine for machine in group.machines if machine.accelerator_resource == GPU]
     if with_gpus and not [*subject.body["taints"]]:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from ipaddress import IPv4Network
 from itertools import pairwise
 
+from rayfleet.checks import kinds
+from rayfleet.checks.faults import karpenter
 from rayfleet.checks.field import UnknownValueError
 from rayfleet.checks.model.aws.links import (
     address_range,
@@ -14,6 +16,7 @@ from rayfleet.checks.model.aws.links import (
     target,
 )
 from rayfleet.checks.model.aws.node_groups import node_group, zone_of
+from rayfleet.checks.model.karpenter.node_pool import node_pool
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.allocatable import addresses_held
@@ -161,13 +164,16 @@ def _cni_is_tuned(scope: Scope) -> bool:
     return any("WARM_IP_TARGET" in text or "CUSTOM_NETWORK_CFG" in text for text in settings)
 
 
-@rule("aws/type-not-offered", types.NODE_GROUP, needs_others=True)
+@rule("aws/type-not-offered", types.NODE_GROUP, kinds.NODE_POOL, needs_others=True)
 def type_not_offered(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A group's accelerated instance types should be offered in its zones.
 
     Otherwise the group is created at size zero and fails at its first scale-up. The packaged list
     of offerings has a date, and an offering promises no capacity.
     """
+    if subject.kind == kinds.NODE_POOL:
+        yield from karpenter.type_not_offered(node_pool(subject, scope))
+        return
     group = node_group(subject, scope)
     for name in group.type_names:
         for zone in group.zones:

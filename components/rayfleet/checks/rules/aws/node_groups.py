@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 
+from rayfleet.checks import kinds
+from rayfleet.checks.faults import karpenter
 from rayfleet.checks.model.aws.links import has_unclear_link, known, referrers
 from rayfleet.checks.model.aws.node_groups import node_group
+from rayfleet.checks.model.karpenter.node_pool import node_pool
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.aws import types
@@ -117,12 +120,15 @@ def template_conflict(subject: Subject, scope: Scope) -> Iterator[Fault]:
             )
 
 
-@rule("aws/small-gpu-disk", types.NODE_GROUP, needs_others=True)
+@rule("aws/small-gpu-disk", types.NODE_GROUP, kinds.NODE_POOL, needs_others=True)
 def small_gpu_disk(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """GPU nodes should have 100 GiB of disk, or keep images on local NVMe.
 
     CUDA images take tens of GiB each, and the kubelet evicts pods when the disk fills.
     """
+    if subject.kind == kinds.NODE_POOL:
+        yield from karpenter.small_gpu_disk(node_pool(subject, scope), _MIN_GPU_DISK_GIB)
+        return
     group = node_group(subject, scope)
     if any(machine.accelerator_resource == GPU for machine in group.machines):
         size = group.disk_gib

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from rayfleet.checks import kinds
 from rayfleet.checks.model.aws.links import control_plane_subnets, referrers
 from rayfleet.checks.model.aws.node_groups import node_group, zone_of
 from rayfleet.checks.rule import Fault, error, rule, unchecked
@@ -25,6 +26,7 @@ _BILLED = (
     types.LOG_GROUP,
     "aws:ec2/instance:Instance",
     "aws:ebs/volume:Volume",
+    kinds.EC2_NODE_CLASS,
 )
 
 
@@ -87,7 +89,8 @@ def missing_tag(subject: Subject, scope: Scope) -> Iterator[Fault]:
     A node group's tags do not reach its instances, so a launch template needs them in its
     tagSpecifications.
     """
-    body, field = subject.body, subject.body["tags"]
+    body = subject.body["spec"] if subject.is_object else subject.body
+    field = body["tags"]
     sources = [field, body["tagsAll"]]
     if subject.kind == types.LAUNCH_TEMPLATE:
         field = body["tagSpecifications"]

@@ -2,19 +2,26 @@
 
 from collections.abc import Iterator
 
+from rayfleet.checks import kinds
+from rayfleet.checks.faults import karpenter
 from rayfleet.checks.model.aws.links import target
 from rayfleet.checks.model.aws.node_groups import node_group, zones_differ
+from rayfleet.checks.model.karpenter.node_pool import node_pool
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.aws import types
 
 
-@rule("aws/reservation-mismatch", types.NODE_GROUP, needs_others=True)
+@rule("aws/reservation-mismatch", types.NODE_GROUP, kinds.NODE_POOL, needs_others=True)
 def reservation_mismatch(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A group in a reservation must be on demand, in one zone and of one type.
 
-    A reservation is for one type in one zone, and spot cannot use it.
+    A reservation is for one type in one zone, and spot cannot use it. A NodePool that asks for
+    reserved capacity needs a node class that selects some.
     """
+    if subject.kind == kinds.NODE_POOL:
+        yield from karpenter.reservation_mismatch(node_pool(subject, scope))
+        return
     group, body = node_group(subject, scope), subject.body
     if not group.reservation:
         return

@@ -23,8 +23,14 @@ from rayfleet.conventions.labels import (
 from rayfleet.render.allocatable import DISK, EFA, HUGEPAGES
 from rayfleet.render.aws import types
 from rayfleet.render.aws.node_pool import RESOURCE_TAG
-from rayfleet.render.nodes import POOL_LABEL
+from rayfleet.render.nodes import POOL_LABEL, ZONE_ID_LABEL
+from rayfleet.spec.karpenter import REQUIREMENT_KEYS
 
+_KARPENTER_LABELS = (
+    ZONE_ID_LABEL,
+    "topology.kubernetes.io/region",
+    *(f"karpenter.k8s.aws/capacity-reservation-{key}" for key in ("id", "type", "interruptible")),
+)
 _GROUP_TAG = "aws:autoscaling/tag:Tag"
 _UNKNOWN_TO_AUTOSCALER = (DISK, EFA, HUGEPAGES)
 # With the group's own, these are all the labels in Cluster Autoscaler's model of an empty group.
@@ -102,7 +108,8 @@ def label_unknown_at_zero(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A pod on groups that start from zero should require only labels that the groups declare.
 
     Nodes get others once they run, such as `topology.k8s.aws/zone-id` and those of GPU feature
-    discovery. Cluster Autoscaler does not know that of an empty group, and adds no node.
+    discovery. Cluster Autoscaler does not know that of an empty group, nor Karpenter of a NodePool,
+    and they add no node.
     """
     declared = scope.derived(_labels_when_empty)
     if not declared or subject.kind == kinds.DAEMON_SET:
@@ -129,10 +136,15 @@ def _labels_when_empty(scope: Scope) -> dict[Pool, set[str]]:
         labels = mapping(group.body["labels"])
         of_groups[known(group.body["labels"][POOL_LABEL]) or group.name] = set(labels)
     return {
-        pool: _LABELS_AT_ZERO | of_groups.get(pool.pool, set(pool.labels))
+        pool: _LABELS_AT_ZERO
+        | (_known_to_karpenter(pool) if pool.whole else of_groups.get(pool.pool, set(pool.labels)))
         for pool in (() if scope.of_kind(_GROUP_TAG) else known_pools(scope))
         if pool.min_count == 0 and (pool.all_labels_known or pool.pool in of_groups)
     }
+
+
+def _known_to_karpenter(pool: Pool) -> set[str]:
+    return {*pool.labels, *pool.label_choices, *REQUIREMENT_KEYS, *_KARPENTER_LABELS}
 
 
 def _undeclared(spec: Field, keys: set[str]) -> tuple[str, Field] | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.model.aws.node_shapes import all_pools, selected_pools
+from rayfleet.checks.model.karpenter.spot import avoids_spot, buys_spot
 from rayfleet.checks.rule import Fault, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import pod_templates
@@ -39,7 +40,7 @@ def gang_on_spot(subject: Subject, scope: Scope) -> Iterator[Fault]:
         )
         count = (least.integer() or 0) if least else 0
         pools = selected_pools(template, scope) if count > 1 else []
-        if pools and all(map(_is_spot, pools)):
+        if pools and all(_is_spot(pool) and not avoids_spot(template.spec) for pool in pools):
             yield warning(
                 template.spec["nodeSelector"],
                 f"{template.name} needs {count} pods at once, and pool {pools[0].pool} is spot.",
@@ -48,7 +49,7 @@ def gang_on_spot(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
 
 def _is_spot(pool: NodeShape) -> bool:
-    return pool.labels.get(CAPACITY_TYPE_LABEL) == "SPOT"
+    return pool.labels.get(CAPACITY_TYPE_LABEL) == "SPOT" or buys_spot(pool)
 
 
 def _has_spot(scope: Scope) -> bool:
@@ -75,11 +76,12 @@ def _gpus_allowed_and_held(scope: Scope) -> tuple[Subject | None, int, int]:
     growing = [
         pool
         for pool in scope.derived(all_pools)
-        if pool.min_count < pool.max_count and CAPACITY_TYPE_LABEL in pool.labels
+        if pool.min_count < pool.max_count
+        and (CAPACITY_TYPE_LABEL in pool.labels or pool.node_pool)
     ]
     queues = list(scope.of_kind(kinds.QUEUE)) if growing else []
     limits = [queue.body["spec"]["capability"][GPU].quantity() for queue in queues]
     if not limits or None in limits:
         return None, 0, 0
-    held = sum(pool.max_count * pool.allocatable.get(GPU, 0) for pool in growing)
+    held = sum(pool.ceiling(GPU) for pool in growing)
     return queues[0], int(sum(filter(None, limits))), int(held)

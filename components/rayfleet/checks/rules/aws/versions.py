@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from rayfleet.checks import kinds
 from rayfleet.checks.model.accessors import is_chart
 from rayfleet.checks.model.aws import support
 from rayfleet.checks.model.aws.support import STANDARD_SUPPORT_ENDS
@@ -34,12 +35,16 @@ def unsupported_version(subject: Subject, scope: Scope) -> Iterator[Fault]:
         yield warning(field, message, fix)
 
 
-@rule("aws/retired-image", types.NODE_GROUP)
+@rule("aws/retired-image", types.NODE_GROUP, kinds.EC2_NODE_CLASS)
 def retired_image(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """A node group must not use Amazon Linux 2.
+    """A node group or EC2NodeClass must not use Amazon Linux 2.
 
     EKS stopped publishing those images on 2025-11-26, and has none after Kubernetes 1.32.
     """
+    for alias in (term["alias"] for term in subject.body["spec"]["amiSelectorTerms"]):
+        if (alias.text() or "").startswith("al2@"):
+            message = f"{alias.text()} is Amazon Linux 2, which gets no more updates."
+            yield error(alias, message, "Use al2023 or bottlerocket.")
     field = subject.body["amiType"]
     if (field.text() or "").startswith("AL2_"):
         yield error(

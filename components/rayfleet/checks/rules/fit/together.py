@@ -12,7 +12,7 @@ from rayfleet.checks.faults.fit.pods import pod_faults
 from rayfleet.checks.faults.fit.queues import exceeded_limits, queue_faults
 from rayfleet.checks.faults.fit.wording import nodes_in, queue_fix
 from rayfleet.checks.fit.kueue import Assignment, routes
-from rayfleet.checks.fit.packing import MANY
+from rayfleet.checks.fit.packing import MANY, at_most
 from rayfleet.checks.fit.platform import optimistic_platform
 from rayfleet.checks.fit.workload import PodSet, Workload
 from rayfleet.checks.fit.workloads import workload_of
@@ -84,7 +84,7 @@ def _on_nodes(workloads: list[Workload], scope: Scope) -> Iterator[tuple[Subject
         confined = [load for inner, load in by_reach.items() if inner <= reach]
         rooms = [nodes.rooms[b] for b in sorted(reach)]
         for resource, need in sum((load.needs for load in confined), Counter[str]()).items():
-            free = sum(room.free(resource) * room.pool.max_count for room in rooms)
+            free = at_most((room.as_bin(), room.free(resource)) for room in rooms)
             if free < need < MANY:
                 users = [user for load in confined for user in load.users[resource]]
                 where = nodes_in((room for room in rooms if room.free(resource)), resource)

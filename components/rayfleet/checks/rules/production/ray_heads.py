@@ -4,12 +4,14 @@ from collections.abc import Iterator, Mapping
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.karpenter.spot import avoids_spot, buys_spot
 from rayfleet.checks.model.node_matching import REQUIRED, can_schedule
 from rayfleet.checks.model.nodes import known_pools
 from rayfleet.checks.model.security.heads import Head
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.conventions.labels import CAPACITY_TYPE_LABEL
+from rayfleet.wording import listed
 
 _SPOT_LABELS = {
     CAPACITY_TYPE_LABEL: "SPOT",
@@ -40,9 +42,10 @@ def head_on_spot(subject: Subject, scope: Scope) -> Iterator[Fault]:
         )
         return
     pools = [pool for pool in known_pools(scope) if pool.max_count and can_schedule(spec, pool)]
-    if spot := [str(pool) for pool in pools if _is_spot(pool.labels)]:
+    prefers = not avoids_spot(spec)
+    if spot := [pool for pool in pools if _is_spot(pool.labels) or (prefers and buys_spot(pool))]:
         only = len(spot) == len(pools)
-        lands = f"The head {'can only' if only else 'may'} land on spot: {', '.join(spot)}."
+        lands = f"The head {'can only' if only else 'may'} land on spot: {listed(spot)}."
         yield (error if only else warning)(spec["nodeSelector"], f"{lands} {_LOSS}", _MOVE)
 
 

@@ -77,7 +77,7 @@ def _pool_cells(pool: PoolCapacity | None) -> list[str]:
     purchase = f" ({pool.purchase})" * (pool.purchase != "on-demand")
     cpu, memory = (pool.allocatable.get(name) for name in ("cpu", "memory"))
     return [
-        (", ".join(pool.instance_types) or "described") + purchase,
+        listed(pool.instance_types, 3, empty="described") + purchase,
         between(pool.nodes),
         between(pool.gpus),
         between(cpu, lambda amount: figure("cpu", amount)) if cpu else UNKNOWN,

@@ -17,6 +17,7 @@ _AFTER_UNINSTALL = {
     "nvidia-device-plugin": "Its nodes offer no GPUs to new pods, unless another plugin does.",
     "aws-efa-k8s-device-plugin": "Nodes offer no EFA devices to new pods.",
     "cluster-autoscaler": "The pools stay at the size that they have.",
+    "karpenter": "No node is launched or removed, and its instances stay and are billed.",
     "aws-load-balancer-controller": "Its load balancers stay, and their targets go stale.",
     "karmada": "The fleet's control plane ends.",
 }

@@ -13,6 +13,7 @@ from rayfleet.report.diff.impact import Effect, Impact, Level, impact
 from rayfleet.report.diff.impacts import (
     charts,
     fleet,
+    karpenter,
     kueue,
     nodes,
     objects,
@@ -34,6 +35,8 @@ Assessor = Callable[[Change, DiffContext], Iterable[Impact]]
 _ASSESSORS: dict[str, Assessor] = {
     types.CLUSTER: nodes.assess_cluster,
     types.NODE_GROUP: nodes.assess_node_group,
+    kinds.NODE_POOL: karpenter.assess_node_pool,
+    kinds.EC2_NODE_CLASS: karpenter.assess_node_class,
     **dict.fromkeys(STORES, storage.assess_store),
     types.ADDON: nodes.assess_addon,
     types.LOG_GROUP: storage.assess_logs,
@@ -56,7 +59,13 @@ _ASSESSORS: dict[str, Assessor] = {
 }
 _REPORTED_WITH_A_DESTROYED_CLUSTER = (types.CLUSTER, *STORES, types.LOG_GROUP, types.KEY)
 # Kinds that run pods, and so are the users of the access that is made with them.
-_ACCESS_USERS = (*objects.CONTROLLERS, "batch/CronJob", HELM_RELEASE, types.NODE_GROUP)
+_ACCESS_USERS = (
+    *objects.CONTROLLERS,
+    "batch/CronJob",
+    HELM_RELEASE,
+    types.NODE_GROUP,
+    kinds.NODE_POOL,
+)
 _ROLE_PARTS = (types.ROLE, types.ROLE_POLICY, types.POLICY_ATTACHMENT)
 
 
@@ -75,7 +84,7 @@ def impacts_of(context: DiffContext, explained: Collection[Key] = ()) -> Iterato
             found += cuts.impacts(change, has_new_target=has_new_target)
         if grave := [one for one in found if one.level > Level.SAFE]:
             # A resize is reported beside a roll. Other safe impacts would contradict it.
-            is_resized = change.item.kind in (types.NODE_GROUP, kinds.RAY_CLUSTER)
+            is_resized = change.item.kind in (types.NODE_GROUP, kinds.NODE_POOL, kinds.RAY_CLUSTER)
             yield from found if is_resized else grave
         elif change.destroys and found:
             yield from (replace(one, level=Level.CAUTION) for one in found)
@@ -141,7 +150,7 @@ def _goes_with_its_owner(item: DiffItem, context: DiffContext) -> bool:
             return (CONTROL_PLANE, fleet.MEMBER, None, member) not in context.inventory.new
         case ("storage", str(store)):
             return item.type is ItemType.AWS and store in context.destroyed_stores
-    return context.goes_with(item, WORKLOADS)
+    return context.goes_with(item, (*WORKLOADS, kinds.NODE_POOL))
 
 
 def _follows_its_store(change: Change) -> bool:

@@ -89,6 +89,7 @@ _EDITS: Mapping[str, Mapping[str, Test]] = {
     },
     kinds.CLUSTER_QUEUE: {"spec.resourceGroups": always},
     kinds.COHORT: {"spec.resourceGroups": always},
+    kinds.NODE_POOL: {"spec.limits": loosens},
     kinds.PRIORITY_CLASS: {"description": always},
     kinds.DEPLOYMENT: {"spec.replicas": grows},
     "ResourceQuota": {"spec.hard": loosens},
@@ -135,6 +136,8 @@ _INERT_KINDS = {
     *(kinds.CLUSTER_QUEUE, kinds.COHORT, kinds.LOCAL_QUEUE, kinds.RESOURCE_FLAVOR),
     kinds.PRIORITY_CLASS,
     kinds.CLAIM,
+    *(kinds.NODE_POOL, kinds.EC2_NODE_CLASS, types.INSTANCE_PROFILE),
+    *(types.SQS_QUEUE, types.SQS_QUEUE_POLICY, types.EVENT_RULE, types.EVENT_TARGET),
     *("Namespace", "ServiceAccount", "Secret", "ConfigMap", "Service", "PersistentVolume"),
     *("apps/StatefulSet", "batch/Job", "batch/CronJob", "networking.k8s.io/Ingress"),
     "networking.k8s.io/NetworkPolicy",
@@ -155,7 +158,7 @@ _INERT_NAMES = {
     HELM_RELEASE: (
         "chart",
         "kuberay-operator volcano karmada kube-prometheus-stack dcgm-exporter "
-        "nvidia-device-plugin aws-efa-k8s-device-plugin aws-load-balancer-controller",
+        "karpenter nvidia-device-plugin aws-efa-k8s-device-plugin aws-load-balancer-controller",
     ),
     types.ADDON: (
         "addonName",

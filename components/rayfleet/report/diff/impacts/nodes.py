@@ -7,6 +7,7 @@ from rayfleet.report.diff.changes import Change
 from rayfleet.report.diff.fields import FieldChange
 from rayfleet.report.diff.impact import Effect, Impact, Level, impact
 from rayfleet.report.diff.impacts.context import WORKLOADS, DiffContext, cause
+from rayfleet.report.diff.impacts.karpenter import upgraded_pools
 from rayfleet.report.diff.items import DiffItem, ItemType
 from rayfleet.wording import counted, listed
 
@@ -38,6 +39,7 @@ def assess_cluster(change: Change, context: DiffContext) -> Iterator[Impact]:
         for field in change.at("version"):
             step = f"From {field.old} to {field.new}, which cannot be undone."
             yield impact(Effect.UPGRADES_CLUSTER, subject, cluster, step)
+            yield from upgraded_pools(cluster, context)
 
 
 def assess_node_group(change: Change, context: DiffContext) -> Iterator[Impact]:

@@ -63,7 +63,9 @@ def _existing_clusters(old: StackSpec, new: StackSpec) -> Iterator[Impact]:
             subject = f"cluster {name}"
             yield impact(Effect.NO_EFFECT, subject, name, _SAME_CLUSTER, level=Level.CAUTION)
         for pool in {**before.node_pools, **after.node_pools}:
-            if before.node_pools.get(pool) != after.node_pools.get(pool):
+            pair = [cluster.node_pools.get(pool) for cluster in (before, after)]
+            is_made = any(one and one.karpenter and not one.karpenter.existing for one in pair)
+            if pair[0] != pair[1] and (before.has_own_nodes or not is_made):
                 described = "On an existing cluster a pool only describes nodes, and changes none."
                 yield impact(Effect.NO_EFFECT, f"pool {pool}", name, described)
 

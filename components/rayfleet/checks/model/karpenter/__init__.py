@@ -1,0 +1,1 @@
+"""Karpenter's objects, as capacity and as settings."""

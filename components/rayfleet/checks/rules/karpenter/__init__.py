@@ -1,0 +1,1 @@
+"""Rules on Karpenter's NodePools, and on the pods that run on them."""

@@ -1,0 +1,103 @@
+"""Karpenter's disruption of nodes, against the pods that do not survive a move."""
+
+from collections.abc import Iterator
+
+from rayfleet.checks import kinds
+from rayfleet.checks.field import Field
+from rayfleet.checks.model.karpenter.node_pool import NodePool, node_pools
+from rayfleet.checks.model.node_matching import can_schedule
+from rayfleet.checks.model.nodes import Pool, known_pools
+from rayfleet.checks.rule import Fault, rule, warning
+from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.templates import PodTemplate, pod_templates
+from rayfleet.conventions.labels import DO_NOT_DISRUPT, NODE_POOL_LABEL
+from rayfleet.wording import capital
+
+_JOBS = (kinds.RAY_JOB, kinds.RAY_CRON_JOB, *kinds.VOLCANO_JOB_KINDS)
+_DEFAULT_EXPIRY = "720h"
+_ANNOTATE = f'Annotate the pod template with {DO_NOT_DISRUPT}: "true".'
+
+
+@rule("karpenter/workload-disrupted", *kinds.RAY_KINDS, *kinds.VOLCANO_JOB_KINDS, needs_others=True)
+def workload_disrupted(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """A Ray head, and the pods of a job, should be safe from consolidation, expiry and drift.
+
+    By default Karpenter repacks nodes at once and replaces each after 720 hours. Moving a head
+    ends its cluster, and moving one pod of a gang ends the job. `karpenter.sh/do-not-disrupt`
+    prevents both, until a NodePool's `terminationGracePeriod` runs out.
+    """
+    pools = scope.derived(_karpenters_pools)
+    for pod in pod_templates(subject) if pools else ():
+        if pod.role == "head" or (subject.kind in _JOBS and pod.role != "submitter"):
+            reached = (pair for pair in pools if can_schedule(pod.spec, pair[0]))
+            if fault := next(filter(None, (_fault(pod, *pair) for pair in reached)), None):
+                yield fault
+
+
+def _karpenters_pools(scope: Scope) -> list[tuple[Pool, NodePool | None]]:
+    """With those that a stack describes as plain nodes, by the label of their NodePool."""
+    objects = {subject.name: pool for subject, pool in scope.derived(node_pools).items()}
+    return [
+        (pool, objects.get(pool.labels[NODE_POOL_LABEL]))
+        for pool in known_pools(scope)
+        if NODE_POOL_LABEL in pool.labels and not pool.node_names
+    ]
+
+
+def _fault(pod: PodTemplate, pool: Pool, node_pool: NodePool | None) -> Fault | None:
+    annotations = pod.template["metadata"]["annotations"]
+    who = capital("the head" if pod.role == "head" else f"a pod of {pod.name}")
+    if annotations[DO_NOT_DISRUPT].text() not in (None, "false"):
+        grace = node_pool and node_pool.node["terminationGracePeriod"].text()
+        cause = node_pool and (_expiry(node_pool) or _drift(node_pool))
+        if not (grace and cause):
+            return None
+        return warning(
+            annotations[DO_NOT_DISRUPT],
+            f"{who} can run on {pool}, which {cause} and then ends its pods within {grace}, "
+            "also those with do-not-disrupt.",
+            "Remove the NodePool's terminationGracePeriod, or make it longer than any run.",
+        )
+    if node_pool is None:
+        message = f"{who} can run on {pool}, whose nodes Karpenter repacks by default."
+        fix = "Give the pool `karpenter: {existing: true}`, which annotates its pods."
+        return warning(annotations, message, _ANNOTATE if pool.node_pool else fix)
+    cause = _consolidation(node_pool) or _expiry(node_pool) or _drift(node_pool)
+    return (
+        warning(annotations, f"{who} can run on {pool}, which {cause}.", _ANNOTATE)
+        if cause
+        else None
+    )
+
+
+def _consolidation(pool: NodePool) -> str | None:
+    disruption = pool.spec["disruption"]
+    is_off = (
+        disruption["consolidationPolicy"].text() == "WhenEmpty"
+        or disruption["consolidateAfter"].text() == "Never"
+        or pool.spec["replicas"]
+        or _is_forbidden(disruption, "Underutilized")
+    )
+    return None if is_off else "moves pods to pack its nodes"
+
+
+def _expiry(pool: NodePool) -> str | None:
+    age = pool.node["expireAfter"].text() or _DEFAULT_EXPIRY
+    return None if age == "Never" else f"drains each node after {age}"
+
+
+def _drift(pool: NodePool) -> str | None:
+    terms = pool.node_class.spec["amiSelectorTerms"] if pool.node_class else ()
+    follows = any((term["alias"].text() or "").endswith("@latest") for term in terms)
+    if not follows or _is_forbidden(pool.spec["disruption"], "Drifted"):
+        return None
+    return "drains its nodes at each new release of their image"
+
+
+def _is_forbidden(disruption: Field, reason: str) -> bool:
+    return any(
+        budget["nodes"].raw in ("0", "0%")
+        and not budget["schedule"]
+        and (not budget["reasons"] or reason in [one.text() for one in budget["reasons"]])
+        for budget in disruption["budgets"]
+    )
