@@ -10,6 +10,7 @@ from rayfleet.cli.main import main
 from rayfleet.load.stack import load_stack
 from rayfleet.sandbox.plan import plan_for
 from tests.support.fleet import LOCAL_FLEET, Site, fleet_config
+from tests.support.manifests import WEB_SETTINGS, web_deployment
 from tests.support.pulumi_cli import PulumiProject
 from tests.support.sandbox import eventually, kubectl, running_sandbox
 from tests.support.strict_creates import refusing_takeovers
@@ -61,6 +62,11 @@ def config():
     # With no Ray to answer, it never becomes ready.
     service = {"applications": {"app": {"importPath": "serve:app"}}, "wait": False}
     config["rayfleet:ray"]["services"] = {"chat": ray | service}
+    placement = {"strategy": "weighted", "weights": {"east": 2, "west": 1}}
+    objects = [web_deployment(replicas=3), WEB_SETTINGS]
+    config["rayfleet:manifests"] = {
+        "web": {"namespace": "research", "placement": placement, "objects": objects}
+    }
     return config
 
 
@@ -104,6 +110,15 @@ def test_a_divided_workload_splits_by_its_weights(project, sites):
 
     assert (workers(east, "etl"), workers(west, "etl")) == (4, 2)
     assert (status["readyWorkerReplicas"], status["placedOn"]) == (6, "east,west")
+
+
+def test_a_deployment_of_the_manifests_is_divided_and_finds_its_config_map(project, sites):
+    def ready():
+        found = [site.get("deployment/web") or {} for site in sites[1:]]
+        return [one.get("status", {}).get("readyReplicas") for one in found] == [2, 1]
+
+    eventually(ready, timeout=PATIENCE)
+    assert [bool(site.get("configmap/web")) for site in sites] == [False, True, True]
 
 
 def test_an_aggregated_job_stays_together(project, sites):

@@ -13,6 +13,7 @@ from rayfleet.load.stack import load_stack
 from rayfleet.render.manifests.objects import render_manifests
 from rayfleet.render.platform import Platform
 from rayfleet.spec.manifests import ManifestsSpec
+from tests.support.manifests import web_deployment
 from tests.support.rules import SHARED, needs_shared
 from tests.support.stacks import CLUSTERS, POOLS, bundle_of, loaded, spec_errors, stack_text
 
@@ -30,14 +31,6 @@ FLEET = {
 
 def thing(kind, name="web", api="v1", **fields):
     return {"apiVersion": api, "kind": kind, "metadata": {"name": name}, **fields}
-
-
-def deployment(cpu="1", replicas=2, kind="Deployment"):
-    resources = {"requests": {"cpu": cpu, "memory": "1Gi"}, "limits": {"memory": "2Gi"}}
-    pod = {"containers": [{"name": "web", "image": "nginx:1.27", "resources": resources}]}
-    template = {"metadata": {"labels": {"app": "web"}}, "spec": pod}
-    spec = {"replicas": replicas, "selector": {"matchLabels": {"app": "web"}}, "template": template}
-    return thing(kind, api="apps/v1", spec=spec)
 
 
 def definition(scope="Namespaced"):
@@ -74,10 +67,10 @@ def test_objects_get_a_namespace_and_nothing_else():
     saved = thing("ConfigMap", data={"secure": "true", "a": "b"}, status={})
     saved["metadata"] |= {"uid": "1", "creationTimestamp": None, "namespace": "other"}
 
-    bundle = bundle_of(**entry(deployment(), role, saved, namespace="shop"))
+    bundle = bundle_of(**entry(web_deployment(), role, saved, namespace="shop"))
 
     assert bodies(bundle, "Deployment") == [
-        deployment() | {"metadata": {"name": "web", "namespace": "shop"}}
+        web_deployment() | {"metadata": {"name": "web", "namespace": "shop"}}
     ]
     assert bodies(bundle, "ClusterRole") == [role]
     assert {"name": "web", "namespace": "other"} in [
@@ -101,7 +94,7 @@ def test_each_object_comes_after_what_it_may_need():
         WIDGET,
         webhook,
         thing("Service"),
-        deployment(),
+        web_deployment(),
         thing("ConfigMap"),
         definition("Cluster"),
     ]
@@ -139,17 +132,19 @@ def colocated(qos, *objects):
 
 
 def test_an_online_deployment_on_a_colocated_pool():
-    (body,) = bodies(bundle_of(**colocated("online", deployment())), "Deployment")
+    (body,) = bodies(bundle_of(**colocated("online", web_deployment())), "Deployment")
 
     template = body["spec"]["template"]
     assert template["metadata"]["annotations"] == {"volcano.sh/qos-level": "LS"}
     assert template["spec"]["nodeSelector"]
     assert "volcano.sh/offline-job-evicting" in {t["key"] for t in template["spec"]["tolerations"]}
-    assert template["spec"]["containers"] == deployment()["spec"]["template"]["spec"]["containers"]
+    assert (
+        template["spec"]["containers"] == web_deployment()["spec"]["template"]["spec"]["containers"]
+    )
 
 
 def test_an_offline_deployment_asks_for_batch_resources_and_passes_the_rules(tmp_path, capsys):
-    sections = colocated("offline", deployment("500m"))
+    sections = colocated("offline", web_deployment("500m"))
     (body,) = bodies(bundle_of(**sections), "Deployment")
 
     batch = {"kubernetes.io/batch-cpu": "500", "kubernetes.io/batch-memory": "2Gi"}
@@ -179,7 +174,7 @@ def secret(**fields):
         (entry(thing("Pod"), qos="online"), "Add rayfleet:volcano"),
         (entry(thing("Pod"), placement={}), "The stack has no fleet"),
         (entry(thing("Namespace", "default")), "does not create this namespace"),
-        (colocated("offline", deployment(cpu="0")), "Give it cpu and memory"),
+        (colocated("offline", web_deployment(cpu="0")), "Give it cpu and memory"),
         (secret(stringData={"a": "hunter2"}), "is not encrypted"),
         (secret(data="hunter2"), "is not encrypted"),
         (secret(stringData={"a": {"fromConfig": "gone"}}), "There is no secret 'gone'"),
@@ -187,8 +182,11 @@ def secret(**fields):
             entry(thing("Secret"), patches={"Secret/web": {"data": {"a": "hunter2"}}}),
             "is not encrypted",
         ),
-        (FLEET | entry(deployment(kind="DaemonSet"), placement={"strategy": "weighted"}), "divide"),
-        (FLEET | entry(deployment(kind="Rollout"), placement={}), "not a apps/Rollout"),
+        (
+            FLEET | entry(web_deployment(kind="DaemonSet"), placement={"strategy": "weighted"}),
+            "divide",
+        ),
+        (FLEET | entry(web_deployment(kind="Rollout"), placement={}), "not a apps/Rollout"),
     ],
 )
 def test_an_entry_that_cannot_be_deployed(sections, message):
@@ -209,7 +207,7 @@ def test_a_secret_comes_from_the_config():
 
 def test_a_finding_points_into_the_file_of_objects(tmp_path, capsys):
     (tmp_path / "k8s").mkdir()
-    text = "\ufeff---\n---\n" + yaml.safe_dump_all([thing("ConfigMap"), deployment(cpu="500")])
+    text = "\ufeff---\n---\n" + yaml.safe_dump_all([thing("ConfigMap"), web_deployment(cpu="500")])
     (tmp_path / "k8s" / "web.yaml").write_text(text, newline="\r\n")
     path = file_with(tmp_path, manifests={"web": {"files": ["k8s"]}})
 
@@ -243,7 +241,7 @@ def test_karmada_places_what_makes_pods_and_each_member_has_the_rest():
         "overrides": {"west": {"pool": "gpu"}},
     }
     sections = entry(
-        deployment(replicas=8), thing("Service"), namespace="shop", placement=placement
+        web_deployment(replicas=8), thing("Service"), namespace="shop", placement=placement
     )
 
     bundle = render_loaded(loaded(**FLEET, **sections))
@@ -265,14 +263,14 @@ CLAIM = thing(
 @pytest.mark.parametrize(
     ("new", "level", "has_errors"),
     [
-        ([deployment(), CLAIM], "safe", False),
-        ([deployment(cpu="2"), CLAIM], "caution", False),
-        ([deployment()], "data-loss", True),
+        ([web_deployment(), CLAIM], "safe", False),
+        ([web_deployment(cpu="2"), CLAIM], "caution", False),
+        ([web_deployment()], "data-loss", True),
     ],
 )
 def test_diff_judges_an_edit_of_a_file(tmp_path, capsys, new, level, has_errors):
     paths = []
-    for side, objects in (("old", [deployment(), CLAIM]), ("new", new)):
+    for side, objects in (("old", [web_deployment(), CLAIM]), ("new", new)):
         paths.append(str(file_with(tmp_path / side, manifests={"web": {"files": "web.yaml"}})))
         (tmp_path / side / "web.yaml").write_text(yaml.safe_dump_all(objects))
 

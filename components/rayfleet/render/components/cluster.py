@@ -27,7 +27,7 @@ from rayfleet.render.storage.volumes import render_volumes
 from rayfleet.render.teams.team import render_team
 from rayfleet.render.volcano.job import render_volcano_job
 from rayfleet.render.volcano.operator import render_volcano
-from rayfleet.render.volcano.queues import render_priority_class, render_queue
+from rayfleet.render.volcano.queues import described_queues, render_priority_class, render_queue
 from rayfleet.spec.aws.eks import EksSpec
 from rayfleet.spec.ingress import IngressSpec
 from rayfleet.spec.kueue import KueueSpec
@@ -130,7 +130,8 @@ def volcano(name: str, spec: VolcanoSpec, *, platform: Platform, **_: object) ->
         *(render_queue(queue, spec.queues[queue]) for queue in parents_first(spec.queues)),
         *(render_priority_class(*item) for item in sorted(spec.priority_classes.items())),
     )
-    return RenderedComponent(replace(operator, manifests=manifests))
+    implied = (*operator.implied, *described_queues(spec))
+    return RenderedComponent(replace(operator, manifests=manifests, implied=implied))
 
 
 def volcano_job(

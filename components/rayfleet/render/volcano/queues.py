@@ -6,6 +6,7 @@ from rayfleet.render.objects import FORCE_APPLY, kubernetes_object, present, wit
 from rayfleet.render.patch import patched_object
 from rayfleet.spec.references import BUILT_IN_QUEUES
 from rayfleet.spec.volcano.queue import PriorityClassSpec, QueueSpec
+from rayfleet.spec.volcano.section import VolcanoSpec
 
 # The webhook refuses jobs until the controller has opened their queue.
 _WAIT_UNTIL_OPEN = {
@@ -41,6 +42,16 @@ def render_queue(name: str, spec: QueueSpec) -> Manifest:
     body = patched_object(body, spec.patch, origin)
     body = with_revision(body) if spec.parent != "root" else body
     return with_ownership(Manifest(body, origin, patch_only=built_in), spec)
+
+
+def described_queues(spec: VolcanoSpec) -> list[Manifest]:
+    """Someone else's queues whose limits the stack states."""
+    stated = spec.existing_queues.items() if isinstance(spec.existing_queues, dict) else ()
+    return [
+        Manifest(render_queue(name, queue).body, ("volcano", "existingQueues", name))
+        for name, queue in stated
+        if queue.model_fields_set
+    ]
 
 
 def render_priority_class(name: str, spec: PriorityClassSpec, section: str = "volcano") -> Manifest:

@@ -147,8 +147,9 @@ class KarmadaSpec(Spec):
         if self.volcano_global and not self.host:
             yield Problem(
                 ("volcanoGlobal",),
-                "This runs on the host cluster, and host is not set.",
-                "Set host.",
+                "This runs beside the control plane, and rayfleet does not know an existing one's "
+                "host cluster.",
+                "Remove it, and have that plane's owner install volcano-global. Or set host.",
             )
         elif self.volcano_global and all(member.own_queues for member in self.members.values()):
             yield Problem(

@@ -38,7 +38,8 @@ def with_team_defaults(sections: Raw, problems: list[Problem]) -> Raw:
         if isinstance(team, dict) and isinstance(team.get("queues"), list) and team["queues"]
     }
     home = raw_map(sections.get(Declared(sections).queue_section))
-    queues = ["default", *raw_map(home.get("queues")), *raw_list(home.get("existingQueues"))]
+    existing = home.get("existingQueues")
+    queues = ["default", *raw_map(home.get("queues")), *raw_list(existing), *raw_map(existing)]
 
     def edit(origin: FieldPath, workload: Raw) -> Raw:
         if (namespace := str(workload.get("namespace"))) not in teams or workload.get("adopted"):

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter, ValidationInfo, WrapValidator
 
 from rayfleet.spec.base import Spec
 from rayfleet.spec.freeform import Freeform
@@ -48,6 +48,15 @@ class SchedulerSpec(Spec):
     """Merged over the rendered scheduler configuration."""
 
 
+def _names_or_limits(value: Any, _: Any, info: ValidationInfo) -> Any:
+    """Validates as the one type that is meant, so that an error is not listed for both."""
+    meant: Any = dict[Name, QueueSpec] if isinstance(value, dict) else list[Name]
+    return TypeAdapter(meant).validate_python(value, strict=True, context=info.context)
+
+
+_NAMES_OR_LIMITS = WrapValidator(_names_or_limits)
+
+
 class VolcanoSpec(Spec):
     operator: VolcanoOperatorSpec = Field(default_factory=VolcanoOperatorSpec)
     """Volcano's scheduler, controllers and webhook, on every cluster."""
@@ -61,8 +70,11 @@ class VolcanoSpec(Spec):
     """Keeps pods off nodes that are measured to be busy. Left out, only requests count."""
     queues: dict[Name, QueueSpec] = Field(default_factory=dict)
     """Queues by name, on every cluster. `default` edits Volcano's own."""
-    existing_queues: list[Name] = Field(default_factory=list)
-    """Queues that someone else owns, which workloads may name."""
+    existing_queues: Annotated[list[Name] | dict[Name, QueueSpec], _NAMES_OR_LIMITS] = Field(
+        default_factory=list
+    )
+    """Queues that someone else owns, which workloads may name. As a map it states their limits,
+    for the checks alone."""
     priority_classes: dict[ObjectName, PriorityClassSpec] = Field(default_factory=dict)
     """Priority classes by name, on every cluster."""
     existing_priority_classes: list[ObjectName] = Field(default_factory=list)
