@@ -1,4 +1,4 @@
-"""A small HTTP server on loopback, for stand-ins."""
+"""A small HTTP server on loopback or in a test's own network, for stand-ins."""
 
 import json
 import ssl
@@ -19,7 +19,7 @@ class Asked:
 
 
 @contextmanager
-def serving(answer, credentials=None):
+def serving(answer, credentials=None, address=("127.0.0.1", 0)):
     """Yields its URL. `answer` gives a status, and JSON data or bytes, for each `Asked`."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -38,13 +38,13 @@ def serving(answer, credentials=None):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer(address, Handler) as server:
         if credentials:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(credentials.certificate, credentials.key)
             server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield f"http{'s' * bool(credentials)}://127.0.0.1:{server.server_port}"
+            yield f"http{'s' * bool(credentials)}://{address[0]}:{server.server_port}"
         finally:
             server.shutdown()

@@ -89,7 +89,27 @@ _AGENT = (
     Files({"/usr/local/bin/install.sh": "#!/bin/sh\nchown -R 1000 /var/log/volcano/agent\n"}),
 )
 
+_OPERATORS = "quay.io/prometheus-operator/prometheus-{}:v0.93.1"
+ALERTMANAGER_TAG = "v0.25.0"
+"""Debian's. The chart's is later, and its web pages are not in its Go module."""
+MONITORING_IMAGES: Mapping[str, Image] = {
+    _OPERATORS.format("operator"): program_image("prometheus-operator", "/usr/bin/operator"),
+    _OPERATORS.format("config-reloader"): program_image(
+        "prometheus-config-reloader", "/usr/bin/prometheus-config-reloader"
+    ),
+    "quay.io/prometheus/prometheus:v3.14.0-distroless": program_image(
+        "current-prometheus", "/usr/bin/prometheus"
+    ),
+    f"quay.io/prometheus/alertmanager:{ALERTMANAGER_TAG}": Image(
+        (DebianPackages(("prometheus-alertmanager",)),), ("/usr/bin/prometheus-alertmanager",)
+    ),
+    "registry.k8s.io/kube-state-metrics/kube-state-metrics:v2.20.0": program_image(
+        "kube-state-metrics", "/kube-state-metrics"
+    ),
+}
+
 IMAGES: Mapping[str, Image] = {
+    **MONITORING_IMAGES,
     AGENT_IMAGE: Image(_AGENT),
     PAUSE_IMAGE: Image(entrypoint=("sleep", "inf"), user="65535"),
     SHELL_IMAGE: Image(entrypoint=("bash",)),

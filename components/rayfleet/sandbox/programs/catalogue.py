@@ -28,6 +28,7 @@ class GoModule:
     """On two cores, after the modules before it in `GO_MODULES`, whose packages it shares."""
     target: str = "tool"
     link_flags: str = ""
+    tags: str = ""
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,13 @@ _ENGINE_MODULE = GoModule(
     f"v{versions.CURRENT_PULUMI}",
 )
 _KUBE_ROUTER_MODULE = GoModule("kube-router", "kube-router's policy controller", 20, target=".")
+# The versions in kube-prometheus-stack. Each cloud's service discovery would add its whole SDK.
+_PROMETHEUS_MODULE = GoModule(
+    "prometheus",
+    "Prometheus, its operator and kube-state-metrics",
+    300,
+    tags="remove_all_sd,enable_kubernetes_sd",
+)
 GO_MODULES = (
     _PROVIDER_MODULE,
     KUBERAY_MODULE,
@@ -80,6 +88,7 @@ GO_MODULES = (
     _ETCD_MODULE,
     _ENGINE_MODULE,
     _KUBE_ROUTER_MODULE,
+    _PROMETHEUS_MODULE,
 )
 
 _KUBERNETES = (versions.KUBERNETES, "kubernetes-server", "kubernetes-client")
@@ -125,4 +134,8 @@ CATALOGUE: Mapping[str, Program] = {
     "karmada-webhook": Program(KARMADA_MODULE, file="webhook"),
     "karmada-agent": Program(KARMADA_MODULE, file="agent"),
     "kube-router": Program(_KUBE_ROUTER_MODULE),
+    "current-prometheus": Program(_PROMETHEUS_MODULE, file="prometheus"),
+    "prometheus-operator": Program(_PROMETHEUS_MODULE, file="operator"),
+    "prometheus-config-reloader": Program(_PROMETHEUS_MODULE),
+    "kube-state-metrics": Program(_PROMETHEUS_MODULE),
 }

@@ -64,11 +64,11 @@ def _build(module: GoModule, go: Path, folder: Path) -> None:
     # Go would take a half-written program for a finished one.
     shutil.rmtree(folder / "bin", ignore_errors=True)
     started = time.monotonic()
-    log = log_of(folder)
+    log, flags = log_of(folder), (*_COMPILE_FLAGS, f"-tags={module.tags}")
     announce(f"{module.title}: fetching Go modules.")
     stale = "{{if .Stale}}stale {{.ImportPath}}{{end}}"
     run_logged(
-        [go, "list", *_COMPILE_FLAGS, "-deps", "-f", stale, module.target],
+        [go, "list", *flags, "-deps", "-f", stale, module.target],
         log,
         f"Go could not fetch the modules of {module.title}. Check `go env GOPROXY` and run again.",
         environment=go_environment(go),
@@ -79,7 +79,7 @@ def _build(module: GoModule, go: Path, folder: Path) -> None:
     announce(f"{module.title}: compiling {total} packages.")
     link = f"-ldflags=-s -w {module.link_flags}"
     run_logged(
-        [go, "build", "-v", *_COMPILE_FLAGS, link, "-o", f"{folder / 'bin'}/", module.target],
+        [go, "build", "-v", *flags, link, "-o", f"{folder / 'bin'}/", module.target],
         log,
         f"Go could not build {module.title}. It needs 3 GB of memory and 7 GB of disk.",
         environment=go_environment(go),
