@@ -11,12 +11,11 @@ import sys
 import zipfile
 
 import pytest
-import yaml
 
 from tests.support.aws.charts import with_stand_in_charts
 from tests.support.own_project import OwnProject
 from tests.support.preview import offline_project
-from tests.support.stacks import ROOT
+from tests.support.stacks import ROOT, config_in
 
 CLEAN = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")}
 PIP = (".venv/bin/python", "-m", "pip", "install", "--quiet", "--no-compile")
@@ -95,8 +94,10 @@ def check_and_preview(folder, scratch):
     offline = offline_project(scratch / "offline").environment
     environment = {k: v for k, v in offline.items() if k in CLEAN or k not in os.environ}
     project = OwnProject(folder, environment, "prod", "stacks")
-    config = yaml.safe_load(project.stack_file.read_text())["config"]
-    project.set_config(with_stand_in_charts(config, scratch / "charts"))
+    config = with_stand_in_charts(config_in(project.stack_file), scratch / "charts")
+    # The rest of the cluster must then come from the base.
+    config["rayfleet:ray"]["clusters"] = {"train": {"workers": {"gpu": {"max": 16}}}}
+    project.set_config(config | {"rayfleet:extends": "base.yaml"})
     packs = [f"--policy-pack=policy_packs/{pack}" for pack in ("baseline", "production")]
 
     output = project.run("preview", *packs)

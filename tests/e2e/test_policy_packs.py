@@ -128,7 +128,9 @@ def test_a_bare_up_creates_nothing_until_the_stack_file_waives_the_error(project
     assert "waiver/" not in output
 
 
-@pytest.mark.parametrize("stack", sorted(ROOT.glob("stacks/*.yaml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "stack", sorted(ROOT.glob("stacks/Pulumi.*.yaml")), ids=lambda path: path.stem
+)
 def test_a_shipped_stack_passes_its_packs(stack, tmp_path):
     """The AWS plugin and the charts are stand-ins."""
     names = ("baseline", "production") if ".prod" in stack.name else ("baseline",)

@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-import yaml
-
 from rayfleet.sandbox.lifecycle import Sandbox
 from tests.support.sandbox import get_json, kubectl
-from tests.support.stacks import ROOT
+from tests.support.stacks import ROOT, config_in
 
 LOCAL_FLEET = ROOT / "stacks" / "Pulumi.local-fleet.yaml"
 PROD_FLEET = ROOT / "stacks" / "Pulumi.prod-fleet.yaml"
@@ -18,7 +16,7 @@ RUNNERS = {
 
 
 def fleet_config(path):
-    return yaml.safe_load(path.read_text())["config"]
+    return config_in(path)
 
 
 def with_private_push_member():

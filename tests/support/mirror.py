@@ -3,7 +3,7 @@
 import yaml
 
 from rayfleet.render.patch import merged
-from tests.support.stacks import EVERYTHING, ROOT, load_text
+from tests.support.stacks import EVERYTHING, ROOT, config_in, load_text
 
 MIRROR = "mirror.example.com/cache"
 STACK_FILES = [*sorted((ROOT / "stacks").glob("Pulumi.*.yaml")), EVERYTHING]
@@ -18,7 +18,7 @@ _OPTIONS = {
 
 def stack_with(path, mirror):
     """With the optional parts that no shipped stack has."""
-    config = yaml.safe_load(path.read_text())["config"]
+    config = config_in(path)
     config = merged(config, _OPTIONS.get(path.name.split(".")[1], {}))
     for cluster in config.get("rayfleet:clusters", {}).values() if mirror else ():
         cluster["imageMirror"] = mirror

@@ -9,12 +9,11 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-import yaml
-
 from rayfleet.sandbox import environment
 from rayfleet.sandbox.programs.locate import program_paths
 from tests.support.aws.charts import with_stand_in_charts
 from tests.support.pulumi_cli import PulumiProject
+from tests.support.stacks import config_in
 
 
 def offline_project(folder, program=None):
@@ -34,7 +33,7 @@ def offline_project(folder, program=None):
 
 def stack_project(stack, folder):
     """`stack` is a stack file's path, or its config."""
-    config = yaml.safe_load(stack.read_text())["config"] if isinstance(stack, Path) else stack
+    config = config_in(stack) if isinstance(stack, Path) else stack
     project = offline_project(folder)
     project.set_config(with_stand_in_charts(config, folder / "charts"))
     return project

@@ -32,6 +32,11 @@ def config_of(**sections):
     }
 
 
+def config_in(path):
+    """With what the file takes from its bases."""
+    return stack_document(path.read_text(), str(path)).data["config"]
+
+
 def stack_text(**sections):
     return yaml.safe_dump({"config": config_of(**sections)}, sort_keys=False)
 

@@ -20,7 +20,7 @@ from scripts.config_reference import reference
 from tests.support.aws.stacks import SymbolicMocks
 from tests.support.json_schema import is_part_of_a_stack, schema_errors
 from tests.support.mocks import registered_by
-from tests.support.stacks import CLUSTERS, ROOT, load_text
+from tests.support.stacks import CLUSTERS, ROOT, config_in, load_text
 from tests.support.two_of_each import components
 
 PAGES = [
@@ -85,7 +85,8 @@ def as_stack(block):
 
 def platforms():
     """For a team's own stack: the manual's platforms, and the shipped ones."""
-    shipped = (path.read_text() for path in sorted(ROOT.glob("stacks/*.yaml")))
+    paths = sorted(ROOT.glob("stacks/Pulumi.*.yaml"))
+    shipped = (yaml.safe_dump({"config": config_in(path)}) for path in paths)
     return [*(p.values[0] for p in blocks("yaml", is_whole_stack)), *shipped]
 
 

@@ -343,3 +343,15 @@ def test_a_mounted_file_or_folder_is_read_from_beside_the_file_that_names_it(wri
 
     mounted = spec.ray.clusters["train"].mounts
     assert (mounted["/one"].text, mounted["/all"].files) == ("a", {"a.ini": "a", "deep/b.py": "b"})
+
+
+def test_the_cluster_named_star_serves_every_cluster(write):
+    write("stacks/base.yaml", BASE.replace("    main:", '    "*":'))
+    own = "rayfleet:clusters: {a: {nodePools: {gpu: {max: 8}}}, b: {existing: {context: b}}}"
+
+    clusters = load_stack(extending(write, own, train("{cluster: a}"))).spec.clusters
+
+    assert {n: (c.existing.context, c.node_pools["gpu"].max) for n, c in clusters.items()} == {
+        "a": ("shared", 8),
+        "b": ("b", 4),
+    }

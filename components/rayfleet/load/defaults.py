@@ -1,4 +1,4 @@
-"""Merges each workload over the stack's `defaults`."""
+"""Merges each workload over the stack's `defaults`, and each cluster over the one named `*`."""
 
 from collections.abc import Iterator
 
@@ -12,6 +12,7 @@ from rayfleet.spec.ray.guest_jobs import GUEST_DEFAULTS
 from rayfleet.spec.teams.defaults import WORKLOAD_KEYS, raw_map
 
 _DEFAULTS = "defaults"
+_CLUSTERS, _EVERY = f"{CONFIG_PREFIX}clusters", "*"
 # A workload that has one of these does not take the other.
 _RIVALS = {"cluster": "placement", "placement": "cluster"}
 
@@ -19,6 +20,11 @@ _RIVALS = {"cluster": "placement", "placement": "cluster"}
 def with_defaults(config: Placed, file: str) -> tuple[Placed, list[Finding]]:
     """`rayfleet:defaults` serve all sections, and a section's own `defaults` come over them."""
     sections = entries(config)
+    if _EVERY in raw_map(config[0].get(_CLUSTERS)):
+        clusters = entries(sections[_CLUSTERS])
+        common = clusters.pop(_EVERY)
+        merged = {name: overlaid(common, cluster) for name, cluster in clusters.items()}
+        sections[_CLUSTERS] = as_map(merged, sections[_CLUSTERS][1])
     shared = _taken(sections, CONFIG_PREFIX + _DEFAULTS)
     findings = list(_unknown(shared, list(WORKLOAD_KEYS), CONFIG_PREFIX + _DEFAULTS, "", file))
     for section, kinds in WORKLOAD_KEYS.items():

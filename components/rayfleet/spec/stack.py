@@ -37,7 +37,8 @@ CIPHERTEXT_KEY = "secure"
 
 class StackSpec(Spec):
     clusters: dict[Name, ClusterSpec] = Field(default_factory=dict, min_length=1)
-    """Kubernetes clusters by name. Every stack but a bootstrap stack has some."""
+    """Kubernetes clusters by name. Every stack but a bootstrap stack has some. What is under `"*"`
+    serves them all."""
     extends: Paths = Field(default_factory=list)
     """A file, or a list of files, with config that this file's is merged over as a patch is. Paths
     start at this file's folder, and stay inside the project."""

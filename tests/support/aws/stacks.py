@@ -11,7 +11,7 @@ from rayfleet.graph.loaded import render_loaded
 from tests.support.aws.charts import with_stand_in_charts
 from tests.support.mocks import EchoMocks, register_stack, registered_by
 from tests.support.monitoring import symbolic_answers
-from tests.support.stacks import ROOT, config_of, data, load_text
+from tests.support.stacks import ROOT, config_in, config_of, data, load_text
 
 SHIPPED = {name: ROOT / "stacks" / f"Pulumi.{name}.yaml" for name in ("dev", "staging", "prod")}
 # With every option that the shipped stacks leave out.
@@ -33,7 +33,7 @@ def eks_clusters(pools="{}", eks="{}", **settings):
 
 
 def stack_config(name):
-    return yaml.safe_load((ALL_STACKS | {"bootstrap": BOOTSTRAP})[name].read_text())["config"]
+    return config_in((ALL_STACKS | {"bootstrap": BOOTSTRAP})[name])
 
 
 def load_config(config):

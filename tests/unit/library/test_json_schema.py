@@ -8,7 +8,8 @@ from tests.support.stacks import ROOT, config_of, data
 STACKS = [
     path
     for folder in ("stacks", "tests/stacks", "examples", "components/rayfleet/scaffold")
-    for path in sorted((ROOT / folder).rglob("Pulumi.*.yaml"))
+    for pattern in ("Pulumi.*.yaml", "base.yaml")
+    for path in sorted((ROOT / folder).rglob(pattern))
 ]
 
 

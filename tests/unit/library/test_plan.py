@@ -275,7 +275,9 @@ def test_names_cannot_break_the_tables():
     assert "\x1b" not in as_text(planned)
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("stacks/*.yaml")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("stacks/Pulumi.*.yaml")), ids=lambda path: path.name
+)
 def test_every_shipped_stack_has_a_plan(path, capsys):
     assert main(["plan", str(path), "--format", "markdown"]) == 0
 
