@@ -19,6 +19,8 @@ from tests.support.serving import SERVING
 from tests.support.stacks import ROOT
 
 CHARTS = [one for one in vars(versions).values() if isinstance(one, versions.PinnedChart)]
+# Kueue's release puts its own registry in the chart, where a checkout has the staging one.
+AS_RELEASED = (b"us-central1-docker.pkg.dev/k8s-staging-images", b"registry.k8s.io")
 EACH_CHART = pytest.mark.parametrize("chart", CHARTS, ids=lambda chart: chart.name)
 
 
@@ -28,7 +30,7 @@ def default_values(folder):
     for path in folder.glob("charts/node-feature-discovery-*.tgz"):
         with tarfile.open(path) as archive:
             texts["nfd",] = archive.extractfile("node-feature-discovery/values.yaml").read()
-    texts[()] = (folder / "values.yaml").read_bytes()
+    texts[()] = (folder / "values.yaml").read_bytes().replace(*AS_RELEASED)
     return {
         ".".join(map(str, (*prefix, *at))): value
         for prefix, text in texts.items()

@@ -123,7 +123,11 @@ def test_a_patch_may_lack_fields_but_not_misspell_them():
 
 @pytest.mark.parametrize(
     ("program", "module"),
-    [("kuberay", "github.com/ray-project/kuberay/ray-operator"), ("volcano", "volcano.sh/apis")],
+    [
+        ("kuberay", "github.com/ray-project/kuberay/ray-operator"),
+        ("volcano", "volcano.sh/apis"),
+        ("kueue", "sigs.k8s.io/kueue"),
+    ],
 )
 def test_the_table_comes_from_the_versions_that_the_sandbox_runs(program, module):
     def version_in(folder):
@@ -154,15 +158,22 @@ def differences(schema, shape, path):
 
 
 @needs_shared
-@pytest.mark.parametrize("project", ["kuberay", "volcano", "karmada", "prometheus"])
+@pytest.mark.parametrize("project", ["kuberay", "volcano", "kueue", "karmada", "prometheus"])
 def test_the_table_accepts_what_the_released_crds_accept(project):
     found, compared = set(), 0
     for file in (SHARED / "upstream" / project / "crds").glob("*.yaml"):
         crd = yaml.load(file.read_bytes(), yaml.CBaseLoader)["spec"]
-        for version in crd["versions"] if not crd["group"].endswith("x-k8s.io") else ():
+        for version in crd["versions"] if project == "kueue" or "x-k8s" not in crd["group"] else ():
             kind = crd["names"]["kind"]
             shape = shape_of(f"{crd['group']}/{version['name']}", kind)
             found.update(differences(version["schema"]["openAPIV3Schema"], shape, kind))
             compared += 1
     assert compared
     assert sorted(found) == []
+
+
+def test_python_can_read_every_pattern_of_the_table():
+    table = (ROOT / "components/rayfleet/checks/model/schema/table.json").read_text()
+    patterns = re.findall(r'"pattern":("(?:[^"\\]|\\.)*")', table)
+
+    assert [re.compile(yaml.safe_load(pattern)) for pattern in patterns]

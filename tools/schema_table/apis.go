@@ -31,6 +31,8 @@ import (
 	_ "k8s.io/api/rbac/v1"
 	_ "k8s.io/api/scheduling/v1"
 	_ "k8s.io/api/storage/v1"
+	_ "sigs.k8s.io/kueue/apis/kueue/v1beta1"
+	_ "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 	_ "volcano.sh/apis/pkg/apis/batch/v1alpha1"
 	_ "volcano.sh/apis/pkg/apis/bus/v1alpha1"
 	_ "volcano.sh/apis/pkg/apis/config/v1alpha1"

@@ -86,6 +86,9 @@ class TableBuilder:
         else:
             base = "int32" if schema.get("format") == "int32" else schema["type"]
         constraints = {key: schema[key] for key in _CONSTRAINTS if key in schema}
+        if "(?i)" in constraints.get("pattern", ""):
+            # Python takes a flag only at the very start.
+            constraints["pattern"] = "(?i)" + constraints["pattern"].replace("(?i)", "")
         if not constraints:
             return base
         return ({"type": base} if isinstance(base, str) else base) | constraints

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from rayfleet.checks import kinds
 from rayfleet.checks.fit.limit_ranges import limit_ranges
 from rayfleet.checks.fit.queues import Limit, Shortfall
 from rayfleet.checks.fit.requests import pod_requests
@@ -22,6 +23,7 @@ from rayfleet.wording import listed
 
 # Kueue's configuration often leaves others out of its counts, such as ephemeral-storage.
 _ALWAYS_COUNTED = ("cpu", "memory", GPU)
+_PARTIAL_ADMISSION = "kueue.x-k8s.io/job-min-parallelism"
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,8 @@ def routes(workload: Workload, scope: Scope) -> list[Route | None]:
         queue = cluster_queue(local, subject, scope)
         if queue is None or not scope.derived(quota_tree).ancestry(queue):
             return None
-        by_pod = entry.template is not None or subject.kind == "apps/Deployment"
+        is_partial = bool(subject.body["metadata"]["annotations"][_PARTIAL_ADMISSION])
+        by_pod = entry.template is not None or subject.kind == kinds.DEPLOYMENT or is_partial
         is_whole = not by_pod or KUEUE_GROUP_LABEL in pods.labels
         return Route(queue, is_whole, None if local == entry.name else entry.name)
 
@@ -183,10 +186,9 @@ def kueue_shortfalls(workload: Workload, counts: Sequence[int], scope: Scope) ->
 
 def first_counts(workload: Workload, scope: Scope) -> list[int]:
     """The pods of each set that Kueue must admit for the workload to start."""
-    subject, counts = workload.subject, []
-    is_partial = bool(subject.body["metadata"]["annotations"]["kueue.x-k8s.io/job-min-parallelism"])
+    counts = []
     for pods, route in zip(workload.sets, routes(workload, scope), strict=True):
-        if route and route.is_whole and not is_partial:
+        if route and route.is_whole:
             counts.append(pods.start)
         else:
             counts.append(pods.least if workload.all_or_nothing else min(pods.least, 1))
