@@ -12,6 +12,7 @@ config:
         annotations: {example.com/owner: ml}
         env:
           LEVEL: {configMap: settings, key: level}
+          NODE: {field: spec.nodeName}
           POD_IP: {field: status.podIP}
         envFrom: [{secret: keys}, {configMap: settings, prefix: APP_}]
         tolerations:
@@ -34,18 +35,20 @@ config:
             image: fluent/fluent-bit:3.2.2
             cpu: 200m
             memory: 256Mi
-            mounts: {/logs: {sameAs: /tmp/ray}}
+            mounts: {/logs: {sameAs: /tmp/ray}, /app: {sameAs: /etc/app}}
         initContainers:
           warm: {command: ["true"]}
         head: {requests: {cpu: 1}, unlimited: [cpu], ports: {debug: 5678}}
         workers:
-          cpu: {replicas: 2, bounds: {min: 1, max: 4}}
+          cpu: {numCpus: 2, replicas: 2, bounds: {min: 1, max: 4}}
       scaling:
         version: "2.58.0"
         autoscaling: {version: v2, envFrom: [{secret: keys}]}
         workers:
           cpu: {min: 0, max: 2, initialReplicas: 1}
     jobs:
+      report: {rayCluster: scaling, entrypoint: python report.py}
+      summary: {rayCluster: train, entrypoint: python summary.py}
       score:
         version: "2.58.0"
         entrypoint: python score.py

@@ -42,6 +42,10 @@ It is a tag, a label, a note or a wait that nothing running reads: >
   volcano.PriorityClass.description
 Serve applies it to its autoscaler, and restarts nothing: >
   ray.Model.targetRequests
+KubeRay applies it live, and no worker ends: >
+  ray.Bounds.max ray.Bounds.min ray.WorkerGroup.bounds ray.WorkerGroup.initialReplicas
+The loader turns it into another key, whose edits count: >
+  mounts.Mount.file
 It applies from the next run: >
   ray.RayJob.schedule ray.RayJob.timeZone
 It had no effect where it was edited, as the object that it goes into was absent or the same: >

@@ -63,7 +63,8 @@ def finished_workload(body: Data, pods: WorkloadPods) -> Data:
 
 def _edition_in_effect(pods: WorkloadPods) -> int:
     """Pods that edition 2 leaves alone keep the mark of the first, and so their rendering."""
-    return pods.defaults if pods.has_account_for_code else min(pods.defaults, 1)
+    is_resized_live = pods.kind == "RayService" and not pods.spec.placement
+    return pods.defaults if pods.has_account_for_code or is_resized_live else min(pods.defaults, 1)
 
 
 def restart_key(body: Data) -> str:
