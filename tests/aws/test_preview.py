@@ -8,7 +8,7 @@ import pytest
 
 from rayfleet.graph.loaded import render_loaded
 from rayfleet.load.stack import load_stack
-from tests.support.aws.stacks import BOOTSTRAP, SHIPPED, eks_clusters
+from tests.support.aws.stacks import ALL_STACKS, BOOTSTRAP, SHIPPED, eks_clusters
 from tests.support.preview import offline_project, preview_stack, stack_project
 from tests.support.rules import policy_pack
 from tests.support.stacks import config_of
@@ -44,6 +44,14 @@ def test_the_bootstrap_stack_passes_both_policy_packs(tmp_path):
     assert "bootstrap.deploy-prod.policy" in output
     # Policies that hold new ARNs are unknown to a first preview. `rayfleet check` reads them.
     assert "warning [" not in output, output
+
+
+@pytest.mark.long
+def test_karpenters_pools_preview_under_the_baseline_pack(tmp_path):
+    output = preview_stack(ALL_STACKS["karpenter"], tmp_path, [policy_pack("baseline", tmp_path)])
+
+    assert "NodePool elastic.pool.gpu.gpu" in output and "elastic.karpenter.queue" in output
+    assert "warning [" not in output and "[fit/" not in output, output
 
 
 def test_a_refused_stack_registers_nothing(tmp_path):

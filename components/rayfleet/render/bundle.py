@@ -112,6 +112,17 @@ class Taint:
 
 
 @dataclass(frozen=True)
+class Hardware:
+    """What a node class makes of every type."""
+
+    root_disk_bytes: int | None = None
+    """None where it is not known."""
+    raid: bool = False
+    """A type's own disks hold the images and `emptyDir` volumes, where it has any."""
+    efa: bool = False
+
+
+@dataclass(frozen=True)
 class NodeShape:
     """Up to `max_count` identical nodes. For a NodePool of Karpenter, those of its largest type."""
 
@@ -148,6 +159,9 @@ class NodeShape:
     """Labels whose value Karpenter picks to suit the pod, such as the zone."""
     weight: int = 0
     """Among NodePools that suit a pod, the heavier is tried first."""
+    hardware: Hardware = Hardware()
+    type_names: tuple[str, ...] = ()
+    """Stands for `variants` in the publication."""
 
     def ceiling(self, resource: str) -> Fraction:
         """The most of an allocatable resource that the pool can have at once. For a mix of types

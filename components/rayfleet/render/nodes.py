@@ -15,7 +15,7 @@ from rayfleet.conventions.labels import (
     OVERSUBSCRIPTION_LABEL,
 )
 from rayfleet.render.allocatable import Allocatable, allocatable
-from rayfleet.render.bundle import Data, NodeShape, Taint
+from rayfleet.render.bundle import Data, Hardware, NodeShape, Taint
 from rayfleet.render.karpenter import shapes as karpenter
 from rayfleet.render.volcano.colocation import ColocatedShape, colocation_labels, offered_when_idle
 from rayfleet.spec.aws.karpenter_pool import karpenter_pool_problems
@@ -139,7 +139,7 @@ def _karpenter_shape(
         label_choices={key: values for key, values in choices.items() if len(values) > 1},
     )
     ours = not (spec.existing or spec.node_class)
-    hardware = karpenter.Hardware(
+    hardware = Hardware(
         root_disk_bytes=root_disk_gib(pool) * GI if ours or pool.disk_size else None,
         raid=uses_nvme(pool) if ours else bool(pool.local_nvme),
         efa=pool.efa,

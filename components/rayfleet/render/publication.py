@@ -5,14 +5,15 @@ fields are only added, each with a default. Any other change raises `FORMAT`.
 """
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 
 from pydantic import TypeAdapter
 
 from rayfleet.fieldpath import FieldPath
-from rayfleet.render.bundle import Manifest
+from rayfleet.render.bundle import Manifest, NodeShape
+from rayfleet.render.karpenter.shapes import compact, expanded
 from rayfleet.render.late import Generated
 from rayfleet.render.monitoring.metrics_view import MetricsView
 from rayfleet.render.objects import FORCE_APPLY, kubernetes_object
@@ -53,7 +54,11 @@ class _Text(Generated):
 
     def text(self) -> str:
         data = _adapter().dump_python(
-            self.publication, mode="json", by_alias=True, exclude_defaults=True, warnings=False
+            _with_pools(self.publication, compact),
+            mode="json",
+            by_alias=True,
+            exclude_defaults=True,
+            warnings=False,
         )
         return json.dumps(data, sort_keys=True)
 
@@ -79,7 +84,12 @@ def publication_manifest(namespace: str, publication: Publication, origin: Field
 
 def parse_publication(text: str) -> Publication:
     """Raises ValueError."""
-    return _adapter().validate_python(json.loads(text))
+    return _with_pools(_adapter().validate_python(json.loads(text)), expanded)
+
+
+def _with_pools(publication: Publication, change: Callable[[NodeShape], NodeShape]) -> Publication:
+    pools = {name: change(pool) for name, pool in publication.platform.pools.items()}
+    return replace(publication, platform=replace(publication.platform, pools=pools))
 
 
 def is_publication(kind: str, name: str) -> bool:

@@ -7,6 +7,7 @@ import pytest
 from rayfleet.checks.review import Review
 from rayfleet.checks.stack import check_stack
 from rayfleet.graph.loaded import render_loaded
+from rayfleet.render.publication import KEY, PUBLICATION, parse_publication
 from rayfleet.report.plan.capacity import stack_capacity
 from rayfleet.report.plan.cost import stack_cost
 from rayfleet.report.plan.quotas import vcpu_quotas
@@ -196,6 +197,15 @@ def test_the_checks_read_the_node_pool_after_its_patch():
     assert findings(on_eks(pool % 8), ray=workers, volcano={}) == []
     (error,) = findings(on_eks(pool % 7), ray=workers, volcano={})
     assert error.severity == "error" and "7 nvidia.com/gpu" in error.message
+
+
+def test_a_broad_pool_is_published_small_and_read_back_whole():
+    broad = "requirements: [{key: karpenter.k8s.aws/instance-category, values: [c, m, r]}]"
+    pools = f"{{cpu: {{max: 9, spot: true, karpenter: {{{broad}}}}}}}"
+    bundle = bundle_of(clusters=existing(pools), ray=ray(namespace="ml"))
+    (text,) = {str(one.body["data"][KEY]) for one in bundle.manifests if one.name == PUBLICATION}
+    assert len(text) < 20_000 and len(bundle.nodes[0].variants) > 500
+    assert parse_publication(text).platform.pools["cpu"] == bundle.nodes[0]
 
 
 def test_plan_gives_the_ceiling_and_a_range_of_cost_over_the_types():

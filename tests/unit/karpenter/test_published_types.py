@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from rayfleet.render.karpenter.shapes import Hardware, type_allocatable
+from rayfleet.render.bundle import Hardware
+from rayfleet.render.karpenter.shapes import type_allocatable
 from rayfleet.spec.instance_types import instance_type, is_known_type
 from rayfleet.spec.karpenter_types import TYPE_LABELS, families, type_labels
 from rayfleet.spec.quantity import GPU, parse_quantity

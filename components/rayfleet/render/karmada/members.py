@@ -127,7 +127,7 @@ def _capacity(pools: Collection[NodeShape]) -> str:
     for pool in pools:
         for resource, amount in pool.allocatable.items():
             totals["min"][resource] += amount * pool.min_count
-            totals["max"][resource] += amount * pool.max_count
+            totals["max"][resource] += pool.ceiling(resource)
     texts = {
         size: {resource: format_quantity(resource, total) for resource, total in amounts.items()}
         for size, amounts in totals.items()

@@ -1,12 +1,12 @@
 """A NodePool as capacity: one shape for each instance type, under limits that they share."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from math import inf
 
 from rayfleet.render.allocatable import DISK, HUGEPAGES, Allocatable, allocatable
-from rayfleet.render.bundle import NodeShape
+from rayfleet.render.bundle import Hardware, NodeShape
 from rayfleet.spec.aws.karpenter_pool import NODES, counted_capacity
 from rayfleet.spec.instance_types import InstanceType, instance_type, is_known_type
 from rayfleet.spec.karpenter_types import has_part_of_a_gpu, type_labels
@@ -16,17 +16,6 @@ from rayfleet.spec.resources import exact
 
 UNLIMITED_NODES = 5000
 """The most nodes that Kubernetes supports, which stands for a NodePool without limits."""
-
-
-@dataclass(frozen=True)
-class Hardware:
-    """What a node class makes of every type."""
-
-    root_disk_bytes: int | None = None
-    """None where it is not known."""
-    raid: bool = False
-    """A type's own disks hold the images and `emptyDir` volumes, where it has any."""
-    efa: bool = False
 
 
 def capacity_types(pool: NodePoolSpec) -> tuple[str, ...]:
@@ -81,6 +70,7 @@ def type_shape(base: NodeShape, machine: InstanceType, hardware: Hardware) -> No
         max_count=max(min([UNLIMITED_NODES, *counts]), 0),
         instance_type=machine.name,
         counted=counted,
+        hardware=hardware,
     )
 
 
@@ -94,6 +84,22 @@ def of_variants(variants: Sequence[NodeShape]) -> NodeShape:
         if all(one.labels.get(key) == value for one in ordered)
     }
     return replace(ordered[0], labels=labels, variants=tuple(ordered))
+
+
+def compact(shape: NodeShape) -> NodeShape:
+    """With names in place of its variants, of which a broad pool has a megabyte."""
+    names = tuple(one.instance_type or "" for one in shape.variants)
+    return (
+        replace(shape, variants=(), type_names=names) if all(map(is_known_type, names)) else shape
+    )
+
+
+def expanded(shape: NodeShape) -> NodeShape:
+    """Undoes `compact`, as far as this release knows the types."""
+    base = replace(shape, type_names=())
+    machines = map(instance_type, filter(is_known_type, shape.type_names))
+    variants = [type_shape(base, machine, shape.hardware) for machine in machines]
+    return of_variants(variants) if variants else base
 
 
 def list_price(variant: NodeShape) -> float:

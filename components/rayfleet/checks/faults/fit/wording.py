@@ -113,7 +113,9 @@ def more_nodes(layout: Layout, otherwise: str) -> str:
     """The smallest growth of one pool that makes room."""
     packing = layout.packing
     reach = sorted(frozenset[int]().union(*(item.bins for item in packing.items)))
-    if shared := [layout.rooms[b].pool for b in reach if packing.bins[b].shared]:
+    short = shortfall(packing) if any(bin.shared for bin in packing.bins) else None
+    lacking = sorted(short.bins) if short else reach
+    if shared := [layout.rooms[b].pool for b in lacking if packing.bins[b].shared]:
         return f"Raise the {_ceiling_keys(shared[0])} of {listed(shared)}, or {otherwise}."
     options = [
         (count - packing.bins[b].count, b, count)

@@ -14,8 +14,8 @@ from rayfleet.checks.model.karpenter.node_pool import (
 from rayfleet.checks.scope import Scope
 from rayfleet.conventions.labels import KARPENTER_CAPACITY_LABEL, NODE_POOL_LABEL, OS_LABEL
 from rayfleet.render.allocatable import EFA, kubelet_reserve
-from rayfleet.render.bundle import NodeShape, Taint
-from rayfleet.render.karpenter.shapes import UNLIMITED_NODES, Hardware, of_variants, type_shape
+from rayfleet.render.bundle import Hardware, NodeShape, Taint
+from rayfleet.render.karpenter.shapes import UNLIMITED_NODES, of_variants, type_shape
 from rayfleet.spec.instance_types import InstanceType
 from rayfleet.spec.karpenter_types import TYPE_LABEL_PREFIX, TYPE_LABELS
 
