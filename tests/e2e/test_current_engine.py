@@ -5,15 +5,13 @@ that is the older one.
 """
 
 import json
-import os
-import shutil
 
 import pytest
 import yaml
 
 from rayfleet import versions
 from rayfleet.cli.main import main
-from rayfleet.sandbox.programs.locate import program_path
+from tests.support.engines import current_engine
 from tests.support.preview import offline_project, stack_project
 from tests.support.pulumi_cli import PulumiProject
 from tests.support.release import deployed_by_release, released_code, running_pods
@@ -44,12 +42,7 @@ Servicer.ConfigureStack = relay
 
 @pytest.fixture(scope="module")
 def engine(tmp_path_factory):
-    """Gives an environment the current engine, which looks for Python's hosts beside itself."""
-    folder = tmp_path_factory.mktemp("engine")
-    for host in program_path("pulumi").resolve().parent.glob("pulumi-*"):
-        shutil.copy(host, folder)
-    shutil.copy(program_path("current-pulumi"), folder / "pulumi")
-    return lambda variables: variables | {"PATH": f"{folder}{os.pathsep}{variables['PATH']}"}
+    return current_engine(tmp_path_factory.mktemp("engine"))
 
 
 @pytest.fixture

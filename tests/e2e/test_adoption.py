@@ -1,0 +1,209 @@
+"""A platform that was made with kubectl is imported and adopted as it runs, on both engines.
+
+The operators are real. Ray's dashboard is a stand-in.
+"""
+
+import json
+from contextlib import contextmanager
+
+import pytest
+import yaml
+
+from rayfleet.cli.main import main
+from tests.support.adoption import RUNNING, run_import, running_objects
+from tests.support.engines import current_engine
+from tests.support.pulumi_cli import PulumiProject
+from tests.support.ray_dashboard import stand_in_dashboard
+from tests.support.sandbox import eventually, get_json, kubectl
+
+NAMESPACE = "legacy"
+PODS = 14
+OBJECTS = running_objects()
+IN_NAMESPACE = f"--namespace={NAMESPACE}"
+
+
+def live_objects(sandbox):
+    objects = get_json(sandbox, f"--filename={RUNNING}", "--show-managed-fields")
+    return {f"{one['kind']}/{one['metadata']['name']}": one for one in objects}
+
+
+def running_pods(sandbox):
+    pods = get_json(sandbox, "pods", IN_NAMESPACE, "--field-selector=status.phase=Running")
+    return {
+        pod["metadata"]["name"]: pod["metadata"]["uid"]
+        for pod in pods
+        if "deletionTimestamp" not in pod["metadata"]
+    }
+
+
+def pods_once(sandbox, count):
+    return eventually(lambda: len(pods := running_pods(sandbox)) == count and pods, timeout=240)
+
+
+def written_by_pulumi(sandbox):
+    return {
+        name
+        for name, body in live_objects(sandbox).items()
+        if any(one["manager"].startswith("pulumi") for one in body["metadata"]["managedFields"])
+    }
+
+
+@contextmanager
+def made_with_kubectl(sandbox):
+    def applied():
+        # Volcano refuses a job until its queue is open.
+        return kubectl(sandbox, "apply", f"--filename={RUNNING}", check=False).returncode == 0
+
+    kubectl(sandbox, "create", "namespace", NAMESPACE)
+    try:
+        with stand_in_dashboard(sandbox):
+            eventually(applied)
+            yield
+    finally:
+        kubectl(sandbox, "delete", f"--filename={RUNNING}", "--ignore-not-found", check=False)
+        kubectl(sandbox, "delete", "namespace", NAMESPACE, check=False)
+
+
+@pytest.fixture(params=["oldest", pytest.param("current", marks=pytest.mark.long)])
+def project(request, sandbox, tmp_path):
+    variables = sandbox.environment()
+    if request.param == "current":
+        variables = current_engine(tmp_path / "engine")(variables)
+    with made_with_kubectl(sandbox):
+        project = PulumiProject(tmp_path / "project", variables, f"adopt-{request.param}")
+        yield project
+        project.destroy()
+
+
+def imported_config(sandbox, folder):
+    kinds = "rayclusters,rayjobs,rayservices,vcjobs,deployments,services,configmaps,serviceaccounts"
+    names = [name for name in OBJECTS if name.startswith(("Queue/", "PriorityClass/"))]
+    listings = [(kinds, IN_NAMESPACE), names, ("nodes",)]
+    texts = [kubectl(sandbox, "get", *one, "--output=yaml").stdout for one in listings]
+    (dump := folder / "live.yaml").write_text("---\n".join(texts))
+    result = run_import(dump)
+    assert result.status == 0, result.notes
+    return result.config
+
+
+def live_impacts(project, sandbox, monkeypatch, capsys):
+    monkeypatch.setenv("KUBECONFIG", sandbox.environment()["KUBECONFIG"])
+    main(["diff", "--live", str(project.stack_file), "--format", "json"])
+    (report,) = json.loads(capsys.readouterr().out)["stacks"]
+    return {(one["level"], one["effect"], one["subject"]) for one in report["impacts"]}
+
+
+def test_adopt_edit_hand_back_and_destroy(project, sandbox, monkeypatch, capsys):
+    pods, objects = pods_once(sandbox, PODS), live_objects(sandbox)
+    config = imported_config(sandbox, project.folder)
+    clusters = config["rayfleet:ray"]["clusters"]
+    project.set_config(config)
+    impacts = live_impacts(project, sandbox, monkeypatch, capsys)
+    assert [one[:2] for one in impacts] == [("safe", "adopts")] * len(OBJECTS)
+
+    project.run("up", "--yes")
+
+    resources = project.state()["resources"]
+    owned = [one for one in resources if one["type"].startswith("kubernetes:")]
+    owned = [one for one in owned if not one.get("external")]
+    assert len(OBJECTS) == 15
+    assert [one.get("importID") for one in owned] == [one["id"] for one in owned]
+    assert len(owned) == len(OBJECTS)
+    assert written_by_pulumi(sandbox) == set()
+    assert project.changes() == {}
+    assert running_pods(sandbox) == pods
+
+    clusters["strict"]["workers"]["small"]["replicas"] = 2
+    clusters["old"]["handBack"] = True
+    project.set_config(config)
+    project.up()
+
+    assert pods_once(sandbox, PODS + 1).items() >= pods.items()
+    assert written_by_pulumi(sandbox) == {"RayCluster/strict"}
+    del clusters["old"]
+    project.set_config(config)
+    project.destroy()
+
+    kept = live_objects(sandbox)
+    assert list(kept) == ["RayCluster/old"]
+    assert kept["RayCluster/old"]["metadata"]["uid"] == objects["RayCluster/old"]["metadata"]["uid"]
+    assert pods_once(sandbox, 1).items() <= pods.items()
+    assert get_json(sandbox, f"namespace/{NAMESPACE}")["status"]["phase"] == "Active"
+    assert get_json(sandbox, "crd/rayclusters.ray.io") and get_json(sandbox, "queue/default")
+
+
+def add_annotation(entry):
+    if "objects" in entry:
+        entry["objects"][0]["metadata"].setdefault("annotations", {})["edited"] = "yes"
+    else:
+        metadata = entry.setdefault("patch", {}).setdefault("metadata", {})
+        metadata["annotations"] = {"edited": "yes"}
+
+
+@pytest.mark.long
+def test_the_first_edit_of_every_object_and_the_later_ones(project, sandbox, monkeypatch, capsys):
+    pods, objects = pods_once(sandbox, PODS), live_objects(sandbox)
+    config = imported_config(sandbox, project.folder)
+    ray, volcano = config["rayfleet:ray"], config["rayfleet:volcano"]
+
+    def deploy():
+        project.set_config(config)
+        project.run("up", "--yes")
+        assert project.changes() == {}
+        now = live_objects(sandbox)
+        uids = ({name: one["metadata"]["uid"] for name, one in s.items()} for s in (now, objects))
+        return {name for name, _ in next(uids).items() - next(uids).items()}
+
+    def service_as_our_own():
+        own = yaml.safe_load(yaml.safe_dump(config))
+        del own["rayfleet:clusters"]["main"]["namespaces"]
+        rank = own["rayfleet:ray"]["services"]["rank"]
+        for key in ("adopted", "omit", "listOrder"):
+            rank.pop(key, None)
+        return own
+
+    project.set_config(service_as_our_own())
+    assert live_impacts(project, sandbox, monkeypatch, capsys) >= {
+        ("disruptive", "claims", f"Namespace/{NAMESPACE}"),
+        ("disruptive", "cuts-access", f"NetworkPolicy/{NAMESPACE}/rank-rayservice"),
+    }
+
+    ray["clusters"]["strict"]["head"]["memory"] = "2Gi"
+    project.set_config(config)
+    refusal = project.up(succeeds=False)
+    assert "RayCluster/legacy/strict cannot be adopted" in refusal
+    assert "resources.limits.memory" in refusal
+    ray["clusters"]["strict"]["head"]["memory"] = "1Gi"
+    assert deploy() == set()
+
+    kubectl(sandbox, "label", "queue/legacy-batch", "owner=other", "--overwrite")
+    assert "Queue/legacy-batch was changed on the cluster" in project.run("preview")
+
+    # A job's first edit reruns it, if it is one of its spec.
+    volcano["jobs"]["index"]["image"] = "registry.example.com/index:2"
+    sections = [
+        *(ray[key] for key in ("clusters", "jobs", "services")),
+        config["rayfleet:manifests"],
+    ]
+    sections += (volcano[key] for key in ("jobs", "queues", "priorityClasses"))
+    for entry in (entry for section in sections for entry in section.values()):
+        add_annotation(entry)
+    assert deploy() == {"Job/index"}
+    assert written_by_pulumi(sandbox) == set(OBJECTS)
+    restarted = {name for name, _ in pods.items() - pods_once(sandbox, PODS).items()}
+    assert restarted == {"index-main-0"}
+
+    # kubectl set this field, so its removal needs the takeover of kubectl's fields.
+    del volcano["queues"]["legacy-train"]["capability"]
+    ray["jobs"]["tune"]["entrypoint"] = "python tune.py --trials 8"
+    elastic = ray["clusters"]["elastic"]
+    for key in ("adopted", "omit", "listOrder"):
+        elastic.pop(key, None)
+    assert deploy() - {"RayCluster/elastic"} == {"Job/index", "RayJob/tune"}
+    now = live_objects(sandbox)
+    assert "capability" not in now["Queue/legacy-train"]["spec"]
+    assert now["RayCluster/elastic"]["spec"]["authOptions"] == {"mode": "token"}
+    assert get_json(sandbox, "networkpolicy/elastic-raycluster", IN_NAMESPACE)
+    assert not any(
+        name.startswith("elastic") for name, _ in pods.items() & running_pods(sandbox).items()
+    )
