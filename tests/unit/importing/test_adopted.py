@@ -1,6 +1,7 @@
 """Adopted objects in a stack: what they render, what the checks say, and what a diff says."""
 
 import json
+from itertools import pairwise
 
 import pytest
 
@@ -106,7 +107,7 @@ def test_diff_follows_an_object_from_adoption_to_hand_back():
     steps = [None, ADOPTED, ADOPTED | {"handBack": True}, None]
 
     assert [
-        said(diff_of(config(a), config(b))) for a, b in zip(steps, steps[1:], strict=False)
+        said(diff_of(config(a), config(b))) for a, b in pairwise(steps)
     ] == [
         {f"safe adopts {SUBJECT}"},
         {f"caution hands-back {SUBJECT}"},
