@@ -14,6 +14,7 @@ from tests.support.adoption import RUNNING, run_import, running_objects
 from tests.support.engines import current_engine
 from tests.support.pulumi_cli import PulumiProject
 from tests.support.ray_dashboard import stand_in_dashboard
+from tests.support.rules import policy_pack
 from tests.support.sandbox import eventually, get_json, kubectl
 
 NAMESPACE = "legacy"
@@ -66,7 +67,7 @@ def made_with_kubectl(sandbox):
 
 @pytest.fixture(params=["oldest", pytest.param("current", marks=pytest.mark.long)])
 def project(request, sandbox, tmp_path):
-    variables = sandbox.environment()
+    variables = sandbox.environment() | {"PULUMI_DEBUG_COMMANDS": "true"}
     if request.param == "current":
         variables = current_engine(tmp_path / "engine")(variables)
     with made_with_kubectl(sandbox):
@@ -88,7 +89,18 @@ def imported_config(sandbox, folder):
 
 def live_impacts(project, sandbox, monkeypatch, capsys):
     monkeypatch.setenv("KUBECONFIG", sandbox.environment()["KUBECONFIG"])
-    main(["diff", "--live", str(project.stack_file), "--format", "json"])
+    return impacts_of(capsys, "--live", project.stack_file)
+
+
+def previewed_impacts(project, capsys):
+    """With the same file on both sides, all that the diff knows comes from the events."""
+    events = project.folder / "events.jsonl"
+    project.run("preview", "--event-log", events)
+    return impacts_of(capsys, project.stack_file, project.stack_file, "--events", events)
+
+
+def impacts_of(capsys, *arguments):
+    main(["diff", *map(str, arguments), "--format", "json"])
     (report,) = json.loads(capsys.readouterr().out)["stacks"]
     return {(one["level"], one["effect"], one["subject"]) for one in report["impacts"]}
 
@@ -174,7 +186,13 @@ def test_the_first_edit_of_every_object_and_the_later_ones(project, sandbox, mon
     assert "RayCluster/legacy/strict cannot be adopted" in refusal
     assert "resources.limits.memory" in refusal
     ray["clusters"]["strict"]["head"]["memory"] = "1Gi"
+    project.set_config(config)
+    assert previewed_impacts(project, capsys) == set()
     assert deploy() == set()
+    project.run("preview", "--refresh", "--expect-no-changes")
+    assert "error [" not in project.run(
+        "preview", "--policy-pack", policy_pack("baseline", project.folder)
+    )
 
     kubectl(sandbox, "label", "queue/legacy-batch", "owner=other", "--overwrite")
     assert "Queue/legacy-batch was changed on the cluster" in project.run("preview")
@@ -188,6 +206,9 @@ def test_the_first_edit_of_every_object_and_the_later_ones(project, sandbox, mon
     sections += (volcano[key] for key in ("jobs", "queues", "priorityClasses"))
     for entry in (entry for section in sections for entry in section.values()):
         add_annotation(entry)
+    project.set_config(config)
+    grave = {one for one in previewed_impacts(project, capsys) if one[0] == "disruptive"}
+    assert grave == {("disruptive", "reruns-job", f"Job/{NAMESPACE}/index")}
     assert deploy() == {"Job/index"}
     assert written_by_pulumi(sandbox) == set(OBJECTS)
     restarted = {name for name, _ in pods.items() - pods_once(sandbox, PODS).items()}

@@ -100,7 +100,7 @@ def connect(kubeconfig: str | None, context: str | None) -> ApiServer:
 
 def plural(kind: str) -> str:
     singular = kind.lower()
-    return re.sub("y$", "ie", singular) + ("es" if singular.endswith("s") else "s")
+    return re.sub("(?<![aeiou])y$", "ie", singular) + ("es" if singular.endswith("s") else "s")
 
 
 @contextmanager

@@ -106,9 +106,7 @@ def test_a_workload_is_handed_back_with_all_that_it_needs():
 def test_diff_follows_an_object_from_adoption_to_hand_back():
     steps = [None, ADOPTED, ADOPTED | {"handBack": True}, None]
 
-    assert [
-        said(diff_of(config(a), config(b))) for a, b in pairwise(steps)
-    ] == [
+    assert [said(diff_of(config(a), config(b))) for a, b in pairwise(steps)] == [
         {f"safe adopts {SUBJECT}"},
         {f"caution hands-back {SUBJECT}"},
         set(),

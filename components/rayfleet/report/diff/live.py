@@ -59,10 +59,16 @@ class LiveCluster:
             end = " with all that is in it. Set create: false." * (manifest.kind == "Namespace")
             end = end or ". Bring it in with `rayfleet import`."
             self.impacts.append(impact(Effect.CLAIMS, subject, cluster, _CLAIMS + end))
-        body, theirs = deepcopy(manifest.body), as_authored(live)
-        for path in paths:
+        yield replace(manifest, body=with_live_values(manifest.body, live)) if paths else manifest
+
+
+def with_live_values(written: Data, live: Data) -> Data:
+    """`written`, with the live value wherever the two differ in more than spelling."""
+    body, theirs = deepcopy(written), as_authored(live)
+    for path in differences(written, live):
+        if path[0] in written:
             _copy(theirs, body, path)
-        yield replace(manifest, body=body)
+    return body
 
 
 def _is_pulumis(manifest: Manifest, live: Data) -> bool:

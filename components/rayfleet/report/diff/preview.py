@@ -9,10 +9,13 @@ from typing import Any
 from rayfleet.checks.field import Field
 from rayfleet.checks.scope import HELM_RELEASE, Subject
 from rayfleet.checks.subjects import object_subject
+from rayfleet.render.adopted.ownership import ADOPTED_ANNOTATION
+from rayfleet.render.pod_specs import map_at
 from rayfleet.render.publication import is_publication
 from rayfleet.report.diff.changes import Change, Inventory, paired
 from rayfleet.report.diff.fields import FieldChange
 from rayfleet.report.diff.items import DiffItem, ItemType
+from rayfleet.report.diff.live import with_live_values
 
 _UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 _COLOURS = re.compile(r"<\{%.*?%\}>|\x1b\[[0-9;]*m")
@@ -77,7 +80,7 @@ class Preview:
         for step in self.steps:
             if step.old and step.new and step.old.key == step.new.key:
                 seen = changes.pop(step.new.key, None)
-                if step.operation != "same":
+                if step.operation not in ("same", "import"):
                     changes[step.new.key] = _as_planned(step, seen.fields if seen else ())
         return Inventory(old, new, list(changes.values()))
 
@@ -116,7 +119,22 @@ def _step(urn: str, metadata: Field) -> Step | None:
     name = _name_in(urn)
     fields = tuple(_texts(metadata["keys"])) or tuple(_texts(metadata["diffs"]))
     old, new = (_item(kind, name, metadata[side], metadata) for side in ("old", "new"))
+    if operation == "import":
+        old = new
+    elif old and new and _is_first_edit(metadata):
+        live = _without_unknowns(metadata["old"]["outputs"].raw)
+        body = with_live_values(new.body.raw, live)
+        old = replace(old, subject=replace(old.subject, body=Field(body)))
     return Step(operation, kind, name, fields, old, None if operation == "delete" else new)
+
+
+def _is_first_edit(metadata: Field) -> bool:
+    """Of an adopted object, whose old inputs say nothing: see `kubernetes/adoption.py`."""
+    was, now = (
+        metadata[side]["inputs"]["metadata"]["annotations"][ADOPTED_ANNOTATION]
+        for side in ("old", "new")
+    )
+    return bool(now and not was and metadata["old"]["outputs"]["metadata"])
 
 
 def _merged(earlier: Step | None, step: Step) -> Step:
@@ -148,6 +166,11 @@ def _item(kind: str, name: str, state: Field, metadata: Field) -> DiffItem | Non
         return None
     if kind.startswith("kubernetes:"):
         inputs.pop("status", None)  # It is never applied, whatever a preview sends.
+        annotations = map_at(inputs, "metadata", "annotations")
+        if annotations.pop(ADOPTED_ANNOTATION, None):
+            inputs["metadata"]["annotations"] = {
+                key: value for key, value in annotations.items() if "pulumi.com/" not in key
+            }
         item_type = ItemType.PATCH if kind.endswith("Patch") else ItemType.OBJECT
         return DiffItem(cluster, item_type, object_subject(inputs, lambda _: None))
     return None
