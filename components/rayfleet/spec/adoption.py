@@ -49,7 +49,7 @@ class AdoptableWorkloadSpec(AdoptableSpec):
     def adoption_problems(self, **unsupported: object) -> Iterator[Problem]:
         """Takes the keys that an adopted workload cannot have, each true where it is given."""
         for key in filter(unsupported.get, unsupported) if self.adopted else ():
-            message = "This needs rayfleet's labels on every pod, which an adopted workload lacks."
+            message = "This builds on rayfleet's defaults, which an adopted workload lacks."
             yield Problem((key,), message, "Remove it, or remove `adopted`, which restarts it.")
 
 

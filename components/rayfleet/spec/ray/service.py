@@ -113,6 +113,7 @@ class RayServiceSpec(LongRunningSpec):
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
         yield from self._application_problems()
+        yield from self.adoption_problems(llm=self.llm, expose=self.expose, upgrade=self.steps)
         yield from self._llm_problems()
         yield from self._upgrade_problems()
         if self.expose and self.placement:
