@@ -77,12 +77,15 @@ def namespace_manifests(view: ClusterView) -> list[Manifest]:
 
 def hand_back_problems(view: ClusterView) -> Iterator[Problem]:
     """Once the entry is removed, a namespace that the stack created would go with it."""
-    handed_back = [one for one in workloads_in(view.ray, view.volcano) if one.spec.hand_back]
+    workloads = workloads_in(view.ray, view.volcano)
+    handed_back = [(one.origin, one.spec.namespace) for one in workloads if one.spec.hand_back]
+    for key, entry in view.manifests.items():
+        handed_back += ((("manifests", key), n) for n in namespaces_of(entry) if entry.hand_back)
     created = {m.name for m in namespace_manifests(view) if not m.patch_only} if handed_back else ()
-    for workload in handed_back:
-        if (name := workload.spec.namespace) in created:
+    for origin, name in handed_back:
+        if name in created:
             yield Problem(
-                (*workload.origin, "handBack"),
+                (*origin, "handBack"),
                 f"The stack owns namespace {name}, and deletes it with all that is in it once it "
                 "no longer needs it.",
                 f"Hand that back too: set namespaces.{name}.create to false on the cluster.",

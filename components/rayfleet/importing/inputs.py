@@ -113,6 +113,8 @@ def _reason_to_leave(found: Found, raw: Data) -> str | None:
     metadata = map_at(raw, "metadata")
     if found.kind == "Node":
         return None
+    if is_live(raw) and found.namespace and "namespace" not in metadata:
+        return "Left out, since rayfleet does not know these kinds to have no namespace"
     if "deletionTimestamp" in metadata:
         return "Left out, since they are being deleted"
     is_stock_queue = (

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, ValidationInfo
 
+from rayfleet.conventions.scopes import CLUSTER_SCOPED
 from rayfleet.spec.adoption import AdoptableSpec
 from rayfleet.spec.freeform import Freeform
 from rayfleet.spec.problems import Problem, problems_in, validation_error
@@ -93,3 +94,21 @@ class ManifestsSpec(AdoptableSpec, QosOptionSpec, TargetedSpec):
         if self.placement and (self.adopted or self.hand_back):
             message = "Karmada makes and deletes the copies of a placed object."
             yield Problem(("placement",), message, "Name a cluster instead.")
+        for index, body in enumerate(self.objects) if self.adopted or self.hand_back else ():
+            if problem := self._ownership_problem(body):
+                yield problem.under("objects", index)
+
+    def _ownership_problem(self, body: dict[str, Any]) -> Problem | None:
+        kind = f"{body['apiVersion'].rpartition('/')[0]}/{body['kind']}".lstrip("/")
+        if kind == "Namespace":
+            fix = "Remove it, and set create: false under the cluster's namespaces."
+            return Problem((), "A namespace is not adopted or handed back from here.", fix)
+        if kind == "Secret" and self.adopted:
+            message = "An import would put the Secret's values in Pulumi's state in plain text."
+            return Problem((), message, "Remove it: workloads can refer to it where it is.")
+        is_placed = body["metadata"].get("namespace") or "namespace" in self.model_fields_set
+        if not (is_placed or kind in CLUSTER_SCOPED):
+            # Under a wrong id, Pulumi would take it for another object, and delete this one.
+            message = "Pulumi finds the object by its namespace, and none is given."
+            return Problem((), message, "Give it, if the kind has one. Otherwise this cannot work.")
+        return None

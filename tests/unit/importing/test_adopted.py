@@ -20,6 +20,7 @@ THEIRS = {"main": CLUSTERS["main"] | {"namespaces": {"ml": {"create": False}}}}
 OWN = {"version": "2.58.0", "namespace": "ml", "workers": {"w": {"replicas": 1, "bounds": {}}}}
 ADOPTED = OWN | {"adopted": True}
 SUBJECT = "RayCluster/ml/a"
+IN_EVERY_RECORD = {"revision", "fixed"}
 
 
 def sections(workload, clusters=THEIRS, key="clusters", **others):
@@ -182,7 +183,9 @@ def test_the_record_of_an_adoption(monkeypatch):
         monkeypatch.setattr(adoption, "_live_object", lambda *_: live)
         props = {"__provider": "", "body": json.dumps(body), "fixed": ["spec"], "context": "c"}
         state.update(adoption.AdoptionProvider().check(state, props).inputs)
-        return {key for key, value in json.loads(state["record"]).items() if value} - ALWAYS
+        return {
+            key for key, value in json.loads(state["record"]).items() if value
+        } - IN_EVERY_RECORD
 
     other = job | {"spec": job["spec"] | {"queue": "other"}}
     labelled = job | {"metadata": job["metadata"] | {"labels": {"a": "b"}}}
@@ -198,4 +201,18 @@ def test_the_record_of_an_adoption(monkeypatch):
     assert deployed(job, None) == set()
 
 
-ALWAYS = {"revision", "fixed"}
+@pytest.mark.parametrize(
+    ("kind", "keys", "said"),
+    [
+        ("Secret", {"adopted": True, "namespace": "ml"}, "in plain text"),
+        ("Namespace", {"adopted": True}, "not adopted"),
+        ("ConfigMap", {"handBack": True}, "none is given"),
+        ("ConfigMap", {"handBack": True, "namespace": "made-here"}, "owns namespace made-here"),
+    ],
+)
+def test_manifests_that_cannot_change_hands(kind, keys, said):
+    entry = keys | {"objects": [{"apiVersion": "v1", "kind": kind, "metadata": {"name": "a"}}]}
+
+    (error,) = spec_errors(stack_text(clusters=THEIRS, manifests={"a": entry}))
+
+    assert said in error.message

@@ -7,7 +7,7 @@ from typing import Any
 
 from rayfleet.conventions.scopes import CLUSTER_SCOPED
 from rayfleet.fieldpath import FieldPath
-from rayfleet.render.adopted.ownership import as_adopted, with_ownership
+from rayfleet.render.adopted.ownership import with_ownership
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.late import config_secret
 from rayfleet.render.manifests.pods import with_pod_settings
@@ -134,12 +134,13 @@ def _finished(manifest: Manifest, spec: ManifestsSpec) -> Manifest:
     for field in ("data", "stringData") if kind == "Secret" else ():
         for key, value in map_at(body, field).items():
             body[field][key] = config_secret(value[FROM_CONFIG]) if value else ""
+    for_pulumi: dict[str, str] = {}
     if spec.placement or not spec.wait:
-        body = merged(body, {"metadata": {"annotations": NO_WAIT}})
+        for_pulumi = NO_WAIT
     elif kind in ("ray.io/RayCluster", "ray.io/RayService") and not spec.adopted:
         manifest = replace(manifest, wait_seconds=spec.timeout_seconds or _RAY_WAIT_SECONDS)
     elif spec.timeout_seconds:
-        limit = {"pulumi.com/timeoutSeconds": str(spec.timeout_seconds)}
-        body = merged(body, {"metadata": {"annotations": limit}})
-    manifest = replace(manifest, body=body)
-    return as_adopted(manifest, spec, {}) if spec.adopted else with_ownership(manifest, spec)
+        for_pulumi = {"pulumi.com/timeoutSeconds": str(spec.timeout_seconds)}
+    if for_pulumi and not spec.adopted:
+        body = merged(body, {"metadata": {"annotations": for_pulumi}})
+    return with_ownership(replace(manifest, body=body, for_pulumi=for_pulumi), spec)
