@@ -10,6 +10,7 @@ import yaml
 
 from rayfleet.cli.main import main
 from rayfleet.graph.loaded import render_loaded
+from rayfleet.render.yaml_text import to_yaml
 from rayfleet.spec.quantity import parse_quantity
 from tests.support.stacks import load_text
 
@@ -17,6 +18,7 @@ RUNNING = Path(__file__).with_name("running.yaml")
 
 _EMPTY_MEANS_NOTHING = {"metadata", "labels", "annotations", "resources", "env", "tolerations"}
 _EMPTY_MEANS_NOTHING |= {"volumes", "volumeMounts", "workerGroupSpecs", "nodeSelector", "args"}
+_EMPTY_MEANS_NOTHING |= {"limits", "requests"}
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def run_import(*arguments):
 def imported(*objects):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "objects.yaml")
-        path.write_text(yaml.safe_dump_all(objects))
+        path.write_text("---\n".join(map(to_yaml, objects)))
         return run_import(path)
 
 

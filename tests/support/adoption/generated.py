@@ -1,6 +1,6 @@
 """Random workloads and queues, as people write them: in any order, with any subset of fields."""
 
-import yaml
+from rayfleet.render.yaml_text import to_yaml
 
 _TEXTS = ["1", "true", "no", "1e3", "a b", "$(HOME)/x", "$$", "a: b", "é ✓", "", "two\nlines\n"]
 _TEXTS += ["2026-01-02", "0755", "{x}", "a?b", "#c", "null", "it's"]
@@ -90,7 +90,7 @@ class Generator:
         runtime_env = self.some(pip=self.pick(["a"], "r.txt"), env_vars={"A": self.text()})
         return {"entrypoint": f"python x.py {self.text()}", "rayClusterSpec": self.raycluster()} | (
             self.some(
-                runtimeEnvYAML=yaml.safe_dump(runtime_env | {"excludes": ["data"]}),
+                runtimeEnvYAML=to_yaml(runtime_env | {"excludes": ["data"]}),
                 submissionMode=self.pick("K8sJobMode", "HTTPMode", "SidecarMode"),
                 shutdownAfterJobFinishes=self.pick(True, False),
                 ttlSecondsAfterFinished=self.pick(0, 60),
@@ -118,7 +118,7 @@ class Generator:
             for name in self.names(1)
         ]
         config = {"applications": applications} | self.some(http_options={"port": 8000})
-        return {"serveConfigV2": yaml.safe_dump(config), "rayClusterConfig": self.raycluster()}
+        return {"serveConfigV2": to_yaml(config), "rayClusterConfig": self.raycluster()}
 
     def group(self, image):
         params = {"num-cpus": self.pick("0", "2"), "block": "true", "resources": "'{\"a\": 1}'"}

@@ -31,7 +31,9 @@ def meaning(value: Any, path: FieldPath = ()) -> Any:
     """A form in which two spellings of `value`, found at `path` of an object, are equal."""
     if isinstance(value, dict):
         items = ((key, meaning(item, (*path, key))) for key, item in value.items())
-        return {key: item for key, item in items if not is_absent(key, item)}
+        # An empty one takes the autoscaler's default resources away.
+        kept = "resources" if path[-1:] == ("autoscalerOptions",) else None
+        return {key: item for key, item in items if key == kept or not is_absent(key, item)}
     if isinstance(value, list) and path[-3:] == ("template", "spec", "requirements"):
         return frozenset(map(_requirement, value))  # A NodePool's, which have no order.
     if isinstance(value, list):
