@@ -10,7 +10,7 @@ from rayfleet.graph import primitives
 from rayfleet.graph.addons import addon_nodes, eks_addons
 from rayfleet.graph.cluster_view import ClusterView
 from rayfleet.graph.infrastructure import Infrastructure
-from rayfleet.graph.kueue_view import local_queues
+from rayfleet.graph.kueue import local_queues
 from rayfleet.graph.namespaces import external_namespaces, namespace_manifests
 from rayfleet.graph.node import Dependency, Node, Renderer, present
 from rayfleet.graph.operators import Operator, operators_on

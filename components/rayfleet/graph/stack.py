@@ -10,7 +10,7 @@ from rayfleet.graph.facts import stack_facts
 from rayfleet.graph.fleet import FleetNodes
 from rayfleet.graph.fleet_view import fleet_view
 from rayfleet.graph.infrastructure import Infrastructure, existing_provider
-from rayfleet.graph.kueue_view import kueue_problems
+from rayfleet.graph.kueue import kueue_problems
 from rayfleet.graph.manifests import manifest_nodes
 from rayfleet.graph.monitoring import monitoring_nodes
 from rayfleet.graph.monitoring_view import MonitoringView

@@ -1,5 +1,6 @@
 """From queues and pools to flavors and quotas."""
 
+import itertools
 import random
 
 import pytest
@@ -123,7 +124,7 @@ def test_no_local_queue_is_named_default_and_a_team_has_only_its_own():
 
     assert found == {
         ("vision", "research"),
-        *(("ml", n) for n in ("research", "batch", "rayfleet-default")),
+        *itertools.product(("default", "ml"), ("research", "batch", "rayfleet-default")),
     }
 
 

@@ -324,3 +324,46 @@ def test_a_teams_gpus_go_through_kueue(team, refused):
     )
 
     assert ("error teams/bypasses-kueue" in found) is refused
+
+
+def test_a_nodepool_of_several_types_counts_once():
+    several = {
+        "instanceTypes": ["g6.2xlarge", "g6.48xlarge"],
+        "limits": {"gpu": 24},
+        "existing": True,
+    }
+    clusters = on(POOLS | {"gpu": {"max": 24, "karpenter": several}})
+    flavor = kueue_object("ResourceFlavor", "any", {})
+
+    (text,) = of_stack(clusters=clusters, volcano=CAPPED).values()
+    (quota,) = judged(
+        flavor, cluster_queue(flavors={"any": 25}), pools=bundle_of(clusters=clusters).nodes
+    ).values()
+
+    assert "In pool gpu, that can leave 16 nvidia.com/gpu idle" in text
+    assert "its nodes have 24" in quota
+
+
+GKE = on(
+    {
+        "cpu": {"cpu": 7, "memory": "28Gi", "min": 2, "max": 5, "labels": {"pool": "default"}},
+        "gpu": {"cpu": 47, "memory": "180Gi", "gpu": 4, "max": 4, "labels": {"accelerator": "l4"}},
+    }
+)
+
+
+def test_a_job_that_autoscales_and_stays_needs_queue_and_not_kueues_label():
+    theirs = {"operator": {"install": False}}
+    stays = job({"min": 1, "max": 8}, teardown=False)
+    by_label = stays | {"queue": None, "labels": {QUEUE_LABEL: "research"}}
+    kueue = theirs | {"existingQueues": ["research"]}
+
+    assert of_stack(clusters=GKE, kueue=kueue, ray=theirs_with(stays)) == {}
+    assert set(of_stack(clusters=GKE, ray=theirs_with(by_label))) == {
+        "error kueue/autoscaling-not-elastic",
+        "error kueue/refused-ray-spec",
+    }
+
+
+def theirs_with(one):
+    return {"operator": {"install": False}, "jobs": {"train": one}}

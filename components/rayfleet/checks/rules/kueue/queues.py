@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.cluster import Room, optimistic_nodes
-from rayfleet.checks.fit.packing import MANY
+from rayfleet.checks.fit.cluster import optimistic_nodes
+from rayfleet.checks.fit.packing import at_most
 from rayfleet.checks.model.accessors import did_you_mean, known, name_of, repeats, strings
-from rayfleet.checks.model.amounts import ONE, figure, show
+from rayfleet.checks.model.amounts import figure, show
 from rayfleet.checks.model.kueue.config import kueue_config
 from rayfleet.checks.model.kueue.flavors import flavor_spec, stands_for
 from rayfleet.checks.model.kueue.quotas import parent_of, quota_tree, quotas_in
@@ -106,7 +106,10 @@ def quota_not_served(subject: Subject, scope: Scope) -> Iterator[Fault]:
     for (name, resource), quota in line[0].quotas.items() if line else ():
         flavor = flavor_spec(name, scope)
         own = [room for room in rooms if stands_for(flavor, room.pool)]
-        most, at = sum(_most(room, resource) for room in own), quota.at["nominalQuota"]
+        most, at = (
+            at_most((room.as_bin(), room.offers(resource)) for room in own),
+            quota.at["nominalQuota"],
+        )
         if not quota.nominal or _is_virtual(resource, scope):
             continue
         promise = f"No node can serve the {show(resource, quota.nominal)} of flavor {name}"
@@ -133,12 +136,6 @@ def quota_not_served(subject: Subject, scope: Scope) -> Iterator[Fault]:
                     "Kueue admits work that then waits for nodes.",
                     "Lower the quotas, or add nodes.",
                 )
-
-
-def _most(room: Room, resource: str) -> int:
-    if room.offers(resource) >= MANY:
-        return MANY
-    return int(room.pool.ceiling(resource) * ONE)
 
 
 def _is_virtual(resource: str, scope: Scope) -> bool:

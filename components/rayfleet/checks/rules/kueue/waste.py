@@ -10,10 +10,11 @@ from rayfleet.checks.fit.workloads import FIT_KINDS, workload_of
 from rayfleet.checks.model.amounts import ONE, show
 from rayfleet.checks.model.kueue.entries import cluster_queue, entries_of
 from rayfleet.checks.model.kueue.quotas import quota_tree
-from rayfleet.checks.model.nodes import Pool, known_pools
+from rayfleet.checks.model.nodes import known_pools
 from rayfleet.checks.rule import Fault, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.conventions.labels import KUEUE_QUEUE_LABEL
+from rayfleet.render.bundle import NodeShape
 from rayfleet.render.teams.names import ACCELERATOR
 from rayfleet.spec.instance_types import instance_type, is_known_type
 from rayfleet.spec.prices import HOURS_IN_A_MONTH
@@ -26,7 +27,7 @@ class _Stake(NamedTuple):
     idle: int
     resource: str
     limit: Limit
-    pools: list[Pool]
+    pools: list[str]
 
 
 @rule("kueue/nodes-bought-for-waiting-work", kinds.QUEUE, needs_others=True)
@@ -59,28 +60,29 @@ def _largest_stake(scope: Scope) -> tuple[str, _Stake | None]:
 
 def _stakes(queue: str, scope: Scope) -> Iterator[_Stake]:
     """The admitted work runs on the nodes that are always there, then the cheapest."""
-    pools = known_pools(scope)
+    pools = list({pool.pool: pool.whole or pool for pool in known_pools(scope)}.values())
     for resource in sorted({pool.gpu_resource for pool in pools}):
         limits = [one for one in scope.derived(queues).limits(queue, resource) if one.certain]
         if not limits:
             continue
         limit = min(limits, key=lambda one: one.amount)
         offering = [pool for pool in pools if pool.allocatable.get(resource)]
-        fixed = {pool: pool.allocatable[resource] * pool.min_count for pool in offering}
-        covered, idle = max(limit.amount / ONE - float(sum(fixed.values())), 0), {}
+        fixed = sum(pool.allocatable[resource] * pool.min_count for pool in offering)
+        covered, idle = max(limit.amount / ONE - float(fixed), 0), []
         for pool in sorted(offering, key=lambda pool: _price(pool, resource)):
-            growth = float(pool.ceiling(resource) - fixed[pool])
+            growth = float(pool.ceiling(resource) - pool.allocatable[resource] * pool.min_count)
             if growth > covered:
-                idle[pool] = growth - covered
+                idle.append((pool, growth - covered))
             covered = max(covered - growth, 0)
         # A part of a node is bought anyway.
-        if any(count >= pool.allocatable[resource] for pool, count in idle.items()):
-            prices = [_price(pool, resource) * count for pool, count in idle.items()]
+        if any(count >= pool.allocatable[resource] for pool, count in idle):
+            prices = [_price(pool, resource) * count for pool, count in idle]
             usd = sum(prices) * HOURS_IN_A_MONTH if all(prices) else 0
-            yield _Stake(usd, round(sum(idle.values()) * ONE), resource, limit, list(idle))
+            names = [f"pool {pool.pool}" for pool, _ in idle]
+            yield _Stake(usd, round(sum(count for _, count in idle) * ONE), resource, limit, names)
 
 
-def _price(pool: Pool, resource: str) -> float:
+def _price(pool: NodeShape, resource: str) -> float:
     """Of one device for an hour, or 0 if that is not known."""
     name = pool.instance_type or ""
     usd = instance_type(name).usd_per_hour if is_known_type(name) else None
