@@ -56,7 +56,9 @@ def read_surroundings(api: ApiServer, namespace: str) -> tuple[Surroundings, lis
         gangs = api.items(_VOLCANO, "PodGroup", None, field_selector="")
     pools = []
     with noting(unread, "the platform's pools"):
-        pools = list(read_publication(api, namespace).publication.platform.pools.values())
+        published = read_publication(api, namespace)
+        pools = list(published.publication.platform.pools.values())
+        unread += ["the platform's pools (none are published)"] * (not pools)
     around = Surroundings(
         pools=pools,
         nodes=read("v1", "Node"),

@@ -19,7 +19,9 @@ _STAGES = {"Launched": "being launched", "Registered": "booting", "Initialized":
 _NOMINATED = re.compile(r"nodeclaim/([\w.-]+)")
 _AT_LIMITS = re.compile(r"(?:exceed limits|exhausted) for nodepool[^;]*?NodePool=([\w.-]+)")
 _GROWTH = re.compile(r"\{(\S+) (\d+)->(\d+) \(max: (\d+)\)\}")
-_NO_CAPACITY = re.compile(r"backoff|no instance type has the required offering|Capacity")
+_NO_CAPACITY = re.compile(
+    r"in backoff|has the required offering|resources, had a required offering"
+)
 _REASONS = ("Nominated", "TriggeredScaleUp", "NotTriggerScaleUp", "FailedScaleUp")
 _WAIT = "Nothing needs to change. A GPU node takes a few minutes."
 _OTHER_CAPACITY = "It keeps trying. Allow more instance types or zones, or raise the cloud's quota."
@@ -76,9 +78,7 @@ def _claims(seen: Observation, events: list[Data]) -> Obstacle | None:
     ]
     for claim in claims:
         launch = condition(claim, "Launched")
-        if launch.get("status") != "True" and launch.get("reason", "").endswith(
-            ("Failed", "Error")
-        ):
+        if launch.get("reason") not in (None, "Launched", "AwaitingReconciliation"):
             text = f"NodeClaim {name_of(claim)}: {launch['reason']}: {launch.get('message')}"
             return because(Cause.LAUNCH_FAILED, text, _OTHER_CAPACITY)
     if not claims:
