@@ -75,6 +75,8 @@ class RayState:
     placement_groups: list[Data]
     killed_workers: list[Data]
     """By Ray's memory monitor."""
+    job: Data | None = None
+    """Ray's record of the workload, if that is a job on a cluster that others share."""
 
 
 @dataclass(frozen=True)

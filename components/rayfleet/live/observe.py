@@ -147,7 +147,7 @@ class Observer:
         if cluster and has_head and isinstance(self._api, Session):
             with noting(unread, "Ray's tasks and actors"):
                 dashboard = Dashboard.of(self._api, name_of(cluster))
-                ray = read_ray_state(dashboard) if dashboard else None
+                ray = read_ray_state(dashboard, subject) if dashboard else None
         return around, ray, unread
 
     def _ray_cluster(self, subject: Data) -> Data | None:

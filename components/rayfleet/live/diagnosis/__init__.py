@@ -35,6 +35,9 @@ def obstacles(seen: Observation) -> list[Obstacle]:
 def underlying_causes(seen: Observation) -> list[Obstacle]:
     """What no status says outright. A workload that is ready can have them too, as when its
     autoscaler's next pod has no place."""
+    status = seen.subject.get("status")
+    if at(status, "jobStatus") == "SUCCEEDED" or at(status, "state", "phase") == "Completed":
+        return []
     found = [*demands.memory_kills(seen), *exits.past_deaths(seen)]
     if has_ended(seen.subject):
         return [*found, *exits.evictions(seen)]

@@ -13,6 +13,7 @@ from rayfleet.checks.rule import Fault
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.finding import Severity
 from rayfleet.live.diagnosis.cause import Cause
+from rayfleet.live.diagnosis.exits import RECENT_SECONDS
 from rayfleet.live.diagnosis.obstacle import Obstacle, because
 from rayfleet.live.diagnosis.ray_endings import MORE_MEMORY
 from rayfleet.live.diagnosis.step import scope_of
@@ -41,7 +42,11 @@ def unmet_demands(seen: Observation) -> Iterator[Obstacle]:
 
 
 def memory_kills(seen: Observation) -> Iterator[Obstacle]:
-    killed = seen.ray.killed_workers if seen.ray else []
+    # Ray does not say whose workers they were, so on a shared cluster they prove nothing.
+    killed = seen.ray.killed_workers if seen.ray and seen.ray.job is None else []
+    if at(seen.subject, "status", "jobStatus") != "FAILED":
+        since = (seen.now.timestamp() - RECENT_SECONDS) * 1000
+        killed = [worker for worker in killed if (worker.get("end_time_ms") or since) >= since]
     if killed:
         last = max(killed, key=lambda worker: worker.get("end_time_ms") or 0)
         text = f"Ray's memory monitor has killed {counted(len(killed), 'worker')} on this cluster"
@@ -60,14 +65,24 @@ def _waiting(ray: RayState, cluster: Subject, scope: Scope) -> Iterator[tuple[st
     groups = ray_pods(cluster, scope)
     # What runs inside a placement group is counted with the group.
     actors = [actor for actor in ray.actors if not actor.get("placement_group_id")]
-    tasks = [task for task in ray.tasks if not task.get("placement_group_id")]
+    tasks = [
+        task for task in ray.tasks if not task.get("placement_group_id") and _is_own(ray, task)
+    ]
     holding = [*map(_actor, actors), *map(_placement_group, ray.placement_groups)]
-    states = [one["state"] for one in (*actors, *ray.placement_groups)]
-    waiting = [d for d, state in zip(holding, states, strict=True) if state.startswith("PENDING")]
+    rows = zip(holding, (*actors, *ray.placement_groups), strict=True)
+    waiting = [d for d, row in rows if row["state"].startswith("PENDING") and _is_own(ray, row)]
     found = [shortage_of([(d, 1)], groups) for d, _ in _counted([*waiting, *map(_task, tasks)])]
     if waiting and not any(found):
         found = [shortage_of(_counted(holding), groups)]
     yield from filter(None, found)
+
+
+def _is_own(ray: RayState, row: Data) -> bool:
+    if ray.job is None:
+        return True
+    supervisor = f"_ray_internal_job_actor_{ray.job.get('submission_id')}"
+    made_by = row.get("job_id") or row.get("creator_job_id")
+    return bool(row.get("name") == supervisor or made_by == ray.job.get("job_id"))
 
 
 def _counted(demands: list[Demand]) -> list[tuple[Demand, int]]:

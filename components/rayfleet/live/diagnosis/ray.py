@@ -91,9 +91,8 @@ def _running(outcome: str | None, message: str | None) -> Obstacle:
 
 
 def _without_cluster(seen: Observation) -> list[Obstacle]:
-    wanted = at(seen.subject, "spec", "rayClusterSpec")
-    if wanted and not at(seen.subject, "spec", "clusterSelector"):
-        return _cluster_obstacles(seen, wanted)
+    if not at(seen.subject, "spec", "clusterSelector"):
+        return _cluster_obstacles(seen, at(seen.subject, "spec", "rayClusterSpec") or {})
     if seen.cluster:
         return _cluster_obstacles(seen, seen.cluster["spec"])
     text = f"there is no RayCluster {ray_cluster_name(seen.subject)} in its namespace"
