@@ -66,7 +66,7 @@ def side_by_side(sandbox, asker, names):
     """Gives the time by which all of them have come about."""
     with cleared_afterwards(sandbox):
         hold(sandbox, "holder", SITUATIONS["holder"].body)
-        apply(asker, *(SITUATIONS[name].body for name in names))
+        apply(asker, *(SITUATIONS[name].body for name in names if name != "holder"))
         yield time.monotonic() + PATIENCE
 
 
@@ -163,13 +163,13 @@ class TestOneAfterAnother:
         hold(sandbox, "lender", job(on_gpus(4), "speech", replicas=2), "speech")
 
         words = "2 evictions: Volcano took back room that its queue had borrowed"
-        require_answer(asker, "sweep", "vision", "pool-at-max", "task main has 2 pending", words)
+        require_answer(asker, "sweep", "vision", "pool-at-max", "Task main has 2 pending", words)
 
     def test_a_ready_cluster_whose_next_worker_waits(self, asker):
         body = edited(cluster(queue="pair", worker=on_gpus(1)), enableInTreeAutoscaling=True)
         apply(asker, named("grown", edited(body, "workerGroupSpecs", 0, replicas=3, maxReplicas=4)))
 
-        words = "group gpu has 1 pending, and its next pod needs 1 nvidia.com/gpu.* 2 by itself"
+        words = "group gpu has 1 pending pod. The next needs 1 nvidia.com/gpu.* 2 by itself"
         require_answer(asker, "grown", "vision", "queue-full", words)
 
     def test_a_namespaces_quota(self, sandbox, asker):

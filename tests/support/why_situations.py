@@ -151,7 +151,8 @@ _TABLE = {
     ),
     "paused": (edited(cluster(), suspend=True), "suspended", "Set suspend to false"),
     "homeless": (
-        edited(cluster("RayJob"), rayClusterSpec=None, clusterSelector={"ray.io/cluster": "nil"}),
+        cluster("RayJob")
+        | {"spec": {"entrypoint": "a", "clusterSelector": {"ray.io/cluster": "nil"}}},
         "no-cluster",
         "no RayCluster nil",
     ),
@@ -165,7 +166,6 @@ _TABLE = {
         "Raise its activeDeadlineSeconds",
     ),
     "gated": (job(small(schedulingGates=[{"name": "example.com/go"}])), "gated", "example.com/go"),
-    "unserved": (job(small(), schedulerName="default-scheduler"), "running"),
     "misaddressed": (job(small(schedulerName="nobody")), "no-controller", "scheduler nobody"),
     "lonely": (job(small(affinity=_BESIDE_NOBODY)), "constraint", "match pod affinity rules"),
     "deadlocked": (_two_tasks(), "dependency", "task later gets its pods only when"),

@@ -34,9 +34,11 @@ class Capacity:
         """Each pool at its maximum, and the nodes that belong to no pool."""
         pools, nodes = self._around.pools, self._around.nodes or ()
         others = [node for node in nodes if not any(_is_in(node, pool) for pool in pools)]
-        # Without its nodes, a NodePool would be taken for the whole cluster.
-        described = () if pools or not nodes else self._around.node_pools
-        return Nodes(scope_of([*others, *described], pools), optimistic=True)
+        # On their own, NodePools would be taken for the whole cluster.
+        published = {pool.node_pool for pool in pools}
+        node_pools = self._around.node_pools if pools or nodes else ()
+        others += [one for one in node_pools if name_of(one) not in published]
+        return Nodes(scope_of(others, pools), optimistic=True)
 
     def suited(self, sets: Iterable[PodSet]) -> list[Room]:
         """Those whose labels and taints admit one of `sets`."""

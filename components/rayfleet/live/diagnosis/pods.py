@@ -26,7 +26,7 @@ from rayfleet.live.observation import (
     unready_cases,
 )
 from rayfleet.render.bundle import Data
-from rayfleet.wording import listed
+from rayfleet.wording import counted, listed
 
 _STARTING = ("ContainerCreating", "PodInitializing")
 _PULL_FAILED = ("ErrImagePull", "ImagePullBackOff")
@@ -72,6 +72,11 @@ def group_obstacles(
             yield replace(cause, text=f"{who}: {cause.text}", key=key, nested=True)
     if exits and not may_exit:
         yield deaths(exits, needed)
+
+
+def running(seen: Observation, status: str = "Running") -> Obstacle:
+    ready = counted(sum(map(is_ready, seen.pods)), "pod")
+    return Obstacle(f"it is {status}, with {ready} ready", cause=Cause.RUNNING)
 
 
 def _causes(seen: Observation, pod: Data, may_exit: bool) -> Iterator[Obstacle]:
@@ -190,6 +195,6 @@ def _starting(seen: Observation, pod: Data, events: list[Data]) -> Obstacle:
     elif last.get("type") == "Warning" or reason == "Pulling":
         return Obstacle(event_text(last), cause=starting)
     statuses = container_statuses(pod)
-    running = [s["name"] for s in statuses if at(s, "state", "running") and not s.get("ready")]
-    text = f"{running[0]} is running, but not ready yet" if running else "still starting"
+    unready = [s["name"] for s in statuses if at(s, "state", "running") and not s.get("ready")]
+    text = f"{unready[0]} is running, but not ready yet" if unready else "still starting"
     return Obstacle(at(pod, "status", "message") or text, cause=starting)

@@ -16,7 +16,7 @@ from rayfleet.live.diagnosis.obstacle import (
     because,
     recent_warnings,
 )
-from rayfleet.live.diagnosis.pods import group_obstacles
+from rayfleet.live.diagnosis.pods import group_obstacles, running
 from rayfleet.live.diagnosis.ray_endings import ending, with_message
 from rayfleet.live.diagnosis.volcano import gang_obstacles
 from rayfleet.live.observation import (
@@ -74,7 +74,7 @@ def job(seen: Observation) -> Iterator[Obstacle]:
     elif is_suspended(seen.subject):
         yield from [_HELD] * kueue.holds_back(seen.subject)
     elif stage == "Running":
-        yield _running(outcome, status.get("message"))
+        yield _submitted(seen, outcome, status.get("message"))
         if any(map(_is_submitter, seen.pods)):
             yield from group_obstacles(seen, "submitter", 1, _is_submitter, may_exit=True)
         else:
@@ -83,11 +83,12 @@ def job(seen: Observation) -> Iterator[Obstacle]:
         yield from _refusal(seen) or _without_cluster(seen) or [_before_submission(stage)]
 
 
-def _running(outcome: str | None, message: str | None) -> Obstacle:
+def _submitted(seen: Observation, outcome: str | None, message: str | None) -> Obstacle:
     if outcome == "PENDING":
         return replace(with_message("it is PENDING", message), cause=Cause.STARTING)
-    cause = Cause.RUNNING if outcome == "RUNNING" else None
-    return Obstacle(f"it is {outcome or 'being submitted'}", cause=cause)
+    if outcome == "RUNNING":
+        return running(seen, outcome)
+    return Obstacle(f"it is {outcome or 'being submitted'}")
 
 
 def _without_cluster(seen: Observation) -> list[Obstacle]:

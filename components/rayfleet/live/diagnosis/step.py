@@ -13,6 +13,7 @@ from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.subjects import object_subject
 from rayfleet.live.observation import Observation, at, group_of, is_leaving, is_unscheduled
 from rayfleet.render.bundle import Data, NodeShape
+from rayfleet.wording import counted
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Step:
     def who(self) -> str:
         if self.is_start:
             return "it"
-        return f"{self.sets[0].name} has {len(self.pods)} pending, and its next pod"
+        return f"{self.sets[0].name} has {counted(len(self.pods), 'pending pod')}. The next"
 
 
 def subject_of(body: Data) -> Subject:

@@ -7,13 +7,14 @@ from functools import partial
 from rayfleet.live.diagnosis.cause import Cause
 from rayfleet.live.diagnosis.exits import exit_report
 from rayfleet.live.diagnosis.obstacle import AT_ONCE, Obstacle, because, recent_warnings
-from rayfleet.live.diagnosis.pods import group_obstacles
+from rayfleet.live.diagnosis.pods import group_obstacles, running
 from rayfleet.live.observation import Observation, at, group_of
 from rayfleet.render.bundle import Data
 from rayfleet.wording import listed
 
 FAILED_PHASES = ("Failed", "Aborted", "Terminated")
 
+_QUOTA_KEYS = ("count/", "limits.", "requests.", "pods")
 _ACTIONS = ("ExecuteAction", "CommandIssued")
 
 
@@ -31,13 +32,15 @@ def job(seen: Observation) -> Iterator[Obstacle]:
         found = [obstacle for task in tasks for obstacle in _task_obstacles(seen, task)]
         if phase:
             is_well = phase == "Running" and not found
-            yield Obstacle(f"it is {phase}", cause=Cause.RUNNING if is_well else None)
+            yield running(seen) if is_well else Obstacle(f"it is {phase}")
         else:
             text = "it has no status; is Volcano running?"
             yield because(Cause.NO_CONTROLLER, text, "Volcano's controller has to run.")
         yield from found
         yield from gang_obstacles(seen)
-        yield from recent_warnings(seen, seen.subject)
+        # Once there are pods, this warning only repeats what they say.
+        warnings = recent_warnings(seen, seen.subject) if found else ()
+        yield from (w for w in warnings if not (seen.pods and w.text.startswith("PodGroupPending")))
     if failures:
         yield exit_report(failures)
 
@@ -78,10 +81,11 @@ def queue(seen: Observation) -> Iterator[Obstacle]:
 
 
 def gang_obstacles(seen: Observation) -> Iterator[Obstacle]:
-    if not seen.gang or (seen.pods and all(at(pod, "spec", "nodeName") for pod in seen.pods)):
+    if not seen.gang or any(at(pod, "spec", "nodeName") for pod in seen.pods):
         return
     gang = seen.gang["spec"]
-    amounts = ", ".join(f"{k} {v}" for k, v in sorted(gang.get("minResources", {}).items()))
+    least = sorted(gang.get("minResources", {}).items())
+    amounts = ", ".join(f"{k} {v}" for k, v in least if not k.startswith(_QUOTA_KEYS))
     yield Obstacle(
         f"the gang starts only when the nodes and queue '{gang.get('queue', 'default')}' have "
         f"room for all {gang.get('minMember')} pods at once: {amounts}"
