@@ -77,7 +77,8 @@ def require_cause(asker, name, until):
 
 class TestCommonCauses:
     @pytest.fixture(scope="class")
-    def until(self, sandbox, asker):
+    @classmethod
+    def until(cls, sandbox, asker):
         with side_by_side(sandbox, asker, IN_CI) as until:
             yield until
 
@@ -102,7 +103,8 @@ class TestOtherCauses:
     NAMES = tuple(name for name in SITUATIONS if name not in IN_CI)
 
     @pytest.fixture(scope="class")
-    def until(self, sandbox, asker):
+    @classmethod
+    def until(cls, sandbox, asker):
         command = {
             "apiVersion": "bus.volcano.sh/v1alpha1",
             "kind": "Command",
@@ -120,7 +122,7 @@ class TestOtherCauses:
         apply(sandbox, command, claim)
         kubectl(sandbox, "delete", "queue/gone")
         eventually(lambda: get_json(sandbox, "queue/closed")["status"]["state"] == "Closed")
-        with side_by_side(sandbox, asker, self.NAMES) as until:
+        with side_by_side(sandbox, asker, cls.NAMES) as until:
             yield until
 
     @pytest.mark.parametrize("name", NAMES)
@@ -191,8 +193,8 @@ class TestOneAfterAnother:
         [
             (["cordon"], ["uncordon"], "node-unavailable", "4 were unschedulable", "gpu-0"),
             (
-                ["taint", "repair=yes:NoSchedule"],
-                ["taint", "repair-"],
+                ["taint nodes", "repair=yes:NoSchedule"],
+                ["taint nodes", "repair-"],
                 "taint",
                 "untolerated taint",
                 "repair=yes:NoSchedule",
@@ -204,7 +206,7 @@ class TestOneAfterAnother:
         self, sandbox, asker, spoil, mend, state, for_member, for_admin
     ):
         def on_nodes(verb, *arguments):
-            kubectl(sandbox, verb, *(f"node/{name}" for name in GPU_NODES), *arguments)
+            kubectl(sandbox, *verb.split(), *GPU_NODES, *arguments)
 
         on_nodes(*spoil)
         try:
@@ -216,18 +218,16 @@ class TestOneAfterAnother:
         require_answer(asker, "kept-off", "vision", "running")
 
     def test_an_upgrade_that_waits_for_the_room_of_the_cluster_it_replaces(self, sandbox, asker):
-        def service(image):
-            worker = on_gpus(1, container={"image": image})
-            config = "applications: [{name: a, import_path: 'main:app'}]"
-            body = edited(cluster("RayService", "single", worker), serveConfigV2=config)
-            return named("model", body)
-
+        config = "applications: [{name: a, import_path: 'main:app'}]"
+        body = edited(cluster("RayService", "single", on_gpus(1)), serveConfigV2=config)
         with stand_in_dashboard(sandbox):
             add_stand_in_endpoint(sandbox, "model", "vision")
-            apply(asker, service("ray:1"))
+            apply(asker, named("model", body))
             require_answer(asker, "rayservice/model", "vision", "ready")
             (old,) = (one["metadata"]["name"] for one in get_json(asker, "rayclusters", "-nvision"))
-            apply(asker, service("ray:2"))
+            image = "/spec/rayClusterConfig/workerGroupSpecs/0/template/spec/containers/0/image"
+            edit = json.dumps([{"op": "replace", "path": image, "value": "ray:2"}])
+            kubectl(asker, "patch", "rayservice/model", "-nvision", "--type=json", "--patch", edit)
 
             require_answer(
                 asker,

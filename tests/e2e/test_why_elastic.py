@@ -1,10 +1,10 @@
 """`rayfleet why` with a team member's credentials, on real Kueue and Karpenter."""
 
 import pytest
-from rayfleet.sandbox.simulated_ec2 import SimulatedEc2
 
 from rayfleet.sandbox import karpenter
 from rayfleet.sandbox.plan import plan_for
+from rayfleet.sandbox.simulated_ec2 import SimulatedEc2
 from tests.support.members import member
 from tests.support.pulumi_cli import PulumiProject
 from tests.support.sandbox import apply, kubectl, running_sandbox

@@ -168,7 +168,7 @@ _TABLE = {
     "gated": (job(small(schedulingGates=[{"name": "example.com/go"}])), "gated", "example.com/go"),
     "misaddressed": (job(small(schedulerName="nobody")), "no-controller", "scheduler nobody"),
     "lonely": (job(small(affinity=_BESIDE_NOBODY)), "constraint", "match pod affinity rules"),
-    "deadlocked": (_two_tasks(), "dependency", "task later gets its pods only when"),
+    "deadlocked": (_two_tasks(), "dependency", "Task later gets its pods only when"),
     "shut-out": (cluster(queue="closed"), "queue-closed", "ueue closed is Closed"),
     "queueless": (cluster(queue="gone"), "no-queue", "no queue gone"),
     "greedy": (

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from rayfleet.errors import InputError
 from rayfleet.live.diagnosis import obstacles, underlying_causes
 from rayfleet.live.diagnosis.cause import Cause
+from rayfleet.live.diagnosis.exits import DEATHS
 from rayfleet.live.diagnosis.obstacle import Obstacle
 from rayfleet.live.observation import Observation, Target, at, condition, is_unscheduled
 from rayfleet.live.observe import Observer
@@ -12,7 +13,6 @@ from rayfleet.live.progress import shortened
 from rayfleet.live.session import Session
 from rayfleet.render.bundle import Data
 
-_DEATHS = (Cause.CRASH, Cause.OOM_KILLED)
 _NO_FAULT = (Cause.STARTING, Cause.RUNNING)
 # KubeRay deletes a dead pod at once, so its log can only be caught at the next death.
 _WATCH_SECONDS = 10
@@ -41,7 +41,7 @@ def explain(session: Session, workload: Data) -> Explanation:
         return _of_schedule(session, workload)
     observer = Observer(session, Target.of(workload), at_once=True)
     seen, found = _look(observer)
-    if not seen.exits and any(one.cause in _DEATHS for one in found):
+    if not seen.exits and any(one.cause in DEATHS for one in found):
         observer.pause(_WATCH_SECONDS)
         seen, found = _look(observer)
     state, summary, causes = _verdict(seen, found)
@@ -54,7 +54,8 @@ def explain(session: Session, workload: Data) -> Explanation:
         return replace(one, text=text, log=tuple(map(shortened, lines)))
 
     said = [one.text for one in causes]
-    details = [one for one in found if not any(one.text in text for text in said)]
+    rest = [one for one in found if not (causes and one.cause is Cause.NO_CONTROLLER)]
+    details = [one for one in rest if not any(one.text in text for text in said)]
     return Explanation(
         observer.target,
         state,
@@ -73,7 +74,8 @@ def _look(observer: Observer) -> tuple[Observation, list[Obstacle]]:
 
 
 def _verdict(seen: Observation, found: list[Obstacle]) -> tuple[str, str, list[Obstacle]]:
-    if seen.age(seen.subject["metadata"].get("creationTimestamp")) < _REACTION_SECONDS:
+    created = seen.subject["metadata"].get("creationTimestamp")
+    if is_new := bool(created) and seen.age(created) < _REACTION_SECONDS:
         found = [
             replace(one, cause=Cause.STARTING, fix="") if one.cause is Cause.NO_CONTROLLER else one
             for one in found
@@ -91,6 +93,8 @@ def _verdict(seen: Observation, found: list[Obstacle]) -> tuple[str, str, list[O
     if chosen := faults or ([] if is_stuck else order[:1]):
         causes = [max(by_cause[cause], key=lambda one: len(one.log)) for cause in chosen]
         return chosen[0].id, chosen[0].value, causes
+    if found and is_new and not is_stuck:
+        return Cause.STARTING.id, Cause.STARTING.value, []
     if found or is_stuck:
         return "unknown", "waits, and rayfleet does not know why", []
     if seen.subject["kind"].endswith("Job"):

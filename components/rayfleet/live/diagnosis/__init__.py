@@ -29,7 +29,10 @@ def obstacles(seen: Observation) -> list[Obstacle]:
     group = seen.subject["apiVersion"].rpartition("/")[0]
     diagnose = _BY_KIND.get(f"{group}/{seen.subject['kind']}", builtin.false_conditions)
     found = list(diagnose(seen))
-    return found and [*underlying_causes(seen), *found]
+    if not found:
+        return []
+    said = [one.cause for one in found if one.cause in exits.DEATHS]
+    return [*(one for one in underlying_causes(seen) if one.cause not in said), *found]
 
 
 def underlying_causes(seen: Observation) -> list[Obstacle]:
@@ -40,9 +43,10 @@ def underlying_causes(seen: Observation) -> list[Obstacle]:
         return []
     found = [*demands.memory_kills(seen), *exits.past_deaths(seen)]
     if has_ended(seen.subject):
-        return [*found, *exits.evictions(seen)]
+        # A submitter exits as its job does, which says nothing more.
+        return [one for one in (*found, *exits.evictions(seen)) if one.cause is not Cause.CRASH]
     if is_suspended(seen.subject) and not kueue.holds_back(seen.subject):
-        text = "suspend is true in its spec, so it has no pods"
+        text = "its spec has suspend: true, so it has no pods"
         return [because(Cause.SUSPENDED, text, "Set suspend to false.")]
     return [
         *kueue.admission_causes(seen),

@@ -21,8 +21,9 @@ from rayfleet.live.observation import (
 from rayfleet.wording import counted
 
 RECENT_SECONDS = 900
+DEATHS = (Cause.CRASH, Cause.OOM_KILLED, Cause.CANNOT_RUN)
 
-_DEATHS = 3
+_LASTING_DEATHS = 3
 _OOM = "OOMKilled"
 _READ_THE_LOG = "Mend what its log shows."
 _BY_CODE = {
@@ -65,25 +66,24 @@ def deaths(exits: list[Exit], pods: int) -> Obstacle:
     count = max(len(own) // pods, own[-1].restarts, 1)
     lasting = bool(times) and (times[-1] - times[0]).total_seconds() >= NOT_ARRIVING
     report = exit_report(own)
-    if count < _DEATHS:
+    if count < _LASTING_DEATHS:
         return report
     text = f"{report.text}, and has died {count} times"
     return replace(report, text=text, give_up_after=AT_ONCE if lasting else None)
 
 
 def past_deaths(seen: Observation) -> Iterator[Obstacle]:
-    """Recent deaths in a Ray cluster that the pods of the moment do not show."""
+    """Recent deaths that the pods of the moment do not show."""
     if seen.exits:
-        restarted = [
+        recent = [
             one
             for one in seen.exits
-            if one.state.get("exitCode")
-            and seen.age(one.state.get("finishedAt")) < RECENT_SECONDS
-            and any(name_of(pod) == name_of(one.pod) and holds(pod, "Ready") for pod in seen.pods)
+            if one.state.get("exitCode") and seen.age(one.state.get("finishedAt")) < RECENT_SECONDS
         ]
-        if restarted:
-            report = exit_report(restarted)
-            text = f"{name_of(restarted[-1].pod)}: {report.text}, and was restarted"
+        if recent:
+            report = exit_report(recent)
+            times = max(len(recent), recent[-1].restarts)
+            text = f"{name_of(recent[-1].pod)}: {report.text}; {counted(times, 'exit')} so far"
             yield replace(report, text=text, nested=False)
         return
     replaced: Counter[tuple[str, ...]] = Counter()

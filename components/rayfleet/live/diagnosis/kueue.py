@@ -93,7 +93,7 @@ def _in_use(
     seen: Observation, workload: Data, queue: Data | None, resource: str, flavor: str, short: str
 ) -> Obstacle:
     text = f"it needs {show(resource, _need(workload, resource))} of flavor {flavor}"
-    fix = f"It is admitted when {short} more are free. Cancel a holder, or have the quota raised."
+    fix = f"It is admitted once holders release {short}. Cancel a holder, or have the quota raised."
     if queue is None:
         return because(Cause.KUEUE_QUOTA, text, fix)
     groups = queue["spec"].get("resourceGroups", ())

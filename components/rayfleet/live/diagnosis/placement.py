@@ -41,7 +41,7 @@ def _for_now(
     told = [condition(pod, "PodScheduled").get("message", "") for pod in step.pods]
     if step.pods and not any(told):
         return None
-    if any("once resource is released" in message for message in told):
+    if told and all("once resource is released" in message for message in told):
         text = "Volcano has chosen its nodes, and waits for other pods to leave them"
         return because(Cause.STARTING, text, "")
     if news and news.cause is not Cause.NO_SCALE_UP:

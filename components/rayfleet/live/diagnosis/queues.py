@@ -60,7 +60,7 @@ def _full(seen: Observation, step: Step, limit: Limit, resource: str, held: int)
         Cause.QUEUE_FULL,
         f"{step.who} needs {show(resource, need)}; {limit.reason}, and {figure(resource, held)} "
         f"are held: {holders(seen, limit.queue, resource)}",
-        f"It gets them when {figure(resource, held + need - limit.amount)} are released. "
+        f"It goes on once holders release {figure(resource, held + need - limit.amount)}. "
         + queue_fix(limit, resource, held + need, "cancel a holder"),
     )
 

@@ -40,6 +40,7 @@ _REFUSAL = re.compile(r"InvalidRay\w+(Spec|Metadata)")
 _POD_IS_REFUSED = re.compile(
     r"not found|was found|is invalid|violates PodSecurity|denied|must specify|usage per"
 )
+_SUBMISSION_SECONDS = 30
 _HELD = Obstacle("Kueue keeps it suspended")
 
 
@@ -88,7 +89,9 @@ def _submitted(seen: Observation, outcome: str | None, message: str | None) -> O
         return replace(with_message("it is PENDING", message), cause=Cause.STARTING)
     if outcome == "RUNNING":
         return running(seen, outcome)
-    return Obstacle(f"it is {outcome or 'being submitted'}")
+    submitter = at(seen.submitter, "metadata", "creationTimestamp")
+    cause = Cause.STARTING if submitter and seen.age(submitter) < _SUBMISSION_SECONDS else None
+    return Obstacle(f"it is {outcome or 'being submitted'}", cause=cause)
 
 
 def _without_cluster(seen: Observation) -> list[Obstacle]:

@@ -38,7 +38,7 @@ def pools_exhausted(seen: Observation, step: Step, capacity: Capacity) -> Obstac
         asks = f"{step.who} needs {show(resource, need)}"
         supply = f"{figure(resource, held)} of the {figure(resource, most)} on {nodes_in(rooms)}"
         text = f"{asks}, and {supply} are held{_holders(seen, resource)}"
-        release = f"It gets them when {figure(resource, held + need - most)} are released."
+        release = f"It goes on once holders release {figure(resource, held + need - most)}."
         usable = [room for room in capacity.suited(step.sets) if room in rooms] or rooms
         room = max(usable, key=lambda room: room.offers(resource))
         more = -((most - held - need) // room.offers(resource))

@@ -38,11 +38,15 @@ def job(seen: Observation) -> Iterator[Obstacle]:
             yield because(Cause.NO_CONTROLLER, text, "Volcano's controller has to run.")
         yield from found
         yield from gang_obstacles(seen)
-        # Once there are pods, this warning only repeats what they say.
-        warnings = recent_warnings(seen, seen.subject) if found else ()
-        yield from (w for w in warnings if not (seen.pods and w.text.startswith("PodGroupPending")))
+        yield from _warnings(seen) if found else ()
     if failures:
         yield exit_report(failures)
+
+
+def _warnings(seen: Observation) -> Iterator[Obstacle]:
+    """Without those that only repeat, less clearly, what the pods or their refusal say."""
+    repeats = ("FailedCreate", "PodGroupPending") if seen.pods else ("FailedCreate",)
+    return (one for one in recent_warnings(seen, seen.subject) if not one.text.startswith(repeats))
 
 
 def _explained_by_policy(seen: Observation, ending: Obstacle, phase: str) -> Obstacle:
@@ -81,12 +85,12 @@ def queue(seen: Observation) -> Iterator[Obstacle]:
 
 
 def gang_obstacles(seen: Observation) -> Iterator[Obstacle]:
-    if not seen.gang or any(at(pod, "spec", "nodeName") for pod in seen.pods):
+    gang = at(seen.gang, "spec") or {}
+    if gang.get("minMember", 0) < 2 or any(at(pod, "spec", "nodeName") for pod in seen.pods):
         return
-    gang = seen.gang["spec"]
     least = sorted(gang.get("minResources", {}).items())
     amounts = ", ".join(f"{k} {v}" for k, v in least if not k.startswith(_QUOTA_KEYS))
     yield Obstacle(
         f"the gang starts only when the nodes and queue '{gang.get('queue', 'default')}' have "
-        f"room for all {gang.get('minMember')} pods at once: {amounts}"
+        f"room for all {gang.get('minMember')} pods at once{amounts and f': {amounts}'}"
     )
