@@ -176,13 +176,14 @@ def test_edits_land_on_jobs_services_and_priority_classes(project, sandbox, dash
         "Job main.finetune.finetune": "replace",
         "PriorityClass main.spare": "replace",
         "RayService main.chat.chat": "update",
+        "GroupSizes main.chat": "update",
         "Readiness main.chat.chat": "update",
     }
     project.up()
 
     assert not uids(jobs) & uids([get(sandbox, "rayjob/plain"), get(sandbox, "vcjob/finetune")])
     active = get(sandbox, "rayservice/chat")["status"]["activeServiceStatus"]
-    assert active["rayClusterName"] != serving
+    assert active["rayClusterName"] == serving
     assert active["rayClusterStatus"]["desiredWorkerReplicas"] == 2
     sent = dashboard.serve_configs[
         f"{active['rayClusterName']}-head-svc.{NAMESPACE}.svc.cluster.local"

@@ -83,6 +83,7 @@ def test_it_renders_only_its_workloads_with_the_teams_namespace_queue_and_keys(f
         ({"stores": ["corpus"]}, "Team speech has no store corpus"),
         ({"namespace": "vision"}, "has only the namespace speech"),
         ({"placement": {}}, "not through Karmada"),
+        ({"expose": {"host": "a.example.com"}}, "may not create the Ingresses"),
         ({"cluster": "elsewhere"}, "no such cluster"),
         ({"env": {"KEY": {"fromConfig": "key"}}}, "This stack has no secret 'key'"),
     ],

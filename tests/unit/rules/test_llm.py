@@ -109,6 +109,11 @@ CASES = {
         script("vllm serve m --enforce-eager $MORE", 2),
         f"warning {RANKS}: stay idle",
     ),
+    "a value in a variable": (
+        vllm("m --api-key $(KEY) -tp 2"),
+        vllm("m --api-key $(KEY) -tp $(SIZE)"),
+        f"error {RANKS}: needs 2 GPUs",
+    ),
     "MIG": (vllm("m -tp 2", 2, resource=MIG), vllm("m", resource=MIG), f"error {RANKS}: NCCL"),
     "heads": (vllm(f"{QWEN} -tp 8", 8), vllm(f"{QWEN} -tp 4", 4), f"error {RANKS}: 28 attention"),
     "a wide bundle": (ranks(2, [{"GPU": 2}]), ranks(2, [GPU] * 2), f"error {RANKS}: has 2 GPUs"),

@@ -20,6 +20,7 @@ _COMMENT = re.compile(r"^[ \t]*#.*$", re.MULTILINE)
 _ENDS_COMMAND = re.compile(r"[|&;#]|\d?>")
 _JOINS_RAY = re.compile(r"\bray start\b|\.sh\b|RAY_ADDRESS")
 _GPU_RESOURCE = re.compile(r"(nvidia|amd)\.com/(gpu|gpu\.shared|mig-[\w.]+)")
+_SWITCHES = ("enable_", "disable_", "enforce_", "trust_", "no_", "skip_", "headless")
 _SHORT_FLAGS = {
     "tp": "tensor_parallel_size",
     "pp": "pipeline_parallel_size",
@@ -133,11 +134,9 @@ def _options(arguments: list[str], at: Field) -> tuple[dict[str, Field], list[st
             name, equals, value = word.lstrip("-").partition("=")
             name = _SHORT_FLAGS.get(name, name.replace("-", "_"))
             options[name] = at.with_raw(value if equals else "true")
-            waiting = None if equals else name
+            waiting = None if equals or name.startswith(_SWITCHES) else name
         elif waiting:
             options[waiting], waiting = at.with_raw(word), None
-            # After a switch, a variable may hold further options.
-            loose += [word] if word == "$" else []
         else:
             loose.append(word)
     return options, loose
