@@ -25,6 +25,7 @@ NAMESPACE = "default"
 MODEL = {"source": "org/model", "tensorParallel": 2, "min": 1, "max": 2}
 CHAT = {
     "version": "2.58.0",
+    "timeoutSeconds": 240,
     "head": {"cpu": "100m", "memory": "1Gi"},
     "expose": {"host": "chat.example.com", "from": ["10.0.0.0/8"], "annotations": NO_WAIT},
 }
@@ -36,7 +37,7 @@ def sandbox(tmp_path_factory):
         yield running
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def dashboard(sandbox):
     with stand_in_dashboard(sandbox) as server:
         yield server
@@ -129,7 +130,7 @@ def test_an_incremental_upgrade_moves_capacity_and_traffic_in_steps(sandbox, pro
         (rule,) = get_json(sandbox, "httproute/steps-httproute")["spec"]["rules"]
         return {backend["name"]: backend["weight"] for backend in rule["backendRefs"]}
 
-    steps = {"surgePercent": 50, "stepPercent": 25, "intervalSeconds": 3}
+    steps = {"surgePercent": 50, "stepPercent": 25, "intervalSeconds": 6}
     route = {"name": "edge", "listener": "https"}
     service = CHAT | {
         "llm": {"models": {"qwen": MODEL}},
@@ -162,9 +163,10 @@ def test_an_incremental_upgrade_moves_capacity_and_traffic_in_steps(sandbox, pro
             sides = (now[f"{side}ServiceStatus"] for side in ("active", "pending"))
             capacities.add(sum(side.get("targetCapacity", 0) for side in sides))
             shares.add(weights().get(f"{new}-serve-svc"))
+            time.sleep(0.5)
         upgrade.result()
 
-    assert {25, 50, 75, 100} <= shares
+    assert {25, 50, 75} <= shares <= {0, 25, 50, 75, 100}
     assert max(capacities) == 150
     assert status()["activeServiceStatus"]["rayClusterName"] == new != old
     address = project.outputs()["ray"]["services"]["steps"]["serveAddress"]

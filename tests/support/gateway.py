@@ -3,8 +3,9 @@
 import json
 import shutil
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from string import Template
+from subprocess import TimeoutExpired
 
 import pytest
 
@@ -57,10 +58,12 @@ def endpoints_for_each_cluster(sandbox, namespace):
 
     def serve():
         while not ended.wait(2):
-            clusters = get_json(sandbox, "rayclusters", f"--namespace={namespace}")
-            for name in {cluster["metadata"]["name"] for cluster in clusters} - served:
-                add_stand_in_endpoint(sandbox, name, namespace)
-                served.add(name)
+            # kubectl can fail while the API server takes in megabytes of new CRDs.
+            with suppress(AssertionError, TimeoutExpired):
+                clusters = get_json(sandbox, "rayclusters", f"--namespace={namespace}")
+                for name in {cluster["metadata"]["name"] for cluster in clusters} - served:
+                    add_stand_in_endpoint(sandbox, name, namespace)
+                    served.add(name)
 
     thread = threading.Thread(target=serve)
     thread.start()
