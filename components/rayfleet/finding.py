@@ -7,6 +7,9 @@ from enum import StrEnum
 from rayfleet.errors import Location, RayfleetError
 
 SPEC_RULE = "spec"
+UNREADABLE, DUPLICATE_KEY = "input/unreadable", "input/duplicate-key"
+NOT_RENDERED, PLACEHOLDER = "input/not-rendered", "input/placeholder"
+INPUT_RULES = (UNREADABLE, DUPLICATE_KEY, NOT_RENDERED, PLACEHOLDER)
 
 
 class Severity(StrEnum):

@@ -112,6 +112,7 @@ GCS_SERVER_IMAGES = {"valkey": f"valkey/valkey:{VALKEY.pinned}", "redis": "redis
 
 LOGIN_PROXY_IMAGE = ("quay.io/oauth2-proxy/oauth2-proxy", "v7.15.3")
 
+PROMETHEUS_OPERATOR = "0.93.1"
 PROMETHEUS_STACK_CHART = PinnedChart(
     "kube-prometheus-stack", "88.5.3", "https://prometheus-community.github.io/helm-charts"
 )

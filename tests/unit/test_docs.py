@@ -40,6 +40,7 @@ FOREIGN_KEYS = (
     "runtime",
     "uses",
     "run",
+    "exclude",
 )
 
 

@@ -8,6 +8,7 @@ from types import ModuleType
 
 from rayfleet.checks import rules
 from rayfleet.checks.rule import Pack, Rule
+from rayfleet.finding import INPUT_RULES
 from rayfleet.spec.problems import nearest
 
 
@@ -37,7 +38,7 @@ def rules_of(*packs: Pack) -> list[Rule]:
 
 def unknown_rule_fix(rule_id: str) -> str | None:
     """What to tell someone who names this rule, or None when it exists."""
-    if rule_id in catalogue():
+    if rule_id in catalogue() or rule_id in INPUT_RULES:
         return None
     name = rule_id.rpartition("/")[2]
     in_any_group = [known for known in catalogue() if known.rpartition("/")[2] == name]

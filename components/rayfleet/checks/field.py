@@ -60,6 +60,10 @@ class Field:
     def path(self) -> FieldPath:
         return () if self._parent is None else (*self._parent.path, self._key)
 
+    @property
+    def root(self) -> "Field":
+        return self if self._parent is None else self._parent.root
+
     def with_raw(self, raw: Any) -> "Field":
         """Another value at the same path."""
         return Field(raw, self._parent, self._key)
@@ -103,3 +107,9 @@ class Field:
         if isinstance(self.raw, Late):
             raise UnknownValueError(self)
         return None
+
+
+class TemplateField(Field):
+    """The root of an object from a file, which a templating step may yet fill in."""
+
+    __slots__ = ()

@@ -17,7 +17,12 @@ def subjects_in(documents: Iterable[Document], partial: bool = False) -> Iterato
 def subjects_of(files: Iterable[ManifestFile]) -> list[Subject]:
     subjects: list[Subject] = []
     for file in files:
-        subjects += (object_subject(o.data, o.locate, partial=file.is_patch) for o in file.objects)
+        subjects += (
+            object_subject(
+                one.data, one.locate, is_template=file.may_hold_placeholders, partial=file.is_patch
+            )
+            for one in file.objects
+        )
         if file.scheduler_config:
             subjects.append(_scheduler_config_map(file.scheduler_config))
     return subjects

@@ -23,7 +23,7 @@ def waivers_from(
     specs: Mapping[str, WaiverSpec], locate: Callable[[str], Location | None] = lambda _: None
 ) -> list[Waiver]:
     return [
-        Waiver(spec.rule, spec.object, spec.reason, f"waiver {name}", locate(name))
+        Waiver(spec.rule, spec.object, spec.reason, f"waiver {name}", locate(name), spec.path)
         for name, spec in specs.items()
     ]
 
@@ -62,6 +62,10 @@ class Review:
                     self._flagged[fault[0].rule].append(fault[0].object)
                     standing.append((subject, fault[0]))
         return standing
+
+    def standing(self, findings: Iterable[Finding], waivers: Sequence[Waiver]) -> list[Finding]:
+        """Of findings that come from no rule, those that no waiver covers."""
+        return [one for one in map(self._enforced, findings) if not self._is_waived([one], waivers)]
 
     def _enforced(self, finding: Finding) -> Finding:
         if finding.severity is Severity.WARNING and finding.rule in self._settings.enforce:

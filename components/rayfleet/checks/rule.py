@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from rayfleet.checks.field import Field, UnknownValueError
+from rayfleet.checks.placeholders import Placeholder
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.fieldpath import format_path
-from rayfleet.finding import Finding, Severity
+from rayfleet.finding import PLACEHOLDER, Finding, Severity
 
 Pack = Literal["baseline", "production"]
 
@@ -76,9 +77,13 @@ class Rule:
         return findings
 
     def _finding(self, subject: Subject, fault: Fault) -> Finding:
-        path = fault.at.path
+        path, rule_id = fault.at.path, self.id
+        if isinstance(fault.at.raw, Placeholder):
+            message = "This is filled in later, so the rules that need it were not applied."
+            fault = unchecked(fault.at, message, "Check the file once it is filled in.")
+            rule_id = PLACEHOLDER
         return Finding(
-            self.id,
+            rule_id,
             fault.severity,
             str(subject),
             format_path(path),

@@ -31,7 +31,7 @@ def _problems(settings: CheckSettingsSpec) -> Iterator[Problem]:
         if fix := unknown_rule_fix(rule_id):
             yield Problem(("rules", rule_id), f"There is no rule {shown(rule_id)}.", fix)
             continue
-        defaults = catalogue()[rule_id].defaults
+        defaults = catalogue()[rule_id].defaults if rule_id in catalogue() else {}
         for key, value in values.items():
             path = ("rules", rule_id, key)
             if key not in defaults:

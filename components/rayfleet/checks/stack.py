@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import starmap
 
 from rayfleet.checks import kinds
 from rayfleet.checks.bundles import aws_scope, cluster_scope, nowhere
 from rayfleet.checks.model.aws.isolation import NETWORK_KINDS
 from rayfleet.checks.model.teams import submitter
+from rayfleet.checks.operator_versions import with_operator_version
 from rayfleet.checks.review import Review, waivers_from
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.checks.waivers import Waiver
@@ -75,7 +77,7 @@ def check_manifests(
 ) -> list[Finding]:
     """`beside` holds the cluster's other objects. A manifest replaces one of the same name."""
     scope = _with_context(subjects, beside) if beside else Scope(subjects)
-    findings = [finding for _, finding in review.judge(scope, waivers, subjects=subjects)]
+    findings = list(starmap(with_operator_version, review.judge(scope, waivers, subjects=subjects)))
     return _with_audit(findings, review, (), subjects)
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from rayfleet.checks.field import Field
+from rayfleet.checks.field import Field, TemplateField
+from rayfleet.checks.placeholders import with_placeholders
 from rayfleet.checks.scope import Subject
 from rayfleet.errors import Location
 from rayfleet.fieldpath import FieldPath
@@ -11,7 +12,9 @@ from rayfleet.fieldpath import FieldPath
 Locate = Callable[[FieldPath], Location | None]
 
 
-def object_subject(body: dict[str, Any], locate: Locate, **traits: Any) -> Subject:
+def object_subject(
+    body: dict[str, Any], locate: Locate, *, is_template: bool = False, **traits: Any
+) -> Subject:
     """`traits` are further fields of Subject."""
     group = (_text(body, "apiVersion") or "").rpartition("/")[0]
     kind = _text(body, "kind") or "Object"
@@ -20,7 +23,7 @@ def object_subject(body: dict[str, Any], locate: Locate, **traits: Any) -> Subje
         f"{group}/{kind}" if group else kind,
         _text(metadata, "name") or _text(metadata, "generateName") or "",
         _text(metadata, "namespace"),
-        Field(body),
+        TemplateField(with_placeholders(body)) if is_template else Field(body),
         locate,
         **traits,
     )

@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from os.path import relpath
+from pathlib import PurePath
 
 from rayfleet.checks.catalogue import unknown_rule_fix
 from rayfleet.checks.scope import Subject
+from rayfleet.conventions.globs import matches
 from rayfleet.conventions.labels import WAIVERS_ANNOTATION
 from rayfleet.errors import Location
 from rayfleet.finding import SPEC_RULE, Finding, Severity
@@ -25,10 +28,18 @@ class Waiver:
     name: str
     """What a finding about the waiver itself calls it."""
     location: Location | None = None
+    path: str | None = None
 
     def covers(self, finding: Finding) -> bool:
         literal_brackets = self.object.replace("[", "[[]").replace("?", "[?]")
-        return finding.rule == self.rule and fnmatchcase(finding.object, literal_brackets)
+        is_named = finding.rule == self.rule and fnmatchcase(finding.object, literal_brackets)
+        return is_named and self._holds_in(finding.location)
+
+    def _holds_in(self, where: Location | None) -> bool:
+        if not (self.path and where and self.location):
+            return not self.path
+        file = PurePath(relpath(where.file, PurePath(self.location.file).parent))
+        return any(matches(one, self.path) for one in (file, *file.parents[:-1]))
 
     def defect(self) -> Finding | None:
         """The finding that makes this waiver invalid, if there is one."""

@@ -2,14 +2,16 @@
 
 import argparse
 import gc
+import os
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from rayfleet.checks.catalogue import unknown_rule_fix
 from rayfleet.checks.manifests import subjects_of
 from rayfleet.checks.review import Review
-from rayfleet.checks.scope import Subject
+from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.stack import (
     check_manifests,
     check_stack,
@@ -17,12 +19,15 @@ from rayfleet.checks.stack import (
     stack_team,
     stack_waivers,
 )
-from rayfleet.cli.settings import LoadedSettings, load_settings
+from rayfleet.cli.baseline import new_findings, write_baseline
+from rayfleet.cli.settings import CONFIG_FILE, LoadedSettings, found_settings, load_settings
 from rayfleet.cli.streams import set_output
 from rayfleet.errors import InputError
 from rayfleet.finding import Finding, FindingsError, in_reading_order
-from rayfleet.load.inputs import read_inputs
+from rayfleet.load.inputs import read_inputs, unreadable
 from rayfleet.load.loaded import CONFIG_PREFIX
+from rayfleet.load.manifests import ManifestFile
+from rayfleet.load.repository.units import Unit, read_repository
 from rayfleet.load.stack import Platforms, load_stack, stack_document, stack_from
 from rayfleet.load.text import read_file
 from rayfleet.report.findings.formats import FORMATS, one_line
@@ -38,8 +43,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--cluster", metavar="NAME", help="which cluster of --stack, where it has several")
     add("--team", metavar="NAME", help="check manifests as this team of --stack would apply them")
     add("--production", action="store_true", help="run the production rules too")
-    add("--config", type=Path, metavar="FILE", help="settings and waivers, as for a policy pack")
+    add("--config", type=Path, metavar="FILE", help=f"settings; left out, {CONFIG_FILE}")
     add("--exclude", action="append", default=[], metavar="GLOB", help="leave out of folders")
+    add("--together", action="store_true", help="take all manifests of folders as one cluster's")
+    add("--errors-only", action="store_true", help="print no warnings and nothing unchecked")
+    add("--baseline", type=Path, metavar="FILE", help="leave out the findings that this file lists")
+    add("--write-baseline", type=Path, metavar="FILE", help="list today's findings in this file")
     add("--explain", metavar="RULE", help="say what a rule demands, and why")
     add("--list", action="store_true", help="name every rule")
 
@@ -83,44 +92,68 @@ def _validate_arguments(arguments: argparse.Namespace) -> None:
 
 
 def _check(arguments: argparse.Namespace) -> Outcome:
-    settings = load_settings(arguments.config) if arguments.config else LoadedSettings()
-    inputs = read_inputs(arguments.paths, arguments.exclude)
+    config = arguments.config
+    settings = load_settings(config) if config else found_settings(arguments.paths)
+    exclude = [*arguments.exclude, *settings.exclude]
+    inputs = read_inputs(arguments.paths, exclude, lenient=True)
     for name in inputs.skipped:
         print(one_line(f"{name}: skipped, neither a stack file nor objects."), file=sys.stderr)
+    folders = [Path(path) for path in arguments.paths if os.path.isdir(path)]  # noqa: PTH112
+    together = arguments.together or len(folders) < len(arguments.paths)
+    repository = read_repository(inputs, folders, exclude, together=together)
     review = Review(
         ("baseline", "production") if arguments.production else ("baseline",), settings.spec
     )
-    subjects = subjects_of(inputs.manifests)
-    findings: list[Finding] = []
+    findings = review.standing(repository.findings, settings.waivers)
     platforms = _given_platform(arguments.stack) if inputs.stacks else None
     for document in inputs.stacks:
         try:
             findings += check_stack(stack_from(document, platforms), review, settings.waivers)
         except FindingsError as error:
             findings += error.findings
+        except InputError as error:
+            if document.file in map(os.path.normpath, arguments.paths):
+                raise
+            findings += review.standing([unreadable(document.file, error)], settings.waivers)
     try:
-        findings += _manifest_findings(subjects, review, settings, arguments)
+        findings += _manifest_findings(repository.units, review, settings, arguments)
     except FindingsError as error:
         findings += error.findings
     findings += review.audit(settings.waivers)
-    ordered = in_reading_order(dict.fromkeys(findings))
-    return Outcome(ordered, review.waived, len(inputs.stacks), len(subjects))
+    found = in_reading_order(dict.fromkeys(findings))
+    if arguments.write_baseline:
+        write_baseline(arguments.write_baseline, found)
+    baseline = arguments.write_baseline or arguments.baseline or settings.baseline
+    new = new_findings(baseline, found) if baseline else found
+    objects = sum(len(file.objects) for unit in repository.units for file in unit.files)
+    objects += sum(bool(file.scheduler_config) for file in inputs.manifests)
+    counts = (len(inputs.stacks), objects, len(found) - len(new))
+    return Outcome(new, review.waived, *counts, bool(folders), arguments.errors_only)
 
 
 def _manifest_findings(
-    subjects: list[Subject], review: Review, settings: LoadedSettings, arguments: argparse.Namespace
+    units: list[Unit], review: Review, settings: LoadedSettings, arguments: argparse.Namespace
 ) -> list[Finding]:
-    if arguments.stack is None:
-        return check_manifests(subjects, review, settings.waivers)
-    stack = load_stack(arguments.stack)
-    waivers = [*settings.waivers, *stack_waivers(stack)]
-    team = stack.tenant.team if stack.tenant and arguments.team is None else arguments.team
-    if team is not None:
-        namespace = stack_team(stack, team).namespace_of(team)
-        subjects = [replace(one, namespace=one.namespace or namespace) for one in subjects]
-    if not subjects and arguments.cluster is None:
-        return []
-    return check_manifests(subjects, review, waivers, stack_cluster(stack, arguments.cluster, team))
+    waivers, cluster, namespace = list(settings.waivers), Scope([]), None
+    if arguments.stack:
+        stack = load_stack(arguments.stack)
+        waivers += stack_waivers(stack)
+        team = stack.tenant.team if stack.tenant and arguments.team is None else arguments.team
+        namespace = None if team is None else stack_team(stack, team).namespace_of(team)
+        if arguments.cluster is not None or any(unit.files for unit in units):
+            cluster = stack_cluster(stack, arguments.cluster, team)
+
+    def subjects(files: Sequence[ManifestFile]) -> list[Subject]:
+        found = subjects_of(files)
+        return (
+            [replace(s, namespace=s.namespace or namespace) for s in found] if namespace else found
+        )
+
+    findings = []
+    for unit in units:
+        beside = replace(cluster, subjects=[*cluster.subjects, *subjects(unit.beside)])
+        findings += check_manifests(subjects(unit.files), review, waivers, beside)
+    return findings
 
 
 def _given_platform(path: Path | None) -> Platforms | None:

@@ -27,6 +27,9 @@ _STRING_TAGS = {"!", "tag:yaml.org,2002:str", "tag:yaml.org,2002:binary"}
 # Mirrors the data: for each key or index, its line and the lines inside its value.
 Lines = dict[str | int, tuple[int, "Lines | None"]]
 
+# Marks text whose lines are those of the file, from the one after its key.
+_BLOCK: Lines = {}
+
 
 class LineInFile(int):
     """The line of a value that was merged in from another file."""
@@ -60,11 +63,15 @@ class Document:
 
     def locate(self, path: FieldPath) -> Location:
         """Where `path` was written, or else the nearest parent that was."""
-        line, lines = self.line, self.lines
-        for step in path:
+        line, lines, data = self.line, self.lines, self.data
+        for depth, step in enumerate(path):
+            if lines is _BLOCK and line and isinstance(data, str):
+                inside = _line_inside(data, path[depth:])
+                return Location(location_of(line, self.file).file, line + inside)
             if lines is None or step not in lines:
                 break
             line, lines = lines[step]
+            data = _item(data, step)
         return location_of(line, self.file)
 
     def child(self, key: str | int) -> "Document":
@@ -72,16 +79,35 @@ class Document:
         return Document(self.data[key], self.file, line, lines)
 
 
-def parse_documents(
-    text: str, file: str, keywords: Keywords = KUBERNETES_KEYWORDS
-) -> list[Document]:
-    """Every document of `text` that is not empty."""
+def _item(data: Any, step: str | int) -> Any:
+    """The data of a rendered or merged document may lack what its lines have."""
+    if isinstance(data, list) and isinstance(step, int):
+        return next(iter(data[step : step + 1]), None)
+    return data.get(step) if isinstance(data, dict) else None
+
+
+def _line_inside(text: str, path: FieldPath) -> int:
+    """Of a field in YAML or JSON that a value holds as text. 0 if the text is neither."""
     try:
-        return Builder(text, file, keywords).documents()
+        return next((one.locate(path).line or 0 for one in parse_documents(text, "")), 0)
+    except InputError:
+        return 0
+
+
+def parse_documents(
+    text: str,
+    file: str,
+    keywords: Keywords = KUBERNETES_KEYWORDS,
+    duplicates: list[str] | None = None,
+) -> list[Document]:
+    """Every document of `text` that is not empty. With `duplicates`, the last value of a repeated
+    key counts, and its refusal is added there."""
+    try:
+        return Builder(text, file, keywords, duplicates).documents()
     except _NotYamlError:
         if (rewritten := json_as_yaml(text)) is None:
             raise
-        return Builder(rewritten, file, keywords).documents()
+        return Builder(rewritten, file, keywords, duplicates).documents()
 
 
 class _NotYamlError(InputError):
@@ -116,7 +142,10 @@ class _Anchored:
 class Builder:
     """Builds documents from the parser's events. A subclass can resolve scalars its own way."""
 
-    def __init__(self, text: str, file: str, keywords: Keywords) -> None:
+    def __init__(
+        self, text: str, file: str, keywords: Keywords, duplicates: list[str] | None = None
+    ) -> None:
+        self._duplicates = duplicates
         self._next_event = _Loader(text).get_event
         self._text = text
         self._file = file
@@ -171,7 +200,7 @@ class Builder:
     def _value(self, event: Any, depth: int) -> tuple[Any, Lines | None]:
         self._values += 1
         if type(event) is yaml.ScalarEvent:
-            return self._scalar(event), None
+            return self._scalar(event), _BLOCK if event.style == "|" else None
         self._descend(event, depth + 1)
         if type(event) is yaml.MappingStartEvent:
             return self._mapping(depth + 1)
@@ -220,13 +249,14 @@ class Builder:
             key, value = self._entry(event, value)
             if key is None:
                 merged += self._merge_sources(event, value, inner)
-            elif key in data:
-                raise self._refusal(
-                    event, f"duplicate key {key!r}, first on line {lines[key][0]}. Keep one."
-                )
-            else:
-                data[key] = value
-                lines[key] = (line_of(event), inner)
+                continue
+            if key in data:
+                reason = f"duplicate key {key!r}, first on line {lines[key][0]}. Keep one."
+                if self._duplicates is None:
+                    raise self._refusal(event, reason)
+                self._duplicates.append(str(self._refusal(event, reason)))
+            data[key] = value
+            lines[key] = (line_of(event), inner)
         for source, source_lines in merged:
             for key, value in source.items():
                 if key not in data:

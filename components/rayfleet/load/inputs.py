@@ -8,14 +8,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rayfleet.errors import InputError
-from rayfleet.load.documents import Document, parse_documents
-from rayfleet.load.folders import files_in, is_kustomize_patch
+from rayfleet.errors import InputError, Location
+from rayfleet.finding import DUPLICATE_KEY, NOT_RENDERED, UNREADABLE, Finding, Severity
+from rayfleet.load.documents import Document
+from rayfleet.load.folders import files_in
 from rayfleet.load.loaded import CONFIG_PREFIX
 from rayfleet.load.manifests import ManifestFile, manifest_file
 from rayfleet.load.misplaced import meant_section
 from rayfleet.load.project import project_root
+from rayfleet.load.repository.kustomize import KUSTOMIZATIONS, is_patch
 from rayfleet.load.stack import stack_document
+from rayfleet.load.templates import TemplateError, parse_manifests
 from rayfleet.load.text import read_file, read_stream
 from rayfleet.load.trees import is_stack_file
 from rayfleet.spec.teams.defaults import raw_map
@@ -32,17 +35,31 @@ class Inputs:
     manifests: list[ManifestFile] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     """Files named on the command line that are neither a stack file nor manifests."""
+    findings: list[Finding] = field(default_factory=list)
+    """On the files of folders that could not be read as they are."""
 
 
-def read_inputs(paths: Sequence[str], exclude: Sequence[str] = (), verb: str = "check") -> Inputs:
-    """Raises one InputError for all the files that cannot be read."""
+def read_inputs(
+    paths: Sequence[str], exclude: Sequence[str] = (), verb: str = "check", *, lenient: bool = False
+) -> Inputs:
+    """Raises one InputError for all the files that cannot be read. With `lenient`, only for those
+    that are named: one that is found in a folder gets a finding."""
     inputs = Inputs()
     refusals = []
     for path, named in _distinct_files(paths, exclude):
+        duplicates: list[str] | None = [] if lenient and not named else None
         try:
-            _read_into(inputs, path, named)
+            _read_into(inputs, path, named, duplicates)
         except InputError as error:
-            refusals.append(str(error))
+            if duplicates is None:
+                refusals.append(str(error))
+            else:
+                inputs.findings.append(unreadable(str(path), error))
+        else:
+            inputs.findings += (
+                _finding(DUPLICATE_KEY, Severity.WARNING, str(path), text)
+                for text in duplicates or ()
+            )
     _drop_included(inputs)
     if refusals:
         raise InputError("\n".join(dict.fromkeys(refusals)))
@@ -54,13 +71,28 @@ def read_inputs(paths: Sequence[str], exclude: Sequence[str] = (), verb: str = "
     return inputs
 
 
+def unreadable(file: str, error: InputError) -> Finding:
+    if isinstance(error, TemplateError):
+        return _finding(NOT_RENDERED, Severity.UNCHECKED, file, str(error))
+    return _finding(UNREADABLE, Severity.ERROR, file, str(error))
+
+
+def _finding(rule: str, severity: Severity, file: str, refusal: str) -> Finding:
+    """A refusal starts with its place, which may be in a file that `file` names."""
+    place = re.match(rf"{re.escape(file)}(?::(\d+))?: ", refusal)
+    line = int(place[1]) if place and place[1] else None
+    message = refusal[place.end() :] if place else refusal
+    message = message[0].upper() + message[1:] if place else message
+    return Finding(rule, severity, Path(file).name, "", message, "", Location(file, line))
+
+
 def _drop_included(inputs: Inputs) -> None:
     """A file of objects is judged as part of the stacks that name it."""
     included = {os.path.realpath(file) for stack in inputs.stacks for file in stack.includes}
     inputs.manifests = [
         file
         for file in inputs.manifests
-        if not (included and file.objects and os.path.realpath(file.objects[0].file) in included)
+        if not (included and os.path.realpath(file.name) in included)
     ]
 
 
@@ -93,21 +125,25 @@ def _distinct_files(
                 yield file, found is None
 
 
-def _read_into(inputs: Inputs, path: Path | None, named: bool) -> None:
+def _read_into(
+    inputs: Inputs, path: Path | None, named: bool, duplicates: list[str] | None
+) -> None:
+    if path and path.name in KUSTOMIZATIONS and not named:
+        return
     name = str(path or "<stdin>")
     text = read_file(path) if path else read_stream(sys.stdin.buffer, name)
     if not (
         named or _RELEVANT.search(text) or (_is_named_as_stack(name) and "rayfl" in text.lower())
     ):
         return
-    documents = parse_documents(text, name)
+    documents = parse_manifests(text, name, duplicates)
     if any(map(_is_stack_file, documents)):
         users = _stacks_that_extend(path) if path and not _is_named_as_stack(name) else []
         known = {os.path.realpath(stack.file) for stack in inputs.stacks}
         found = users or [stack_document(text, name)]
         inputs.stacks += (stack for stack in found if os.path.realpath(stack.file) not in known)
         return
-    file = manifest_file(documents, text, is_patch=bool(path and is_kustomize_patch(path)))
+    file = manifest_file(documents, text, is_patch=bool(path and is_patch(path)))
     if file.objects or file.scheduler_config:
         inputs.manifests.append(file)
     elif named and (any(map(_is_foreign, documents)) or _is_named_as_stack(name)):

@@ -1,5 +1,6 @@
 """The Kubernetes objects among YAML documents."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,22 +8,33 @@ from typing import Any
 from rayfleet.load.documents import Document
 
 KUSTOMIZE_GROUP = "kustomize.config.k8s.io/"
+NUMBER_KEYS = ("eplicas", "port", "Port", "cpu", "memory", "storage", "gpu", "gpus")
+"""The endings of keys that hold a number."""
+
+_MARKS = ("$", "{{", "<", "ENC[", "PLACEHOLDER_", "YOUR_", " __")
+_CAPITALS = re.compile(r": [\"']?[A-Z][A-Z0-9_]{2}")
 
 
 @dataclass(frozen=True)
 class ManifestFile:
+    name: str
     objects: list[Document]
     is_patch: bool = False
     """A kustomization names the file as a patch, so its objects may lack required fields."""
     scheduler_config: Document | None = None
     """The file's text, if the file is a Volcano scheduler configuration with no ConfigMap."""
+    may_hold_placeholders: bool = False
 
 
 def manifest_file(documents: Sequence[Document], text: str, *, is_patch: bool) -> ManifestFile:
     data = documents[0].data if len(documents) == 1 else None
     is_config = isinstance(data, dict) and {"actions", "tiers"} <= data.keys()
     config = Document(text, documents[0].file, documents[0].line) if is_config else None
-    return ManifestFile(list(objects_in(documents)), is_patch, config)
+    name = documents[0].file if documents else ""
+    marked = any(mark in text for mark in _MARKS) or any(
+        text.endswith(NUMBER_KEYS, 0, match.start()) for match in _CAPITALS.finditer(text)
+    )
+    return ManifestFile(name, list(objects_in(documents)), is_patch, config, marked)
 
 
 def objects_in(documents: Iterable[Document]) -> Iterator[Document]:

@@ -13,12 +13,17 @@ from rayfleet.spec.values import Name, Text
 class WaiverSpec(Spec):
     rule: Text
     """The rule's id."""
-    object: Text
-    """The object, as findings name it. `*` stands for any text."""
+    object: Text = "*"
+    """The object, as findings name it. `*` stands for any text. Required without `path`."""
+    path: Text | None = None
+    """Only in the files or folders that this pattern matches, from the folder of the file that
+    holds the waiver."""
     reason: Text
     """Why the finding is acceptable."""
 
     def problems(self) -> Iterator[Problem]:
+        if not (self.path or "object" in self.model_fields_set):
+            yield Problem(("object",), "This key is required.", "Add it, or a path.")
         if not self.reason.strip():
             yield Problem(("reason",), "This is empty.", "Say why the finding is acceptable.")
 

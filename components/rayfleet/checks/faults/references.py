@@ -36,7 +36,8 @@ def missing_keys(subject: Subject, scope: Scope, wanted: Iterable[Reference]) ->
 def misplaced(subject: Subject, scope: Scope, wanted: Iterable[Reference]) -> Iterator[Fault]:
     for kind, name, _ in wanted:
         elsewhere = scope.derived(namespaces).get((kind, known(name)))
-        if elsewhere and not scope.find(kind, name.raw, subject.namespace):
+        # An object with no namespace goes where kubectl or Kustomize puts it.
+        if elsewhere and subject.namespace and not scope.find(kind, name.raw, subject.namespace):
             yield warning(
                 name,
                 f"{kind} '{name.raw}' is in namespace {listed(elsewhere)}, but is looked up in "

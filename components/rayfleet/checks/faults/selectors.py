@@ -4,19 +4,36 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.model.accessors import labels_of, namespace_of
+from rayfleet.checks.model.accessors import known, labels_of, namespace_of
 from rayfleet.checks.model.kubernetes.syntax import selector_text
 from rayfleet.checks.model.kubernetes.targets import Target, Targets
+from rayfleet.checks.model.schema.shapes import shape_of
 from rayfleet.checks.model.selectors import selects
 from rayfleet.checks.rule import Fault, warning
-from rayfleet.checks.scope import HELM_RELEASE, Scope
+from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
+from rayfleet.conventions.scopes import CLUSTER_SCOPED
 from rayfleet.wording import listed
 
 _MAX_COMPARED = 200
+_MAKE_PODS = tuple(
+    f"monitoring.coreos.com/{kind}"
+    for kind in ("Alertmanager", "Prometheus", "PrometheusAgent", "ThanosRuler")
+)
 
 
-def _chart_namespaces(scope: Scope) -> set[str]:
-    return {namespace_of(release) for release in scope.of_kind(HELM_RELEASE)}
+def _opaque_namespaces(scope: Scope) -> set[str]:
+    """Those with a chart, or with a kind whose operator may make pods that the input lacks."""
+    return {
+        namespace_of(subject)
+        for subject in scope.subjects
+        if subject.kind in (HELM_RELEASE, *_MAKE_PODS) or _is_foreign(subject)
+    }
+
+
+def _is_foreign(subject: Subject) -> bool:
+    kind = subject.kind.rpartition("/")[2]
+    is_known = shape_of(known(subject.body["apiVersion"]), kind) or subject.kind in CLUSTER_SCOPED
+    return subject.is_object and "." in subject.kind and not is_known
 
 
 def unmatched(
@@ -41,8 +58,8 @@ def unmatched(
             widen,
         )
         return
-    charts = scope.derived(_chart_namespaces)
-    if charts and (namespaces is None or charts.intersection(namespaces)):
+    opaque = scope.derived(_opaque_namespaces)
+    if opaque and (namespaces is None or opaque.intersection(namespaces)):
         return
     groups = [targets.all] if namespaces is None else [targets.by_namespace[n] for n in namespaces]
     own = (target for group in groups for target in islice(group, _MAX_COMPARED))

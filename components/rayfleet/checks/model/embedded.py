@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from rayfleet.checks.field import Field
+from rayfleet.checks.field import Field, TemplateField, UnknownValueError
+from rayfleet.checks.placeholders import Placeholder, with_placeholders
 from rayfleet.errors import InputError, RayfleetError
 from rayfleet.fieldpath import FieldPath
 from rayfleet.load.documents import parse_documents
+from rayfleet.load.templates import TemplateError, parse_manifests
 from rayfleet.render.late import Late
 from rayfleet.spec.problems import choices
 
@@ -48,11 +50,15 @@ class Embedded:
 
 def embedded_yaml(at: Field) -> Embedded:
     text = at.text()
+    is_template = isinstance(at.root, TemplateField)
     try:
-        documents = parse_documents(text, "line") if text else []
+        documents = (parse_manifests if is_template else parse_documents)(text or "", "line")
+    except TemplateError:
+        raise UnknownValueError(at.with_raw(Placeholder(text or ""))) from None
     except InputError as refusal:
         return Embedded(_Inside(None, at), str(refusal).replace("line:", "its line ", 1))
-    return _map(documents[0].data if documents else None, at)
+    data = documents[0].data if documents else None
+    return _map(with_placeholders(data) if is_template else data, at)
 
 
 def embedded_json(at: Field, text: str | None = None) -> Embedded:
@@ -60,6 +66,8 @@ def embedded_json(at: Field, text: str | None = None) -> Embedded:
     try:
         return _map(json.loads((at.text() or "") if text is None else text), at)
     except json.JSONDecodeError as refusal:
+        if isinstance(at.root, TemplateField) and refusal.doc[refusal.pos :].startswith("$"):
+            raise UnknownValueError(at.with_raw(Placeholder(refusal.doc))) from None
         problem = f"not valid JSON: {refusal.msg} (its line {refusal.lineno})."
     except (ValueError, RecursionError):
         problem = "not valid JSON."
@@ -67,7 +75,7 @@ def embedded_json(at: Field, text: str | None = None) -> Embedded:
 
 
 def _map(data: Any, at: Field) -> Embedded:
-    if data is None or type(data) is dict:
+    if data is None or isinstance(data, dict | Late):
         return Embedded(_Inside(data, at))
     return Embedded(_Inside(None, at), f"it holds {noun(data)}, not a map.")
 
@@ -121,4 +129,4 @@ def parsed_yaml(text: str) -> Field:
         documents = list(parse_documents(text, "embedded"))
     except RayfleetError:
         return Field(None)
-    return Field(documents[0].data if documents else {})
+    return Field(with_placeholders(documents[0].data) if documents else {})

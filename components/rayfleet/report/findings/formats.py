@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from rayfleet.finding import Finding, Severity
+from rayfleet.finding import NOT_RENDERED, Finding, Severity
 from rayfleet.report.findings.outcome import Outcome, sentence
 from rayfleet.report.findings.sarif import as_sarif
 
+_UNCHECKED_SHOWN = 3
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _GITHUB_COMMANDS = {
     Severity.ERROR: "error",
@@ -25,13 +27,31 @@ def one_line(text: str) -> str:
 
 
 def as_text(outcome: Outcome) -> str:
-    return "\n".join([*(one_line(str(f)) for f in outcome.findings), outcome.summary()])
+    lines = _by_rule(outcome.shown) if outcome.is_grouped else map(str, outcome.shown)
+    return "\n".join([*map(one_line, lines), outcome.summary()])
+
+
+def _by_rule(findings: Sequence[Finding]) -> Iterator[str]:
+    """Errors first, and within a severity the rule with the most findings. Then the counts."""
+    groups: dict[tuple[Severity, str], list[Finding]] = defaultdict(list)
+    for finding in findings:
+        groups[finding.severity, finding.rule].append(finding)
+    order = sorted(groups, key=lambda key: (list(Severity).index(key[0]), -len(groups[key]), key))
+    for severity, rule in order:
+        group = groups[severity, rule]
+        is_cut = severity is Severity.UNCHECKED and rule != NOT_RENDERED
+        shown = group[:_UNCHECKED_SHOWN] if is_cut else group
+        yield from map(str, shown)
+        if more := len(group) - len(shown):
+            yield f"... and {more} more, which --format json lists."
+        yield ""
+    yield from (f"{len(groups[key]):5}  {key[0]:9}  {key[1]}" for key in order)
 
 
 def as_json(outcome: Outcome) -> str:
     return json.dumps(
         {
-            "findings": [_fields(finding) for finding in outcome.findings],
+            "findings": [_fields(finding) for finding in outcome.shown],
             "waived": [_fields(f) | {"reason": w.reason} for f, w in outcome.waived.items()],
         },
         indent=2,
@@ -48,7 +68,7 @@ def _fields(finding: Finding) -> dict[str, Any]:
 
 
 def as_github(outcome: Outcome) -> str:
-    return "\n".join([*map(_annotation, outcome.findings), outcome.summary()])
+    return "\n".join([*map(_annotation, outcome.shown), outcome.summary()])
 
 
 def _annotation(finding: Finding) -> str:

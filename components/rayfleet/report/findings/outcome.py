@@ -14,10 +14,19 @@ class Outcome:
     waived: Mapping[Finding, Waiver] = field(default_factory=dict)
     stack_files: int = 0
     objects: int = 0
+    in_baseline: int = 0
+    is_grouped: bool = False
+    """For folders: text is by rule, not in reading order."""
+    errors_only: bool = False
 
     @property
     def failed(self) -> bool:
         return any(finding.severity is Severity.ERROR for finding in self.findings)
+
+    @property
+    def shown(self) -> Sequence[Finding]:
+        """The summary counts the others too."""
+        return [f for f in self.findings if f.severity is Severity.ERROR or not self.errors_only]
 
     def summary(self) -> str:
         counts = Counter(finding.severity for finding in self.findings)
@@ -27,8 +36,9 @@ class Outcome:
         parts = _counted({"error": counts[Severity.ERROR]}) or ["no errors"]
         parts += _counted({"warning": counts[Severity.WARNING]})
         others = {"unchecked": counts[Severity.UNCHECKED], "waived": len(self.waived)}
+        others["in the baseline"] = self.in_baseline
         parts += (f"{count} {word}" for word, count in others.items() if count)
-        return f"Checked {' and '.join(checked)}: {', '.join(parts)}."
+        return f"Checked {' and '.join(checked) or 'no object'}: {', '.join(parts)}."
 
 
 def _counted(counts: Mapping[str, int]) -> list[str]:

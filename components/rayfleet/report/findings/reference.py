@@ -9,7 +9,7 @@ from itertools import groupby
 from rayfleet.checks.catalogue import catalogue
 from rayfleet.checks.rule import Rule
 from rayfleet.checks.waivers import INVALID_WAIVER, UNUSED_WAIVER
-from rayfleet.finding import SPEC_RULE
+from rayfleet.finding import DUPLICATE_KEY, NOT_RENDERED, PLACEHOLDER, SPEC_RULE, UNREADABLE
 
 # Findings that come from no rule of the catalogue.
 _BUILT_IN = {
@@ -17,6 +17,15 @@ _BUILT_IN = {
     "An unknown key, a wrong type or a contradiction leaves nothing to render, so it cannot be\n"
     "waived. Nor can a key that Pulumi would not pass on to rayfleet. A warning marks what Pulumi\n"
     "reads differently from how it looks, such as a key with no value.",
+    UNREADABLE: "A file that looks like a manifest or a stack file can be read.\n\n"
+    "In a folder, the other files are checked all the same.",
+    DUPLICATE_KEY: "A map has each key once.\n\n"
+    "kubectl and Helm keep the last value, which is the one checked. Flux refuses it.",
+    NOT_RENDERED: "A chart, a kustomization or a template can be rendered.\n\n"
+    "That takes `helm`, and `kustomize` or `kubectl`, and no file from the network. What\n"
+    "cannot be rendered is unchecked.",
+    PLACEHOLDER: "A value that a rule needs is known.\n\n"
+    "One with a placeholder, or one that SOPS has encrypted, is unchecked.",
     INVALID_WAIVER: "A waiver names a rule that exists, and gives a reason.\n\n"
     "Otherwise it waives nothing.",
     UNUSED_WAIVER: "A waiver covers at least one finding.\n\n"

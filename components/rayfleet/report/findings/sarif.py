@@ -16,7 +16,7 @@ _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.UNCHEC
 
 
 def as_sarif(outcome: Outcome) -> str:
-    results = [_result(finding) for finding in outcome.findings]
+    results = [_result(finding) for finding in outcome.shown]
     results += (
         _result(finding) | {"suppressions": [{"kind": "inSource", "justification": waiver.reason}]}
         for finding, waiver in outcome.waived.items()

@@ -89,7 +89,7 @@ _AGENT = (
     Files({"/usr/local/bin/install.sh": "#!/bin/sh\nchown -R 1000 /var/log/volcano/agent\n"}),
 )
 
-_OPERATORS = "quay.io/prometheus-operator/prometheus-{}:v0.93.1"
+_OPERATORS = f"quay.io/prometheus-operator/prometheus-{{}}:v{versions.PROMETHEUS_OPERATOR}"
 ALERTMANAGER_TAG = "v0.25.0"
 """Debian's. The chart's is later, and its web pages are not in its Go module."""
 MONITORING_IMAGES: Mapping[str, Image] = {

@@ -41,7 +41,7 @@ def _fatal(config: Field) -> Iterator[tuple[str, str]]:
         if sharing and not any(sharing["resources"]):
             yield f"{method} has no list of resources", "List a name and replicas under resources."
         for resource in sharing["resources"]:
-            replicas = resource["replicas"].raw
+            replicas = resource["replicas"].text() or resource["replicas"].raw
             if not resource["name"].text():
                 yield f"a resource of {method} has no name", "Add name: nvidia.com/gpu."
             if type(replicas) is not int or replicas < 2:

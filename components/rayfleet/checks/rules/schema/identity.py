@@ -41,6 +41,8 @@ def unknown_kind(subject: Subject, scope: Scope) -> Iterator[Fault]:
         return
     body = subject.body
     api_version, kind = body["apiVersion"].text(), body["kind"].text()
+    if subject.partial and not (api_version and kind):
+        return  # A patch's target can say which objects it is for.
     if not kind:
         yield error(body["kind"], "The object has no kind.", "Add `kind`.")
     elif not api_version:
