@@ -21,7 +21,14 @@ TERM = "{nodeSelectorTerms: [{matchExpressions: [{key: a, operator: Equal, value
 AFFINITY = f"affinity: {{nodeAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: {TERM}}}}}"
 EXPORTER = f"spec: {{selector: {{matchLabels: {{app: web}}}}, template: {table.template()}}}"
 INVALID = "schema/invalid-value"
+VLLM = (
+    "{spec: {containers: [{name: a, image: vllm/vllm-openai, args: [m, -tp, '2'],"
+    " resources: {limits: {nvidia.com/gpu: 2}}}]}}"
+)
 PAIRS = {
+    ("llm/shared-memory-too-small", "volcano/shared-memory-too-small"): table.volcano_job(
+        tasks=f"{{name: a, replicas: 1, template: {VLLM}}}"
+    ),
     (GENERAL, SPECIFIC): ON_HOST,
     ("kubernetes/service-selects-nothing", "ray/service-misses-cluster"): MISSED_JOB,
     ("gpu/daemon-set-lands-nowhere", "gpu/agent-misses-gpu-nodes"): (
