@@ -1,5 +1,6 @@
 # Each target does its own set-up. PYTHON picks the interpreter: 3.11 or later.
 # `make up STACK=local-fleet` starts a Karmada fleet instead of one cluster.
+# `make up STACK=local-elastic` has Karpenter buy simulated nodes for the jobs that Kueue admits.
 # `make up STACK=local-real` runs a Ray job in containers. It looks for upstream's charts in CHARTS.
 PYTHON ?= python3
 STACK ?= local

@@ -1,5 +1,6 @@
 import pytest
 
+from rayfleet.sandbox.programs.crds import karpenter_crd_folder, kueue_crd_folder
 from tests.support.rules import SHARED
 from tests.support.sandbox import kubectl, local_plan, running_sandbox
 from tests.support.strict_creates import refusing_takeovers
@@ -26,7 +27,18 @@ def monitor_crds(sandbox):
     if not folder.is_dir():
         pytest.skip("needs ../shared/upstream/prometheus")
     kinds = ("podmonitors", "prometheusrules", "servicemonitors")
-    files = [f"--filename={folder}/crd-{kind}.yaml" for kind in kinds]
+    yield from _installed(sandbox, [folder / f"crd-{kind}.yaml" for kind in kinds])
+
+
+@pytest.fixture(scope="module")
+def elastic_crds(sandbox):
+    """Kueue's and Karpenter's CRDs, without their programs."""
+    folders = (kueue_crd_folder(), karpenter_crd_folder())
+    yield from _installed(sandbox, [path for one in folders for path in one.glob("*.json")])
+
+
+def _installed(sandbox, paths):
+    files = [f"--filename={path}" for path in paths]
     kubectl(sandbox, "create", *files)
     kubectl(sandbox, "wait", "--for=condition=Established", "--timeout=100s", *files)
     yield

@@ -61,7 +61,8 @@ def objects_of(path):
 
 
 @pytest.mark.parametrize("path", STACKS, ids=lambda path: path.name.split(".")[1])
-def test_objects_and_their_pods_pass_a_strict_dry_run(sandbox, monitor_crds, path):
+@pytest.mark.usefixtures("monitor_crds", "elastic_crds")
+def test_objects_and_their_pods_pass_a_strict_dry_run(sandbox, path):
     objects = objects_of(path)
     objects += list(pods_in(objects))
     result = dry_run(sandbox, objects)

@@ -3,19 +3,19 @@
 import time
 
 import pytest
+
+from rayfleet.checks.review import Review
+from rayfleet.checks.stack import check_stack
+from rayfleet.conventions.labels import INSTANCE_TYPE_LABEL, NODE_POOL_LABEL
+from rayfleet.sandbox.karpenter import NODE_CLAIMS
 from tests.e2e.test_elastic import (  # noqa: F401
     LONG_ENOUGH_TO_BUY,
     deployed,
     ray_job,
     sandbox,
 )
-from tests.support.elastic import soon
-
-from rayfleet.checks.review import Review
-from rayfleet.checks.stack import check_stack
-from rayfleet.conventions.labels import INSTANCE_TYPE_LABEL, NODE_POOL_LABEL
-from rayfleet.sandbox.karpenter import NODE_CLAIMS
 from tests.support.edits import diff_of, said
+from tests.support.elastic import soon
 from tests.support.side_by_side import Objects, apply_platforms, elastic_stack, holds
 
 pytestmark = pytest.mark.long

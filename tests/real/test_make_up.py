@@ -1,11 +1,8 @@
 """`make up STACK=local-real` and `make down`, as a user runs them."""
 
 import json
-import os
 import re
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import psutil
@@ -17,10 +14,10 @@ from rayfleet.load.stack import load_stack
 from rayfleet.sandbox.images.archive import build_image, write_archive
 from rayfleet.sandbox.images.catalogue import SHELL_IMAGE, Image
 from rayfleet.sandbox.images.layers import Files
-from rayfleet.sandbox.lifecycle import Sandbox
 from rayfleet.sandbox.real.cgroups import own_cgroup
 from rayfleet.versions import KUBERAY_CHART, VOLCANO_CHART
 from tests.support.charts import real_chart
+from tests.support.checkout import Checkout
 from tests.support.known_pods import known_in, unknown_pods
 from tests.support.real_nodes import patiently, skip_without_real_nodes
 from tests.support.stacks import ROOT
@@ -48,46 +45,6 @@ def machine_state():
     }
 
 
-class Checkout:
-    def __init__(self, folder, charts):
-        self.folder = folder / "checkout"
-        self.sandbox = Sandbox(folder / "it's a sandbox")
-        self.charts = charts
-        for name in ("infra", "stacks"):
-            ignored = shutil.ignore_patterns(".rayfleet")
-            shutil.copytree(ROOT / name, self.folder / name, symlinks=True, ignore=ignored)
-        for name in ("Makefile", "Pulumi.yaml"):
-            shutil.copy(ROOT / name, self.folder)
-        (self.folder / ".venv").symlink_to(sys.prefix)
-
-    def start(self, line):
-        return subprocess.Popen(
-            ["bash", "-ec", line],
-            cwd=self.folder,
-            env=os.environ
-            | {
-                "RAYFLEET_SANDBOX_DIR": str(self.sandbox.folder),
-                "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
-            },
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-
-    def run(self, line, *, succeeds=True):
-        with self.start(line) as process:
-            output, _ = process.communicate()
-        assert (process.returncode == 0) == succeeds, output
-        return output
-
-    def make(self, target):
-        return self.run(f"make --old-file setup {target} STACK=local-real CHARTS='{self.charts}'")
-
-    def shell(self, line, **options):
-        return self.run(f'eval "$(.venv/bin/rayfleet sandbox env)"; {line}', **options)
-
-
 @pytest.fixture(scope="module")
 def before():
     skip_without_real_nodes()
@@ -103,7 +60,7 @@ def checkout(request, before, tmp_path_factory):
         charts = folder / "charts"
         for chart in (KUBERAY_CHART, VOLCANO_CHART):
             shutil.copytree(real_chart(chart), charts / chart.name)
-    checkout = Checkout(folder, charts)
+    checkout = Checkout(folder, "local-real", charts)
     try:
         checkout.output = checkout.make("up")
         yield checkout

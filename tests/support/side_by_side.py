@@ -7,6 +7,7 @@ import json
 from collections import defaultdict
 
 from rayfleet.graph.loaded import render_loaded
+from rayfleet.render.publication import is_publication
 from rayfleet.sandbox import operators
 from rayfleet.sandbox.api import ApiError
 from rayfleet.sandbox.config_mirror import KEY as SCHEDULER_KEY
@@ -16,6 +17,8 @@ from tests.support.sandbox import eventually
 from tests.support.stacks import loaded
 
 WORKLOAD_KINDS = ("RayJob", "RayCluster", "RayService", "Job")
+HEADS = {"instanceType": "m7i.48xlarge", "min": 4, "max": 4}
+"""A fixed pool that the stacks share."""
 
 _OPERATOR = {"install": False, "manageConfig": True}
 _KARPENTER = {"nodeRole": "sandbox", "discoveryTags": {"karpenter.sh/discovery": "sandbox"}}
@@ -40,7 +43,11 @@ class Objects:
 
     def __init__(self, stack, tag):
         (bundle,) = render_loaded(stack).clusters.values()
-        manifests = [one for one in bundle.manifests if one.kind != "NetworkPolicy"]
+        manifests = [
+            one
+            for one in bundle.manifests
+            if one.kind != "NetworkPolicy" and not is_publication(one.kind, one.name)
+        ]
         shared = {one.name for one in manifests if one.kind in _KUEUE_NAMES and tag not in one.name}
         bodies = [_renamed(one.body, shared, tag) for one in manifests]
         self.workloads = {
