@@ -46,7 +46,9 @@ def pods_in(value):
         yield {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from pods_in(item)
+            # Beside a selector, KubeRay makes no pod of a cluster spec.
+            if not (isinstance(item, dict) and "clusterSelector" in item):
+                yield from pods_in(item)
 
 
 def objects_of(path):

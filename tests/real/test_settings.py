@@ -18,13 +18,14 @@ def look():
     files = ("/etc/app/level", "/etc/token", "/code/lib/note.txt", "/out/first", "/data/seed")
     names = ("APP_level", "token", "LEVEL", "POD")
     return {
-        "files": [pathlib.Path(name).read_text() for name in files],
+        "files": [pathlib.Path(name).read_bytes().decode() for name in files],
         "variables": [os.environ[name] for name in names],
         "user": os.getuid(),
     }
 
 pathlib.Path("/out/seen.json").write_text(json.dumps(ray.get(ray.remote(look).remote())) + "\\n")
 """
+CLAIMED = "/mnt/claimed"
 PRINT_WHEN_THERE = "until [ -s /in/seen.json ]; do sleep 1; done; cat /in/seen.json; sleep inf"
 
 
@@ -33,12 +34,10 @@ def v1(kind, name, **fields):
 
 
 @pytest.fixture(scope="module")
-def objects(platform, tmp_path_factory):
+def objects(platform):
     """What exists before the stack: a ConfigMap, a Secret, and a claim on a folder of the node."""
-    folder = tmp_path_factory.mktemp("claimed")
-    (folder / "seed").write_text("from the claim")
     shared = {"accessModes": ["ReadWriteMany"], "storageClassName": ""}
-    volume = shared | {"capacity": {"storage": "1Gi"}, "hostPath": {"path": str(folder)}}
+    volume = shared | {"capacity": {"storage": "1Gi"}, "hostPath": {"path": CLAIMED}}
     claim = shared | {"volumeName": "claimed", "resources": {"requests": {"storage": "1Gi"}}}
     apply(
         platform.sandbox,
@@ -72,8 +71,8 @@ def test_a_job_on_a_standing_cluster_sees_that_clusters_settings(platform, objec
         },
         "initContainers": {
             "first": {
-                "command": ["bash", "-c", "printf $(echo ran) > /to/first"],
-                "mounts": {"/to": {"sameAs": "/out"}},
+                "command": ["bash", "-c", "printf $(echo ran) | tee /to/first /node/seed"],
+                "mounts": {"/to": {"sameAs": "/out"}, "/node": {"hostPath": CLAIMED}},
             }
         },
         "sidecars": {
@@ -95,7 +94,7 @@ def test_a_job_on_a_standing_cluster_sees_that_clusters_settings(platform, objec
     (head,) = platform.ray_pods("shared", "head")
     name = head["metadata"]["name"]
     assert json.loads(patiently(lambda: log_of(platform, name, "reader"))) == {
-        "files": ["3", "s3cret", "$(HOME) é\r\n", "ran", "from the claim"],
+        "files": ["3", "s3cret", "$(HOME) é\r\n", "ran", "ran"],
         "variables": ["3", "s3cret", "3", name],
         "user": 0,
     }
@@ -108,12 +107,7 @@ def test_a_job_on_a_standing_cluster_sees_that_clusters_settings(platform, objec
         assert session.get(address, timeout=60).status_code == 401
 
 
-def test_a_volcano_job_ends_despite_its_sidecar_and_an_edited_file_reaches_it(
-    platform, objects, tmp_path
-):
-    (tmp_path / "local").write_text("from the node")
-    tmp_path.chmod(0o755)
-
+def test_a_volcano_job_ends_despite_its_sidecar_and_an_edited_file_reaches_it(platform, objects):
     def printed(word):
         script = f'#!/bin/bash\necho {word} "$UID" "$token" "$(< /nvme/local)"\n'
         job = {
@@ -124,16 +118,23 @@ def test_a_volcano_job_ends_despite_its_sidecar_and_an_edited_file_reaches_it(
             "envFrom": [{"secret": "keys"}],
             "mounts": {
                 "/opt/run.sh": {"text": script, "mode": "0755"},
-                "/nvme": {"hostPath": str(tmp_path), "readOnly": True},
+                "/nvme": {"hostPath": "/mnt/nvme", "readOnly": True},
+            },
+            "initContainers": {
+                "count": {
+                    "command": ["bash", "-c", "printf I >> /node/local"],
+                    "securityContext": {"runAsUser": 0},
+                    "mounts": {"/node": {"hostPath": "/mnt/nvme"}},
+                }
             },
             "sidecars": {"forever": {"command": ["sleep", "inf"]}},
-            "tasks": {"main": {"command": ["/opt/run.sh"], "memory": "128Mi"}},
+            "tasks": {"main": {"pool": "system", "command": ["/opt/run.sh"], "memory": "128Mi"}},
         }
         platform.deploy(volcano={"jobs": {"report": job}})
         return log_of(platform, "report-main-0", "main")
 
-    assert printed("one") == "one 4321 s3cret from the node\n"
-    assert printed("two") == "two 4321 s3cret from the node\n"
+    assert printed("one") == "one 4321 s3cret I\n"
+    assert printed("two") == "two 4321 s3cret II\n"
 
 
 def test_ray_2_9_starts_and_scales_for_a_custom_resource(platform):

@@ -147,8 +147,10 @@ def _add_pip_packages(archive: tarfile.TarFile, layer: PipPackages, folder: Path
     names, scratch = " ".join(layer.requirements), folder / "packages"
     announce(f"Installing {names} for an image, in about 2 minutes.")
     pip = [str(conda.installed(layer.python) / "bin" / "python"), "-I", "-m", "pip"]
+    # Ray 2.9 needs gpustat, which is plain Python and has no wheel.
+    wheels = ["--only-binary=:all:", "--no-binary=gpustat"]
     run_logged(
-        [*pip, "install", "--only-binary=:all:", f"--target={scratch}", *layer.requirements],
+        [*pip, "install", *wheels, f"--target={scratch}", *layer.requirements],
         log_of(folder),
         f"pip could not install {names} for Python {layer.python.version}.",
         while_running=_elapsed("installing"),
