@@ -14,7 +14,26 @@ _TEMPLATE_AT_SPEC = (
     kinds.DAEMON_SET,
     "batch/Job",
 )
+_KUBEFLOW = {"PyTorch": "pytorch", "MPI": "mpi", "TF": "tf", "XGBoost": "xgb", "JAX": "jax"}
+OTHER_TEMPLATES = {
+    **{
+        f"kubeflow.org/{name}Job": (f"spec.{key}ReplicaSpecs.*.template",)
+        for name, key in _KUBEFLOW.items()
+    },
+    "argoproj.io/Rollout": ("spec.template",),
+    "apps.kruise.io/CloneSet": ("spec.template",),
+    "jobset.x-k8s.io/JobSet": ("spec.replicatedJobs.*.template.spec.template",),
+    "leaderworkerset.x-k8s.io/LeaderWorkerSet": (
+        "spec.leaderWorkerTemplate.leaderTemplate",
+        "spec.leaderWorkerTemplate.workerTemplate",
+    ),
+    "keda.sh/ScaledJob": ("spec.jobTargetRef.template",),
+    "sagemaker.amazonaws.com/HyperPodPyTorchJob": ("spec.replicaSpecs.*.template",),
+    "flow.volcano.sh/JobTemplate": ("spec.tasks.*.template",),
+}
+"""Where other operators' kinds keep whole pod templates. The rules on pods hold for those too."""
 WORKLOAD_KINDS = (
+    *OTHER_TEMPLATES,
     *kinds.RAY_KINDS,
     *kinds.VOLCANO_JOB_KINDS,
     *_TEMPLATE_AT_SPEC,
@@ -110,6 +129,9 @@ def _pod_templates(subject: Subject) -> list[PodTemplate]:
             PodTemplate("task", task["name"].text() or "task", task, task["template"])
             for task in volcano_job_spec(subject)["tasks"]
         ]
+    if subject.kind in OTHER_TEMPLATES:
+        paths = (path.split(".") for path in OTHER_TEMPLATES[subject.kind])
+        return [pod for path in paths for pod in _templates_at(subject.body, path)]
     if subject.kind == "Pod":
         return [PodTemplate("pod", "pod", spec, subject.body)]
     if subject.kind == "batch/CronJob":
@@ -117,3 +139,11 @@ def _pod_templates(subject: Subject) -> list[PodTemplate]:
     elif subject.kind not in _TEMPLATE_AT_SPEC:
         return []
     return [PodTemplate("pod", "pod", spec, spec["template"])]
+
+
+def _templates_at(at: Field, path: list[str]) -> list[PodTemplate]:
+    step, *rest = path
+    if not rest:
+        return [PodTemplate("pod", "pod", at, at[step])] if at[step] else []
+    inner = [at[step]] if step != "*" else [*at, *(value for _, value in at.entries())]
+    return [pod for one in inner for pod in _templates_at(one, rest)]

@@ -51,6 +51,9 @@ autoscaler-cannot-start:
   - {of: cluster, warning: workerGroupSpecs, bad: {ray: *autoscaled, ray.workerGroupSpecs: null}}
 gpus-unseen:
   - {of: cluster, error: mig-1g.5gb, bad: {ray: *autoscaled, workerBox.resources.limits: {nvidia.com/mig-1g.5gb: 1}}, fix: {params.num-gpus: "1"}}
+unknown-at-zero:
+  - {of: cluster, error: neuron_cores, bad: {ray: *autoscaled, worker.minReplicas: 0, workerBox.resources.limits: {aws.amazon.com/neuron: 1}}, fix: {worker.resources: {neuron_cores: "2"}}}
+  - {of: cluster, warning: ignores labels, bad: {ray: *autoscaled, worker.minReplicas: 0, params.labels: a=b}, fix: {worker.minReplicas: 1}}
 unbounded-group:
   - {of: cluster, warning: without limit, bad: {ray: *autoscaled, worker.maxReplicas: null}, fix: {worker.maxReplicas: 9}}
 fault-tolerance-conflict:
@@ -150,6 +153,7 @@ command-blocks-start:
   - {of: cluster, error: never returns, bad: {workerBox.command: [sleep, infinity]}, fix: {workerBox.command: [sleep, "5"]}}
   - {of: cluster, error: line break, bad: {workerBox.args: ["pip install x\n"]}, fix: {workerBox.args: [pip install x]}}
   - {of: cluster, warning: first word, bad: {workerBox: {command: [/bin/bash, -c], args: [pip install x]}}, fix: {workerBox.command: null}}
+  - {of: cluster, error: no script, bad: {workerBox.command: [/bin/bash, -lc, --]}}
 command-replaces-start:
   - {of: cluster, error: without --block, bad: {headBox.args: [ray start --head]}, fix: {headBox.args: [ray start --head --block]}}
   - {of: cluster, warning: are ignored, bad: {headBox.args: [ray start --head --block], headParams.num-cpus: "0"}, fix: {headBox.args: [$KUBERAY_GEN_RAY_START_CMD]}}

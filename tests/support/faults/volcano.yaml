@@ -137,6 +137,8 @@ unknown-pod-group:
   - {of: deployment group, warning: PodGroup/web/indexers, bad: {pod.metadata.annotations: {scheduling.k8s.io/group-name: indexers}, group.metadata.namespace: web}, fix: {group.metadata.namespace: ml}}
 feature-needs-plugin:
   - {of: vcjob scheduler, warning: network-topology-aware, bad: {spec.networkTopology.mode: hard}, fix: {plugins.2: {name: network-topology-aware}}}
+queue-has-no-nodes:
+  - {of: vcjob scheduler, error: has no affinity, bad: {spec.queue: default, plugins.2: {name: nodegroup}}, fix: {plugins.2.arguments: {strict: false}}}
 shared-gpu-not-served:
   - {of: deployment scheduler, error: VGPUEnable, bad: {box.resources.limits: &vgpu {volcano.sh/vgpu-number: 1}}, fix: {plugins.2: {name: deviceshare, arguments: {deviceshare.VGPUEnable: true}}}}
   - {of: deployment, error: without volcano.sh/vgpu-number, bad: {box.resources.limits: {volcano.sh/vgpu-memory: 3000}}, fix: {box.resources.limits: *vgpu}}

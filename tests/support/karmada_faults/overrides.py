@@ -118,6 +118,13 @@ FAULTS = rows(
         patch("add", f"{CONTAINER}/env«|/-»", "{name: A}"),
     ),
     (
+        "override-drops-entries",
+        "warning",
+        "loses 1 of its items",
+        deployment("env: [{name: A}]"),
+        patch("add", f"{CONTAINER}/env«|/-»", "«[{name: B}]|{name: B}»"),
+    ),
+    (
         "override-has-no-effect",
         "warning",
         "predicate.path",

@@ -8,7 +8,13 @@ from rayfleet.checks.fit.ray_workload import ray_workload
 from rayfleet.checks.fit.workload import PodSet, Workload, as_admitted, count_or
 from rayfleet.checks.model.amounts import read_amounts
 from rayfleet.checks.scope import Scope, Subject
-from rayfleet.checks.templates import WORKLOAD_KINDS, PodTemplate, pod_templates, volcano_job_spec
+from rayfleet.checks.templates import (
+    OTHER_TEMPLATES,
+    WORKLOAD_KINDS,
+    PodTemplate,
+    pod_templates,
+    volcano_job_spec,
+)
 from rayfleet.conventions.labels import (
     GROUP_NAME_ANNOTATION,
     JOB_NAME_LABEL,
@@ -24,7 +30,7 @@ FIT_KINDS = (*(kind for kind in WORKLOAD_KINDS if kind != kinds.DAEMON_SET), kin
 _PLAIN_KINDS = tuple(
     kind
     for kind in FIT_KINDS
-    if kind not in (*kinds.RAY_KINDS, *kinds.VOLCANO_JOB_KINDS, kinds.POD_GROUP)
+    if kind not in (*kinds.RAY_KINDS, *kinds.VOLCANO_JOB_KINDS, kinds.POD_GROUP, *OTHER_TEMPLATES)
 )
 _GROUP_ANNOTATIONS = (GROUP_NAME_ANNOTATION, "scheduling.volcano.sh/group-name")
 
@@ -47,7 +53,19 @@ def _read(subject: Subject, scope: Scope) -> Workload:
         return _volcano_job(subject, scope)
     if subject.kind == kinds.POD_GROUP:
         return _pod_group(subject, scope)
-    return _plain(subject, scope)
+    return (_of_another_operator if subject.kind in OTHER_TEMPLATES else _plain)(subject, scope)
+
+
+def _of_another_operator(subject: Subject, scope: Scope) -> Workload:
+    """One pod of each template must fit. How many there are, and when, is that operator's part."""
+    sets = []
+    for pod in pod_templates(subject):
+        count = min(count_or(pod.owner["replicas"], 1), 1)
+        admitted = as_admitted(pod.template, subject, scope)
+        sets.append(
+            PodSet("the pod", pod.template, *admitted, count, count, count, pod.owner["replicas"])
+        )
+    return Workload(subject, sets, subject.body["spec"])
 
 
 def _volcano_job(subject: Subject, scope: Scope) -> Workload:

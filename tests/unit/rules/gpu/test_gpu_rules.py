@@ -269,6 +269,20 @@ FAULTS = rows(
         f"«{plugin()}|{operator()}»",
     ),
     (
+        "mig-layout-unusable",
+        "error",
+        "unlike slices",
+        node(labels="nvidia.com/mig.config: all-balanced"),
+        operator("«|mig: {strategy: mixed}»"),
+    ),
+    (
+        "mig-layout-unusable",
+        "error",
+        "Did you mean 'halves'",
+        node(labels="nvidia.com/mig.config: «halvs|halves»"),
+        operator("migManager: {config: {data: {config.yaml: 'mig-configs: {halves: []}'}}}"),
+    ),
+    (
         "mig-resource-name",
         "error",
         "strategy single",

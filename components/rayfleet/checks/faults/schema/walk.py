@@ -8,6 +8,7 @@ from rayfleet.checks.field import Field
 from rayfleet.checks.model.schema.shapes import Shape, shape_of
 from rayfleet.checks.rule import Fault, error
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.templates import OTHER_TEMPLATES, pod_templates
 from rayfleet.fieldpath import format_path
 from rayfleet.render.late import Late
 from rayfleet.spec.problems import shown
@@ -46,7 +47,20 @@ class _Walker:
         body = self._subject.body.raw
         if isinstance(body, dict) and (shape := shape_of(body.get("apiVersion"), body.get("kind"))):
             self._struct(body, shape, None)
+        elif self._subject.kind in OTHER_TEMPLATES:
+            self._templates()
         return self._faults
+
+    def _templates(self) -> None:
+        """Of a kind that the table lacks. Its operator may fill in what they leave out."""
+        deployment = shape_of("apps/v1", "Deployment")
+        assert deployment
+        for pod in pod_templates(self._subject):
+            trail: _Trail = None
+            for key in pod.template.path:
+                trail = (trail, key, Shape("any"))
+            self._value(pod.template.raw, deployment.fields["spec"].fields["template"], trail)
+        self._faults.pop(MISSING_FIELD, None)
 
     def _value(self, value: Any, shape: Shape, trail: _Trail) -> None:
         expected, given = shape.type, type(value)

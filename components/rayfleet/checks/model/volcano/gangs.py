@@ -6,7 +6,12 @@ from functools import lru_cache
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.scope import Subject
-from rayfleet.checks.templates import WORKLOAD_KINDS, pod_templates, volcano_job_spec
+from rayfleet.checks.templates import (
+    OTHER_TEMPLATES,
+    WORKLOAD_KINDS,
+    pod_templates,
+    volcano_job_spec,
+)
 from rayfleet.conventions.labels import (
     QUEUE_ANNOTATION,
     QUEUE_LABEL,
@@ -15,7 +20,7 @@ from rayfleet.conventions.labels import (
 )
 
 GANG_KINDS = (*kinds.VOLCANO_JOB_KINDS, kinds.POD_GROUP, *kinds.RAY_KINDS)
-PLAIN_KINDS = tuple(kind for kind in WORKLOAD_KINDS if kind not in GANG_KINDS)
+PLAIN_KINDS = tuple(kind for kind in WORKLOAD_KINDS if kind not in (*GANG_KINDS, *OTHER_TEMPLATES))
 
 
 @dataclass(frozen=True)

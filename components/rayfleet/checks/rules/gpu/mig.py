@@ -3,16 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from rayfleet.checks.field import Field
-from rayfleet.checks.model.accessors import is_chart, known, known_texts, labels_of
+from rayfleet.checks.model.accessors import known_texts, labels_of
 from rayfleet.checks.model.embedded import parsed_yaml
 from rayfleet.checks.model.gpu.agents import (
     INSTALLERS,
-    PLUGIN,
-    PLUGIN_CHART,
-    agents,
     operator_settings,
 )
+from rayfleet.checks.model.gpu.mig import CONFIG_LABEL, mig_strategy
 from rayfleet.checks.model.gpu.plugin_config import plugin_settings
 from rayfleet.checks.model.kubernetes.resources import resources_of
 from rayfleet.checks.model.nodes import known_pools
@@ -22,8 +19,6 @@ from rayfleet.checks.templates import WORKLOAD_KINDS
 from rayfleet.conventions.labels import INSTANCE_TYPE_LABEL
 from rayfleet.spec.instance_types import instance_type, is_known_type
 from rayfleet.wording import listed
-
-CONFIG_LABEL = "nvidia.com/mig.config"
 
 _RESOURCE_PREFIX = "nvidia.com/mig"
 _RESOURCE = re.compile(r"nvidia\.com/mig-(?:[1-7]c\.)?[12347]g\.[0-9]+gb(?:[.-][a-z.]+)?")
@@ -104,18 +99,6 @@ def mig_without_manager(subject: Subject, scope: Scope) -> Iterator[Fault]:
         yield warning(subject.body, message, "Install the GPU operator with migManager enabled.")
 
 
-def _strategy(scope: Scope) -> tuple[Subject, str] | None:
-    """The MIG strategy of the input's only plugin, unless a configuration file may override it."""
-    plugins = [agent.owner for agent in scope.derived(agents) if agent.role == PLUGIN]
-    settings = plugin_settings(plugins[0]) if len(plugins) == 1 else None
-    if settings is None or settings["name"].raw or settings["map"].raw:
-        return None
-    if is_chart(plugins[0], PLUGIN_CHART):
-        return plugins[0], known(plugins[0].body["values"]["migStrategy"]) or "none"
-    operator = operator_settings(plugins[0]) or Field(None)
-    return plugins[0], known(operator["mig"]["strategy"]) or "single"
-
-
 @rule("gpu/mig-resource-name", *WORKLOAD_KINDS, needs_others=True)
 def mig_resource_name(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A MIG slice is `nvidia.com/mig-<n>g.<m>gb`, a name that only the strategy `mixed` offers."""
@@ -126,7 +109,7 @@ def mig_resource_name(subject: Subject, scope: Scope) -> Iterator[Fault]:
             if not _RESOURCE.fullmatch(name):
                 message = f"{name} is not the name of a MIG profile's resource."
                 yield warning(at, message, "Write it as nvidia.com/mig-1g.10gb.")
-            elif (found := scope.derived(_strategy)) and found[1] != "mixed":
+            elif (found := scope.derived(mig_strategy)) and found[1] != "mixed":
                 message = f"{found[0]} has the MIG strategy {found[1]}, so no node offers {name}."
                 yield error(at, message, "Set the strategy to mixed, or ask for nvidia.com/gpu.")
 

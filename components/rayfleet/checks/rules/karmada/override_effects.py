@@ -121,6 +121,27 @@ def override_changes_type(subject: Subject, scope: Scope) -> Iterator[Fault]:
             )
 
 
+@rule("karmada/override-drops-entries", *OVERRIDE, needs_others=True)
+def override_drops_entries(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """`add` does not name a map or a list that has entries already.
+
+    It replaces the whole of it, and merges nothing. Use `replace` where that is meant.
+    """
+    for target, overriders, _, document in applications(subject, scope):
+        for patch in overriders["plaintext"]:
+            path, new = known(patch["path"]), patch["value"].raw
+            old, is_item = _existing(document, patch["path"]), path.rpartition("/")[2].isdecimal()
+            if patch["operator"].text() != "add" or is_item or type(old) is not type(new):
+                continue
+            if isinstance(old, dict | list) and (lost := [one for one in old if one not in new]):
+                what = listed(lost) if isinstance(old, dict) else f"{len(lost)} of its items"
+                yield warning(
+                    patch["path"],
+                    f"add at {path} replaces all that is there: {target} loses {what}.",
+                    f"Add each entry at {path}/{'KEY' if isinstance(old, dict) else '-'}.",
+                )
+
+
 @rule("karmada/override-has-no-effect", *OVERRIDE, needs_others=True)
 def override_has_no_effect(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """An overrider changes something in the workloads that it is applied to.

@@ -37,8 +37,8 @@ def command_blocks_start(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A command on the Ray container can be followed by `&& ray start`.
 
     KubeRay joins `command` and `args` with spaces and appends that. Ray never starts after a
-    command that does not return, or that ends in a line break, `;`, `&` or a comment. A script
-    after `bash -c` is no longer one word, so only its first word is the script.
+    command that fails or does not return, or that ends in a line break, `;`, `&`, `|` or a comment.
+    A script after `bash -c` is no longer one word, so only its first word is the script.
     """
     cluster = cluster_of(subject)
     for group in cluster.groups:
@@ -51,9 +51,11 @@ def command_blocks_start(subject: Subject, scope: Scope) -> Iterator[Fault]:
         bare = shell.masked(line).rstrip(" \t")
         if shell.never_returns(line):
             yield error(_place(group), f"{lead}, but the command never returns.", "Remove it.")
-        elif bare.endswith(("\n", ";", "&")) or bare.split()[-1:] == ["#"]:
+        elif len(words) > 1 and shell.runs_script(*words[:2]) and words[2:] in ([], ["--"]):
+            yield error(_place(group), f"{lead}, but a shell with no script fails.", "Remove it.")
+        elif bare.endswith(("\n", ";", "&", "|")) or bare.split()[-1:] == ["#"]:
             yield error(
-                _place(group), f"{lead}, which cannot follow a line break, ;, & or comment.", fix
+                _place(group), f"{lead}, which cannot follow a line break, ;, &, | or comment.", fix
             )
         elif _loses_script(words):
             yield warning(
