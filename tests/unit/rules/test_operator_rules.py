@@ -44,7 +44,9 @@ def test_every_rule_has_a_row():
     ours = {rule for rule in catalogue() if rule.startswith(("ray/", "volcano/"))}
     # Only a stack can have these faults: see test_collisions_and_reruns.py.
     reruns = {"ray/finished-job-runs-again", "volcano/finished-job-runs-again"}
-    assert ours == {row.rule for row in ROWS} | {ENQUEUE, EMPTY_POOL} | reruns
+    # Their cases are whole stacks, in tests/unit/serve/test_reported_stacks.py.
+    ways_in = {"ray/policy-blocks-load-balancer", "ray/serve-controller-missing"}
+    assert ours == {row.rule for row in ROWS} | {ENQUEUE, EMPTY_POOL} | reruns | ways_in
 
 
 @pytest.mark.parametrize(("smallest", "expected"), [(0, 1), (4, 0)])
