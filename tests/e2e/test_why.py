@@ -29,7 +29,7 @@ from tests.support.why_situations import (
 LONG = pytest.mark.long
 PATIENCE = 180
 GPU_NODES = [f"gpu-{n}" for n in range(4)]
-_KINDS = "rayjobs,rayservices,rayclusters,vcjob,pvc,resourcequota"
+_KINDS = "raycronjobs,rayjobs,rayservices,rayclusters,cronvcjob,vcjob,pvc,resourcequota"
 
 
 @pytest.fixture(scope="module")

@@ -176,6 +176,8 @@ _TABLE = {
         "demand-too-large",
         "Scorer asks for num_gpus 2 .* the largest Ray pod offers 1 GPU",
     ),
+    "nightly": (cluster("RayCronJob"), "scheduled", "Its schedule is 0 3"),
+    "weekly": (volcano("CronJob", "wide", small()), "scheduled", "no run to explain"),
     "fine": (cluster(), "ready"),
 }
 SITUATIONS = {

@@ -16,6 +16,7 @@ KINDS = {
     "raycluster": ("ray.io/v1", "RayCluster"),
     "vcjob": ("batch.volcano.sh/v1alpha1", "Job"),
     "raycronjob": ("ray.io/v1", "RayCronJob"),
+    "cronvcjob": ("batch.volcano.sh/v1alpha1", "CronJob"),
 }
 """By kubectl's names."""
 
