@@ -154,7 +154,9 @@ def test_demands_that_wait_inside_ray(platform, asker):
 
     require(asker, "shared", "demand-too-large", "Task train")
     require(asker, "beside", "running")
-    token = platform.run_in(head, "printenv", "RAY_AUTH_TOKEN").stdout.strip()
+    token = platform.python_in(
+        head, "import json, os; print(json.dumps(os.environ['RAY_AUTH_TOKEN']))"
+    )
     assert token not in "".join(texts)
 
 

@@ -48,7 +48,7 @@ def _sentence(text: str) -> str:
     first = text.partition(" ")[0]
     if first in ("it", "its", "there", "of", "queue", "task", "worker", "the"):
         text = text[0].upper() + text[1:]
-    return text if text.endswith((".", "?")) else f"{text}."
+    return text if text.endswith((".", "?")) else f"{text.removesuffix(':')}."
 
 
 def _as_data(answer: Explanation) -> dict[str, object]:

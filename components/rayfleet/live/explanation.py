@@ -14,6 +14,7 @@ from rayfleet.live.session import Session
 from rayfleet.render.bundle import Data
 
 _NO_FAULT = (Cause.STARTING, Cause.RUNNING)
+_OUTWEIGHED = (Cause.NO_CONTROLLER, Cause.RUNNING)
 # KubeRay deletes a dead pod at once, so its log can only be caught at the next death.
 _WATCH_SECONDS = 10
 # An operator or a scheduler that runs has acted by then.
@@ -54,7 +55,7 @@ def explain(session: Session, workload: Data) -> Explanation:
         return replace(one, text=text, log=tuple(map(shortened, lines)))
 
     said = [one.text for one in causes]
-    rest = [one for one in found if not (causes and one.cause is Cause.NO_CONTROLLER)]
+    rest = [one for one in found if not (causes and one.cause in _OUTWEIGHED)]
     details = [one for one in rest if not any(one.text in text for text in said)]
     return Explanation(
         observer.target,

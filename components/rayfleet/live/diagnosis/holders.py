@@ -26,6 +26,10 @@ def owner_name(seen: Observation, body: Data) -> str:
     owner = next(iter(at(body, "metadata", "ownerReferences") or ()), None)
     if owner is None:
         return f"{body['kind']} {name_of(body)}"
+    # Kueue's Workload for gated pods belongs to those pods.
+    for pod in seen.around.neighbours if owner["kind"] == "Pod" else ():
+        if name_of(pod) == owner["name"]:
+            return owner_name(seen, gangs_here(seen).get(gang_name(pod), pod))
     own = {at(one, "metadata", "uid") for one in (seen.subject, seen.cluster)}
     return "itself" if owner["uid"] in own else f"{owner['kind']} {owner['name']}"
 

@@ -69,7 +69,7 @@ def _not_admitted(seen: Observation, workload: Data) -> Obstacle:
         return because(Cause.KUEUE_ADMISSION, text, "The checks' controllers decide.")
     wanted = at(local, "spec", "clusterQueue")
     queue = next((one for one in seen.around.cluster_queues if name_of(one) == wanted), None)
-    for one in (local, queue):
+    for one in (queue, local):
         if one and (active := condition(one, "Active")).get("status") == "False":
             text = f"{one['kind']} {name_of(one)} is not active: {active.get('message')}"
             return because(Cause.QUEUE_CLOSED, text, "Ask the platform's team to resume it.")

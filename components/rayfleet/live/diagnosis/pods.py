@@ -47,6 +47,7 @@ _NODE_NEWS = ("TriggeredScaleUp", "NotTriggerScaleUp", "FailedScaleUp", "Nominat
 # Ray's probes fail as a matter of course while it starts.
 _USUAL_START_SECONDS = 120
 _CREATE_IT = "Create it in the workload's namespace, or correct the name."
+_REACH_REGISTRY = "The kubelet keeps trying. Check that the registry is up, and the nodes reach it."
 _FIX_IMAGE = "Correct the image's name and tag, or give the pods a pull secret for its registry."
 
 
@@ -138,7 +139,7 @@ def _cannot_start(container: str, waiting: Data, events: list[Data]) -> Obstacle
     reason, message = waiting["reason"], waiting.get("message", "")
     if reason in _PULL_FAILED:
         failure = _failed_pull(container, reason, message, events)
-        fix = _FIX_IMAGE if failure.give_up_after else "The kubelet keeps trying."
+        fix = _FIX_IMAGE if failure.give_up_after == CONFIRMED else _REACH_REGISTRY
         return replace(failure, cause=Cause.IMAGE, fix=fix)
     text = f"{container}: {reason}: {message}"
     if reason in _NEVER_PULLED:

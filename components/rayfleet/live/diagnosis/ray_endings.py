@@ -28,7 +28,9 @@ def ending(job: Data) -> Obstacle:
     reason, message = status.get("reason") or stage, status.get("message") or ""
     cause, fix = _meaning(reason, outcome, message)
     report = with_message(f"it ended as {outcome or stage} ({reason})", message)
-    return replace(report, cause=cause, fix=fix)
+    # After its first line, Ray's own report of a kill is a page of process tables.
+    log = () if _RAY_OOM.search(report.text) else report.log
+    return replace(report, cause=cause, fix=fix, log=log)
 
 
 def with_message(text: str, message: str | None) -> Obstacle:
