@@ -39,7 +39,11 @@ STACK = {
     "kueue": THE_SANDBOXS,
     "ray": {"operator": {"install": False}},
     "teams": {
-        "lab": {"queues": [*QUEUES], "members": {"users": ["system:serviceaccount:default:a"]}}
+        "lab": {
+            "queues": [*QUEUES],
+            "kueue": False,
+            "members": {"users": ["system:serviceaccount:default:a"]},
+        }
     },
 }
 
