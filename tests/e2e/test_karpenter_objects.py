@@ -6,6 +6,7 @@ No controller runs here: test_karpenter_pools.py has the real one.
 import json
 
 import pytest
+import yaml
 
 from rayfleet import versions
 from rayfleet.graph.loaded import render_loaded
@@ -26,7 +27,7 @@ import rayfleet as r
 
 cluster = r.ClusterHandle(name="demo", region="us-east-1", version="1.35")
 aws = r.KarpenterHandle(role="nodes", discovery_tags={"a": "b"}, queue="demo")
-controller = r.Karpenter("demo", r.ChartSpec(chart={"path": %r}), cluster=cluster, aws=aws)
+controller = r.Karpenter("demo", r.ChartSpec(chart=%r), cluster=cluster, aws=aws)
 pool = r.NodePoolSpec(max=2, karpenter={"families": ["g6"]})
 r.KarpenterPool("gpu", pool, aws=aws, opts=pulumi.ResourceOptions(depends_on=[controller]))
 """
@@ -78,7 +79,9 @@ def test_the_server_takes_our_objects_and_refuses_what_the_rule_does(sandbox, pu
 
 @pytest.mark.long
 def test_the_real_chart_is_installed_with_its_crds_before_a_pool(sandbox, tmp_path):
-    program = PROGRAM % str(real_chart(versions.KARPENTER_CHART))
+    folder = real_chart(versions.KARPENTER_CHART)
+    version = yaml.safe_load((folder / "Chart.yaml").read_text())["version"]
+    program = PROGRAM % {"path": str(folder), "version": version}
     project = PulumiProject(tmp_path, sandbox.environment(), "karpenter-chart", program)
     try:
         project.up()
@@ -92,5 +95,4 @@ def test_the_real_chart_is_installed_with_its_crds_before_a_pool(sandbox, tmp_pa
         assert project.changes("--refresh") == {}
     finally:
         project.destroy()
-        folder = real_chart(versions.KARPENTER_CHART) / "crds"
-        kubectl(sandbox, "delete", f"--filename={folder}", "--ignore-not-found")
+        kubectl(sandbox, "delete", f"--filename={folder}/crds", "--ignore-not-found")

@@ -1,6 +1,6 @@
 """The nodes that a cluster's contents need first: its AWS resources and its Kubernetes provider."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,19 +8,17 @@ from typing import Any
 from rayfleet.fieldpath import FieldPath
 from rayfleet.graph import primitives
 from rayfleet.graph.cluster_view import ClusterView
-from rayfleet.graph.facts import control_plane_facts
+from rayfleet.graph.eks import Eks, eks_nodes
 from rayfleet.graph.node import Call, Dependency, Node, OutputOf, Renderer, present
 from rayfleet.graph.storage import workload_identities
 from rayfleet.graph.workloads import StackOutput
 from rayfleet.render.aws.controllers import (
     autoscaler_identity,
-    is_system_pool,
     load_balancer_identity,
 )
 from rayfleet.render.aws.handles import ClusterHandle, cluster_handle, existing_cluster
 from rayfleet.render.aws.iam import Identity
 from rayfleet.render.aws.layout import vpc_range
-from rayfleet.render.aws.stores import kept_zones
 from rayfleet.render.components import aws as render
 from rayfleet.render.components.fleet import peering
 from rayfleet.render.components.karpenter import eks_karpenter
@@ -31,17 +29,6 @@ from rayfleet.spec.cluster import ExistingClusterSpec
 from rayfleet.spec.karmada.section import CONTROL_PLANE
 
 CLUSTERS_OUTPUT = "clusters"
-
-
-@dataclass(frozen=True)
-class Eks:
-    """The nodes of an EKS cluster that the stack creates."""
-
-    network: Node
-    cluster: Node
-    upgrade_guard: Node
-    pools: dict[str, Node]
-    addons: Node
 
 
 @dataclass(frozen=True)
@@ -59,7 +46,7 @@ class Infrastructure:
         spec, host = self.view.spec.eks, self.host and self.host.view
         if spec and host and host.spec.eks and self.host_calls_api:
             spec = without_api_rule(spec, vpc_range(host.name, host.spec.eks))
-        return _eks(self.view, spec, self.guard) if spec else None
+        return eks_nodes(self.view, spec, self.guard) if spec else None
 
     @cached_property
     def peering(self) -> Node | None:
@@ -220,53 +207,6 @@ def existing_provider(view: ClusterView, spec: ExistingClusterSpec) -> Node:
         }
         kubeconfig = Node(primitives.STACK_KUBECONFIG, view.name, args)
     return primitives.kubernetes_provider(view.name, view.name, kubeconfig, spec.context)
-
-
-def _eks(view: ClusterView, spec: EksSpec, guard: Node) -> Eks:
-    def node(
-        component: str,
-        renderer: Renderer,
-        after: Sequence[Dependency] = (),
-        name: str = view.name,
-        origin: FieldPath = (*view.origin, "eks"),
-        **args: Any,
-    ) -> Node:
-        provider = primitives.aws_provider(spec.region)
-        return Node(component, name, args, renderer, provider, after, origin)
-
-    kept = kept_zones(view.new_stores.values(), spec.zone_ids[0])
-    network = node("EksNetwork", render.network, spec=spec, kept_zones=kept)
-    cluster = node(
-        "EksCluster", render.cluster, [guard], spec=spec, network=network.output("handle")
-    )
-    upgrade_guard = primitives.deployed(
-        f"{view.name}.kubernetes",
-        {view.name: control_plane_facts(view)},
-        [cluster.output("handle", "ready")],
-    )
-    pools = {
-        name: node(
-            "EksNodePool",
-            render.node_pool,
-            name=f"{view.name}.pool.{name}",
-            origin=(*view.origin, "nodePools", name),
-            spec=pool,
-            cluster=cluster.output("handle"),
-            network=network.output("handle"),
-            pool_name=name,
-        )
-        for name, pool in view.spec.node_groups.items()
-    }
-    system = (pool for name, pool in pools.items() if is_system_pool(view.platform.pools[name]))
-    addons = node(
-        "EksAddons",
-        render.addons,
-        [pool.output("node_group") for pool in system],
-        spec=spec,
-        cluster=cluster.output("handle"),
-        stores=view.stores_in_reach(),
-    )
-    return Eks(network, cluster, upgrade_guard, pools, addons)
 
 
 def _pool_summaries(view: ClusterView) -> dict[str, str]:

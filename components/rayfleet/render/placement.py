@@ -3,8 +3,10 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from rayfleet.conventions.labels import DO_NOT_DISRUPT, NODE_POOL_LABEL
+from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import Data, NodeShape, Taint
 from rayfleet.render.nodes import GPU_PRESENT_LABEL, GPU_TAINT
+from rayfleet.spec.problems import Problem, SpecError
 from rayfleet.spec.workload import PodSpec
 
 
@@ -21,9 +23,16 @@ def placement(pod: PodSpec, pool: NodeShape | None, pools: Collection[NodeShape]
     return {"affinity": _off_gpu_nodes(pools)}
 
 
-def in_order_of_preference(pools: Sequence[NodeShape]) -> Data:
+def in_order_of_preference(pod: PodSpec, pools: Sequence[NodeShape], origin: FieldPath) -> Data:
     """Karpenter drops alternative terms before it drops preferences, and so would skip a pool.
     One term that lists all the pools avoids that, where they have a label that tells them apart."""
+    for other in pools if pod.gpu else ():
+        if other.gpu_resource != pools[0].gpu_resource:
+            message = (
+                f"Pool {pools[0].pool} offers {pools[0].gpu_resource} and pool {other.pool} "
+                f"offers {other.gpu_resource}, but a pod asks for one of them."
+            )
+            raise SpecError([Problem(origin, message, "Give each a group of its own.")])
     affinity = on_any_of(pools)
     for key in sorted({key for pool in pools for key in pool.selector}):
         if all({*p.selector} == {key} or (key == NODE_POOL_LABEL and p.node_pool) for p in pools):

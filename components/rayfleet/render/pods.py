@@ -209,17 +209,9 @@ class WorkloadPods:
         return [pools[name] for name in pod.pool_names]
 
     def placement(self, pod: PodSpec) -> Data:
-        named = self.pools_of(pod)
-        if len(named) < 2:
-            return placement(pod, self.pool_of(pod), self.platform.pools.values())
-        for other in named if pod.gpu else ():
-            if other.gpu_resource != named[0].gpu_resource:
-                message = (
-                    f"Pool {named[0].pool} offers {named[0].gpu_resource} and pool {other.pool} "
-                    f"offers {other.gpu_resource}, but a pod asks for one of them."
-                )
-                raise SpecError([Problem(self.origin, message, "Give each a group of its own.")])
-        return in_order_of_preference(named)
+        if len(named := self.pools_of(pod)) > 1:
+            return in_order_of_preference(pod, named, self.origin)
+        return placement(pod, self.pool_of(pod), self.platform.pools.values())
 
     def protection(self, pod: PodSpec) -> dict[str, str]:
         return karpenter_protection(pod, self.pools_of(pod), self.platform.pools.values())

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field, ValidationInfo, field_validator
 
 from rayfleet.spec.aws.machine import MachineSpec
+from rayfleet.spec.aws.mixtures import mixture_problems
 from rayfleet.spec.aws.values import KubernetesVersion, id_of
 from rayfleet.spec.aws.zones import ZoneId
 from rayfleet.spec.base import Spec
@@ -174,7 +175,7 @@ class NodePoolSpec(Spec):
             )
         if not self.instance_type:
             yield from self._untyped_problems()
-        yield from self._mixture_problems()
+        yield from mixture_problems(self.machines)
         yield from self._sharing_problems()
         yield from self._hardware_problems()
         yield from self._cgroup_problems()
@@ -192,25 +193,6 @@ class NodePoolSpec(Spec):
                 "No label distinguishes this pool's nodes from others.",
                 "Give a label that only these nodes carry.",
             )
-
-    def _mixture_problems(self) -> Iterator[Problem]:
-        machines = self.machines
-        for other in machines[1:]:
-            first = machines[0]
-            if other.architecture != first.architecture:
-                yield Problem(
-                    ("alternativeTypes",),
-                    f"{other.name} is {other.architecture} and {first.name} is "
-                    f"{first.architecture}, but a pool has one image and one architecture.",
-                    "Give it a pool of its own.",
-                )
-            elif shape_of(other) != shape_of(first):
-                yield Problem(
-                    ("alternativeTypes",),
-                    f"{other.name} has {shape_of(other)} and {first.name} has {shape_of(first)}, "
-                    "but the autoscaler takes all of a pool's nodes to be alike.",
-                    "Give it a pool of its own, or add `karpenter: {}`, which mixes sizes.",
-                )
 
     def _sharing_problems(self) -> Iterator[Problem]:
         if self.time_slicing and self.mig:
@@ -258,12 +240,3 @@ class NodePoolSpec(Spec):
                 yield Problem(
                     ("localNvme",), f"{machine.name} has no local NVMe disk.", "Use diskSize."
                 )
-
-
-def shape_of(machine: InstanceType) -> str:
-    """The CPUs, memory and GPUs as text. The types of one autoscaled pool must agree in it."""
-    kind = "GPUs" if machine.accelerator_resource in (GPU, None) else "Neuron devices"
-    return (
-        f"{machine.vcpus} vCPUs, {machine.memory_mib / 1024:g} GiB and "
-        f"{machine.accelerator_count} {kind}"
-    )

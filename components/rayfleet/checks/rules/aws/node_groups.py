@@ -11,7 +11,7 @@ from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.aws import types
 from rayfleet.render.aws.node_pool import image_type
-from rayfleet.spec.node_pool import shape_of
+from rayfleet.spec.aws.mixtures import shape_of
 from rayfleet.spec.quantity import GPU
 
 _OTHER_NODES = ("aws:eks/fargateProfile:FargateProfile", "aws:autoscaling/group:Group")
