@@ -56,12 +56,13 @@ class Reader:
         stack = stack_from(document, partial(_platform, tree, folder))
         packs: list[Pack] = ["baseline", "production"] if self.production else ["baseline"]
         review = Review(packs, self.settings.spec)
-        findings = in_reading_order(check_stack(stack, review, self.settings.waivers))
+        bundle = render_loaded(stack)
+        findings = in_reading_order(check_stack(stack, review, self.settings.waivers, bundle))
         return Side(
             file.label,
             document.data["config"],
             stack.spec,
-            render_loaded(stack),
+            bundle,
             findings,
             {finding: waiver.reason for finding, waiver in review.waived.items()},
             is_team_stack=stack.tenant is not None,

@@ -7,7 +7,7 @@ from rayfleet.cli.streams import set_output
 from rayfleet.errors import InputError
 from rayfleet.graph.loaded import render_loaded
 from rayfleet.load.stack import load_stack
-from rayfleet.render.yaml_text import to_yaml
+from rayfleet.render.yaml_text import printed_object
 from rayfleet.spec.problems import choices
 
 
@@ -25,5 +25,5 @@ def run(arguments: argparse.Namespace) -> int:
     set_output("utf-8")
     for name in [wanted] if wanted else clusters:
         for manifest in clusters[name].manifests:
-            print(f"---\n# cluster: {name}\n{to_yaml(manifest.body, sort_keys=False)}", end="")
+            print(f"---\n# cluster: {name}\n{printed_object(manifest.body)}", end="")
     return 0

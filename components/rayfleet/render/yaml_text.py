@@ -18,7 +18,7 @@ class _Dumper(yaml.SafeDumper):
         return True
 
 
-def _text(dumper: _Dumper, value: Any) -> yaml.ScalarNode:
+def _text(dumper: yaml.representer.BaseRepresenter, value: Any) -> yaml.ScalarNode:
     text = str(value)
     style = "'" if _AMBIGUOUS_IN_GO.fullmatch(text) else None
     if "\n" in text:
@@ -28,8 +28,16 @@ def _text(dumper: _Dumper, value: Any) -> yaml.ScalarNode:
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
-_Dumper.add_representer(str, _text)
-_Dumper.add_multi_representer(Late, _text)
+class _FastDumper(yaml.CSafeDumper):
+    """libyaml's. It spells some text differently, so nothing that is deployed may come from it."""
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+for _dumper in (_Dumper, _FastDumper):
+    _dumper.add_representer(str, _text)
+    _dumper.add_multi_representer(Late, _text)
 
 
 class _PeoplesDumper(_Dumper):
@@ -51,3 +59,7 @@ def to_yaml(data: Any, *, sort_keys: bool = True, for_people: bool = False) -> s
     """Keys are sorted by default, so that a reorder in the stack file changes nothing."""
     dumper = _PeoplesDumper if for_people else _Dumper
     return yaml.dump(data, Dumper=dumper, sort_keys=sort_keys, allow_unicode=True, width=1000)
+
+
+def printed_object(body: Any) -> str:
+    return yaml.dump(body, Dumper=_FastDumper, sort_keys=False, allow_unicode=True, width=1000)

@@ -6,6 +6,7 @@ Each follows from a cluster's name or a zone id alone, so adding a zone or a clu
 import ipaddress
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from rayfleet.render.aws.resources import digest
 from rayfleet.spec.aws.eks import EksSpec
@@ -33,7 +34,7 @@ def zone_ranges(vpc_cidr: str, zone: str) -> ZoneRanges:
     eighths = list(ipaddress.IPv4Network(vpc_cidr).subnets(prefixlen_diff=3))
     public_half, control_half = eighths[-1].subnets()
     public = list(public_half.subnets(prefixlen_diff=3))
-    control_plane = list(control_half.subnets(new_prefix=28))
+    control_plane = list(islice(control_half.subnets(new_prefix=28), len(eighths)))
     return ZoneRanges(str(eighths[slot]), str(public[slot]), str(control_plane[slot]))
 
 
