@@ -12,6 +12,11 @@ from rayfleet.graph.inventory import Inventory
 from rayfleet.render.bundle import SOMEONE_ELSE
 from rayfleet.wording import listed
 
+# An import records all their fields, and some that the server sets cannot be edited.
+_FILLED_BY_THE_SERVER = (
+    *("PersistentVolumeClaim", "PersistentVolume", "Service"),
+    *("StatefulSet", "Job.batch", "Pod"),
+)
 _OVERRIDE = "If it is not there, add --replace '**rayfleet:Deployed**' once."
 
 
@@ -23,6 +28,12 @@ def handover_problems(old: Inventory, new: Inventory, skipped: Collection[str]) 
         before = old.creators.get(name, creator)
         if before == SOMEONE_ELSE and name in new.adopted:
             continue
+        is_owned = creator != SOMEONE_ELSE and name not in new.adopted
+        if is_owned and name in old.adopted and what.partition("/")[0] in _FILLED_BY_THE_SERVER:
+            yield (
+                f"On cluster {cluster}: without `adopted`, Pulumi would drop what the server has "
+                f"filled into {what}, and make it anew. Keep the key: it withholds nothing there."
+            )
         if creator not in (before, SOMEONE_ELSE) and cluster not in skipped:
             moves[cluster, before, creator].append(what)
     for (cluster, before, after), objects in moves.items():

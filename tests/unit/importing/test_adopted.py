@@ -7,13 +7,14 @@ import pytest
 
 from rayfleet.checks.review import Review
 from rayfleet.checks.stack import check_stack
+from rayfleet.cli.main import main
 from rayfleet.kubernetes import adoption
 from rayfleet.render.adopted.meaning import differences
 from rayfleet.report.diff.compare import compare
 from rayfleet.report.diff.live import LiveCluster
 from rayfleet.report.diff.side import Side
 from tests.support.adoption import running_objects
-from tests.support.edits import diff_of, edited, said, side
+from tests.support.edits import diff_of, edited, said, side, write
 from tests.support.stacks import CLUSTERS, bundle_of, config_of, loaded, spec_errors, stack_text
 
 THEIRS = {"main": CLUSTERS["main"] | {"namespaces": {"ml": {"create": False}}}}
@@ -216,3 +217,29 @@ def test_manifests_that_cannot_change_hands(kind, keys, said):
     (error,) = spec_errors(stack_text(clusters=THEIRS, manifests={"a": entry}))
 
     assert said in error.message
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["--live"], "Cluster main cannot be read: The kubeconfig"),
+        (["--live", "--context", "other=x"], "--context takes CLUSTER=CONTEXT"),
+        (["--live", "/dev/null"], "Give OLD and NEW, or --live"),
+        ([], "Give OLD and NEW, or --live"),
+    ],
+)
+def test_a_wrong_call_of_diff(arguments, said, tmp_path, monkeypatch, capsys):
+    (kubeconfig := tmp_path / "kubeconfig").write_text("{clusters: [], contexts: [], users: []}")
+    monkeypatch.setenv("KUBECONFIG", str(kubeconfig))
+    path = write(tmp_path / "Pulumi.prod.yaml", config(ADOPTED))
+
+    assert main(["diff", *arguments, str(path)]) == 2
+    assert said in capsys.readouterr().err
+
+
+def test_a_claim_stays_adopted_since_it_would_be_made_anew():
+    claim = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "a"}}
+    entry = {"namespace": "ml", "objects": [claim | {"spec": {}}]}
+    old, new = (config(None, manifests={"a": entry | more}) for more in ({"adopted": True}, {}))
+
+    assert said(diff_of(old, new)) == {"disruptive refused this deploy"}

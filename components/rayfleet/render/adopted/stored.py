@@ -35,6 +35,29 @@ _RAY_GROUP = {
 _RAY_JOB = {"backoffLimit": 0, "ttlSecondsAfterFinished": 0, "submissionMode": "K8sJobMode"}
 _VOLCANO_JOB = {"queue": "default", "maxRetry": 3}
 _QUEUE = {"weight": 1, "reclaimable": True, "parent": "root", "dequeueStrategy": "traverse"}
+_DEPLOYMENT = {
+    "progressDeadlineSeconds": 600,
+    "revisionHistoryLimit": 10,
+    "strategy": {
+        "type": "RollingUpdate",
+        "rollingUpdate": {"maxSurge": "25%", "maxUnavailable": "25%"},
+    },
+}
+_POD = {
+    "dnsPolicy": "ClusterFirst",
+    "restartPolicy": "Always",
+    "schedulerName": "default-scheduler",
+    "securityContext": {},
+    "terminationGracePeriodSeconds": 30,
+}
+_CONTAINER = {"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File"}
+_SERVICE = {
+    "type": "ClusterIP",
+    "sessionAffinity": "None",
+    "internalTrafficPolicy": "Cluster",
+    "ipFamilies": ["IPv4"],
+    "ipFamilyPolicy": "SingleStack",
+}
 
 
 def is_live(body: Data) -> bool:
@@ -81,6 +104,17 @@ def without_server_defaults(body: Data) -> Data:
         case "karpenter.sh", "NodePool":
             _drop_equal(map_at(spec, "disruption"), {"budgets": [{"nodes": "10%"}]})
             _drop(map_at(body, "metadata", "annotations"), _NODE_POOL_HASH)
+        case "apps" | "batch", kind:
+            _drop_equal(spec, _DEPLOYMENT if kind == "Deployment" else {})
+            for template in pod_templates(body):
+                _drop_equal(template["spec"], _POD)
+                for container in containers(template):
+                    _drop_equal(container, _CONTAINER)
+        case "v1", "Service":
+            _drop_equal(spec, _SERVICE)
+            _drop(spec, ["clusterIPs", *(["clusterIP"] if spec.get("clusterIP") != "None" else [])])
+            for port in maps_in(spec.get("ports")):
+                _drop_equal(port, {"protocol": "TCP", "targetPort": port.get("port")})
         case "scheduling.k8s.io", "PriorityClass":
             _drop_equal(body, {"preemptionPolicy": "PreemptLowerPriority"})
     return body
