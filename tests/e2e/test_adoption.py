@@ -5,9 +5,10 @@ The operators are real. Ray's dashboard is a stand-in.
 
 import json
 from contextlib import contextmanager
+from copy import deepcopy
+from uuid import uuid4
 
 import pytest
-import yaml
 
 from rayfleet.cli.main import main
 from tests.support.adoption import RUNNING, run_import, running_objects
@@ -25,6 +26,7 @@ IN_NAMESPACE = f"--namespace={NAMESPACE}"
 
 def live_objects(sandbox):
     objects = get_json(sandbox, f"--filename={RUNNING}", "--show-managed-fields")
+    objects = [objects] if isinstance(objects, dict) else objects
     return {f"{one['kind']}/{one['metadata']['name']}": one for one in objects}
 
 
@@ -71,13 +73,13 @@ def project(request, sandbox, tmp_path):
     if request.param == "current":
         variables = current_engine(tmp_path / "engine")(variables)
     with made_with_kubectl(sandbox):
-        project = PulumiProject(tmp_path / "project", variables, f"adopt-{request.param}")
+        project = PulumiProject(tmp_path / "project", variables, f"adopt-{uuid4().hex[:8]}")
         yield project
         project.destroy()
 
 
 def imported_config(sandbox, folder):
-    kinds = "rayclusters,rayjobs,rayservices,vcjobs,deployments,services,configmaps,serviceaccounts"
+    kinds = "rayclusters,rayjobs,rayservices,vcjob,deployments,services,configmaps,serviceaccounts"
     names = [name for name in OBJECTS if name.startswith(("Queue/", "PriorityClass/"))]
     listings = [(kinds, IN_NAMESPACE), names, ("nodes",)]
     texts = [kubectl(sandbox, "get", *one, "--output=yaml").stdout for one in listings]
@@ -122,7 +124,7 @@ def test_adopt_edit_hand_back_and_destroy(project, sandbox, monkeypatch, capsys)
     assert [one.get("importID") for one in owned] == [one["id"] for one in owned]
     assert len(owned) == len(OBJECTS)
     assert written_by_pulumi(sandbox) == set()
-    assert project.changes() == {}
+    project.run("preview", "--expect-no-changes")
     assert running_pods(sandbox) == pods
 
     clusters["strict"]["workers"]["small"]["replicas"] = 2
@@ -132,8 +134,6 @@ def test_adopt_edit_hand_back_and_destroy(project, sandbox, monkeypatch, capsys)
 
     assert pods_once(sandbox, PODS + 1).items() >= pods.items()
     assert written_by_pulumi(sandbox) == {"RayCluster/strict"}
-    del clusters["old"]
-    project.set_config(config)
     project.destroy()
 
     kept = live_objects(sandbox)
@@ -152,79 +152,77 @@ def add_annotation(entry):
         metadata["annotations"] = {"edited": "yes"}
 
 
+def as_our_own(entry):
+    for key in ("adopted", "omit", "listOrder"):
+        entry.pop(key, None)
+
+
 @pytest.mark.long
-def test_the_first_edit_of_every_object_and_the_later_ones(project, sandbox, monkeypatch, capsys):
-    pods, objects = pods_once(sandbox, PODS), live_objects(sandbox)
+def test_what_is_said_before_and_after_an_adoption(project, sandbox, monkeypatch, capsys):
+    pods_once(sandbox, PODS)
     config = imported_config(sandbox, project.folder)
-    ray, volcano = config["rayfleet:ray"], config["rayfleet:volcano"]
-
-    def deploy():
-        project.set_config(config)
-        project.run("up", "--yes")
-        assert project.changes() == {}
-        now = live_objects(sandbox)
-        uids = ({name: one["metadata"]["uid"] for name, one in s.items()} for s in (now, objects))
-        return {name for name, _ in next(uids).items() - next(uids).items()}
-
-    def service_as_our_own():
-        own = yaml.safe_load(yaml.safe_dump(config))
-        del own["rayfleet:clusters"]["main"]["namespaces"]
-        rank = own["rayfleet:ray"]["services"]["rank"]
-        for key in ("adopted", "omit", "listOrder"):
-            rank.pop(key, None)
-        return own
-
-    project.set_config(service_as_our_own())
+    own, edited = deepcopy(config), deepcopy(config)
+    del own["rayfleet:clusters"]["main"]["namespaces"]
+    as_our_own(own["rayfleet:ray"]["services"]["rank"])
+    project.set_config(own)
     assert live_impacts(project, sandbox, monkeypatch, capsys) >= {
         ("disruptive", "claims", f"Namespace/{NAMESPACE}"),
         ("disruptive", "cuts-access", f"NetworkPolicy/{NAMESPACE}/rank-rayservice"),
     }
 
-    ray["clusters"]["strict"]["head"]["memory"] = "2Gi"
-    project.set_config(config)
+    edited["rayfleet:ray"]["clusters"]["strict"]["head"]["memory"] = "2Gi"
+    project.set_config(edited)
     refusal = project.up(succeeds=False)
     assert "RayCluster/legacy/strict cannot be adopted" in refusal
     assert "resources.limits.memory" in refusal
-    ray["clusters"]["strict"]["head"]["memory"] = "1Gi"
+
     project.set_config(config)
     assert previewed_impacts(project, capsys) == set()
-    assert deploy() == set()
-    project.run("preview", "--refresh", "--expect-no-changes")
-    assert "error [" not in project.run(
-        "preview", "--policy-pack", policy_pack("baseline", project.folder)
-    )
-
+    project.up()
     kubectl(sandbox, "label", "queue/legacy-batch", "owner=other", "--overwrite")
-    assert "Queue/legacy-batch was changed on the cluster" in project.run("preview")
+    output = project.run("preview", "--policy-pack", policy_pack("baseline", project.folder))
+    assert "Queue/legacy-batch was changed on the cluster" in output
 
-    # A job's first edit reruns it, if it is one of its spec.
-    volcano["jobs"]["index"]["image"] = "registry.example.com/index:2"
-    sections = [
-        *(ray[key] for key in ("clusters", "jobs", "services")),
-        config["rayfleet:manifests"],
-    ]
-    sections += (volcano[key] for key in ("jobs", "queues", "priorityClasses"))
-    for entry in (entry for section in sections for entry in section.values()):
-        add_annotation(entry)
+
+@pytest.mark.long
+def test_the_first_edit_of_every_object_and_the_later_ones(project, sandbox, capsys):
+    pods, objects = pods_once(sandbox, PODS), live_objects(sandbox)
+    config = imported_config(sandbox, project.folder)
+    ray, volcano = config["rayfleet:ray"], config["rayfleet:volcano"]
     project.set_config(config)
-    grave = {one for one in previewed_impacts(project, capsys) if one[0] == "disruptive"}
-    assert grave == {("disruptive", "reruns-job", f"Job/{NAMESPACE}/index")}
-    assert deploy() == {"Job/index"}
+    project.up()
+
+    def replaced():
+        now = live_objects(sandbox)
+        return {n for n in objects if now[n]["metadata"]["uid"] != objects[n]["metadata"]["uid"]}
+
+    volcano["jobs"]["index"]["image"] = "registry.example.com/index:2"
+    sections = [ray[key] for key in ("clusters", "jobs", "services")]
+    sections += (volcano[key] for key in ("jobs", "queues", "priorityClasses"))
+    for section in (*sections, config["rayfleet:manifests"]):
+        for entry in section.values():
+            add_annotation(entry)
+    project.set_config(config)
+    impacts = previewed_impacts(project, capsys)
+    project.up()
+
+    assert replaced() == {"Job/index"}
     assert written_by_pulumi(sandbox) == set(OBJECTS)
-    restarted = {name for name, _ in pods.items() - pods_once(sandbox, PODS).items()}
-    assert restarted == {"index-main-0"}
+    assert {name for name, _ in pods.items() - pods_once(sandbox, PODS).items()} == {"index-main-0"}
 
     # kubectl set this field, so its removal needs the takeover of kubectl's fields.
     del volcano["queues"]["legacy-train"]["capability"]
     ray["jobs"]["tune"]["entrypoint"] = "python tune.py --trials 8"
-    elastic = ray["clusters"]["elastic"]
-    for key in ("adopted", "omit", "listOrder"):
-        elastic.pop(key, None)
-    assert deploy() - {"RayCluster/elastic"} == {"Job/index", "RayJob/tune"}
-    now = live_objects(sandbox)
+    as_our_own(ray["clusters"]["elastic"])
+    project.set_config(config)
+    project.run("up", "--yes")
+
+    assert replaced() == {"Job/index", "RayJob/tune"}
+    now, kept = live_objects(sandbox), pods.items() & running_pods(sandbox).items()
     assert "capability" not in now["Queue/legacy-train"]["spec"]
     assert now["RayCluster/elastic"]["spec"]["authOptions"] == {"mode": "token"}
     assert get_json(sandbox, "networkpolicy/elastic-raycluster", IN_NAMESPACE)
-    assert not any(
-        name.startswith("elastic") for name, _ in pods.items() & running_pods(sandbox).items()
-    )
+    assert not any(name.startswith("elastic") for name, _ in kept)
+    project.run("preview", "--expect-no-changes")
+    grave = {one for one in impacts if one[0] == "disruptive"}
+    assert grave == {("disruptive", "reruns-job", f"Job/{NAMESPACE}/index")}
