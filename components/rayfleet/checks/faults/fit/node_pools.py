@@ -30,8 +30,9 @@ def provisioning_warning(workload: Workload, layout: Layout) -> TaggedFault | No
     return "order", warning(
         workload.at,
         f"{workload.subject.name} fits on {where}, but not on the types that Karpenter picks. "
-        "It fills few, large nodes: "
-        f"{listed((f'{count} x {name}' for name, count in types.items()), joint=' + ')} reach the "
-        f"limits, and leave {counted(missing, 'pod')} of {sets[index].name} without a node.",
+        "It fills few, large nodes, such as "
+        f"{listed((f'{count} x {name}' for name, count in types.items()), joint=' + ')}, which "
+        f"reach the limits and leave {counted(missing, 'pod')} of {sets[index].name} "
+        "without a node.",
         "Raise the limits, or allow only the types that suit these pods.",
     )
