@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 
 from rayfleet.errors import RayfleetError
 from rayfleet.live.api import ApiServer, ForbiddenError
+from rayfleet.live.diagnosis import has_ended
 from rayfleet.live.observation import Surroundings, at, holds, is_unscheduled
 from rayfleet.live.publication import read_publication
 from rayfleet.render.bundle import Data
@@ -20,7 +21,7 @@ def lacks_pods(
 ) -> bool:
     """Whether the surroundings can matter, because a pod is missing or has no node."""
     tasks = at(subject, "spec", "tasks") or ()
-    return (
+    return not has_ended(subject) and (
         len(pods) < max(sum(task.get("replicas", 0) for task in tasks), 1)
         or any(map(is_unscheduled, pods))
         or holds(cluster or subject, "ReplicaFailure")

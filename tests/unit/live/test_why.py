@@ -8,43 +8,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from rayfleet.cli.main import main
-from rayfleet.live.api import ForbiddenError
 from rayfleet.live.diagnosis.cause import Cause
 from rayfleet.live.diagnosis.verdicts import verdict_on
-from rayfleet.live.explanation import explain
-from tests.support.observed import StandInCluster, event, exited, pod, ray_cluster
+from tests.support.observed import event, exited, pod, ray_cluster
 from tests.support.stacks import ROOT
-
-FULL = "0/2 nodes are available: 2 Insufficient nvidia.com/gpu."
-GPU = {"limits": {"nvidia.com/gpu": 4}}
-
-
-class Cluster(StandInCluster):
-    """With other objects, by kind. A kind that maps to None is forbidden."""
-
-    namespace = "ml"
-
-    def __init__(self, pods, subject=None, events=(), log="", **kinds):
-        super().__init__(lambda _: pods, subject, lambda _: events, log=log)
-        self._kinds = kinds
-
-    def items(self, api_version, kind, namespace, **selectors):
-        if kind not in self._kinds:
-            return super().items(api_version, kind, namespace, **selectors)
-        if self._kinds[kind] is None:
-            raise ForbiddenError("These credentials may not.")
-        return [{"kind": kind} | one for one in self._kinds[kind]]
-
-    def why(self):
-        return explain(self, self.subject)
-
-
-def pending_head(*events, **kinds):
-    subject = ray_cluster()
-    subject["spec"]["headGroupSpec"] = {"template": {"spec": {}}}
-    head = pod(unscheduled=FULL) | {"kind": "Pod"}
-    head["spec"]["containers"][0]["resources"] = GPU
-    return Cluster([head], subject, events, **kinds)
+from tests.support.why_stand_in import FULL, Cluster, pending_head
 
 
 def ago(seconds):
