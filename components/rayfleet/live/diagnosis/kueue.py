@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from rayfleet.checks.field import Field
 from rayfleet.checks.fit.requests import pod_requests
 from rayfleet.checks.model.amounts import figure, read_amounts, show, total
+from rayfleet.conventions.labels import KUEUE_QUEUE_LABEL
 from rayfleet.live.diagnosis.cause import Cause
 from rayfleet.live.diagnosis.holders import owner_name, shares
 from rayfleet.live.diagnosis.obstacle import Obstacle, because
@@ -14,14 +15,13 @@ from rayfleet.live.observation import Observation, at, condition, holds, is_susp
 from rayfleet.render.bundle import Data
 from rayfleet.wording import counted, listed
 
-_QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 _IN_USE = re.compile(r"insufficient unused quota for (\S+) in flavor (\S+), (\S+) more needed")
 _TOO_SMALL = re.compile(r"insufficient quota for (\S+) in flavor (\S+),.*?capacity \((\S+?)\)")
 
 
 def holds_back(workload: Data) -> bool:
     """Kueue owns `suspend` in what names one of its queues."""
-    return is_suspended(workload) and bool(at(workload, "metadata", "labels", _QUEUE_LABEL))
+    return is_suspended(workload) and bool(at(workload, "metadata", "labels", KUEUE_QUEUE_LABEL))
 
 
 def admission_causes(seen: Observation) -> Iterator[Obstacle]:
@@ -58,7 +58,7 @@ def _not_admitted(seen: Observation, workload: Data) -> Obstacle:
     if local is None and local_queues is not None:
         others = listed(map(name_of, local_queues), empty="none")
         text = f"its namespace has no LocalQueue {name}; it has {others}"
-        return because(Cause.NO_QUEUE, text, f"Correct its label {_QUEUE_LABEL}.")
+        return because(Cause.NO_QUEUE, text, f"Correct its label {KUEUE_QUEUE_LABEL}.")
     if workload["spec"].get("active") is False:
         text = f"its Workload {name_of(workload)} is deactivated. {message}".strip()
         return because(Cause.KUEUE_ADMISSION, text, "Set the Workload's spec.active to true.")
