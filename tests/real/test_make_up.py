@@ -123,6 +123,17 @@ def test_a_forwarded_port_leads_to_the_dashboard(checkout):
             process.kill()
 
 
+def test_a_folder_is_submitted_and_its_output_and_status_come_back(checkout, tmp_path):
+    (tmp_path / "main.py").write_text("import sys; print('got', sys.argv[1:]); sys.exit(3)")
+    submit = f".venv/bin/rayfleet submit -n research --gpus 1 --keep 0 --dir {tmp_path}"
+    output = checkout.shell(f"{submit} -- python main.py '$(a) \"b\"' || echo status $?")
+
+    assert """got ['$(a) "b"']\n""" in output
+    assert "in pool gpu, in queue research" in output
+    assert output.endswith("status 3\n")
+    assert checkout.shell("kubectl get rayjobs -n research -o name") == "rayjob.ray.io/hello\n"
+
+
 def test_a_host_path_is_the_nodes_and_not_the_machines(checkout, tmp_path):
     (tmp_path / "of-the-machine").touch()
     script = f"test ! -e /host{tmp_path} && test -x /host/usr/local/bin/kubelet"
