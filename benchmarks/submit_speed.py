@@ -21,9 +21,9 @@ from rayfleet.sandbox.images.layers import Files
 from rayfleet.sandbox.real.startup import load_images
 from tests.support.known_pods import OWN_LABEL
 from tests.support.real_nodes import (
+    OWN_OPERATORS,
     RAY_IMAGE,
     RAY_VERSION,
-    operators_at_hand,
     patiently,
     real_platform,
 )
@@ -68,6 +68,7 @@ def sees_the_line(who, *command):
 
 def by_hand(who, name, _):
     apply(who, ray_job(name))
+    kubectl(who, "wait", "--for=create", f"job/{name}", "--timeout=600s", timeout=600)
     while not sees_the_line(who, "kubectl", "logs", "--follow", f"job/{name}"):
         time.sleep(0.5)
 
@@ -79,34 +80,39 @@ def by_rayfleet(who, name, folder):
         raise SystemExit("The program's line never came.")
 
 
+def measure(platform, who, runs):
+    ray = find_image(RAY_IMAGE)
+    image = replace(ray, layers=(*ray.layers, Files({"/code/train.py": PROGRAM})))
+    load_images(platform.sandbox.real_nodes(), {IMAGE: build_image(image)})
+    seconds = {by_hand: [], by_rayfleet: []}
+    with tempfile.TemporaryDirectory() as code:
+        Path(code, "train.py").write_text(PROGRAM)
+        for run in range(runs):
+            # A cold start counts against rayfleet.
+            for way in list(seconds)[:: 1 if run % 2 else -1]:
+                name, start = f"{way.__name__.replace('_', '-')}-{run}", time.monotonic()
+                way(who, name, code)
+                seconds[way].append(time.monotonic() - start)
+                print(f"{name}: {seconds[way][-1]:.1f} s", flush=True)
+                kubectl(who, "delete", f"rayjob/{name}")
+                kubectl(who, "delete", "pods", "--all", "--grace-period=1")
+                patiently(lambda: not platform.get("pods", "-n", TEAM))
+    theirs, ours = map(statistics.median, seconds.values())
+    print(f"medians: rayfleet submit {ours:.1f} s; by hand {theirs:.1f} s")
+    print(f"ratio: {ours / theirs:.2f} (at most 1.2)")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
     runs = parser.parse_args().runs
-    seconds = {by_hand: [], by_rayfleet: []}
     with (
         tempfile.TemporaryDirectory() as work,
-        tempfile.TemporaryDirectory() as code,
-        real_platform(Path(work), operators_at_hand()) as platform,
+        real_platform(Path(work), OWN_OPERATORS) as platform,
     ):
-        Path(code, "train.py").write_text(PROGRAM)
-        ray = find_image(RAY_IMAGE)
-        image = replace(ray, layers=(*ray.layers, Files({"/code/train.py": PROGRAM})))
-        load_images(platform.sandbox.real_nodes(), {IMAGE: build_image(image)})
         platform.deploy(**SECTIONS)
         with researcher_on(platform, Path(work)) as ada:
-            for run in range(runs):
-                # A cold start counts against rayfleet.
-                for way in list(seconds)[:: 1 if run % 2 else -1]:
-                    name, start = f"{way.__name__.replace('_', '-')}-{run}", time.monotonic()
-                    way(ada.who, name, code)
-                    seconds[way].append(time.monotonic() - start)
-                    print(f"{name}: {seconds[way][-1]:.1f} s", flush=True)
-                    kubectl(ada.who, "delete", f"rayjob/{name}")
-                    patiently(lambda: not platform.get("pods", "-n", TEAM))
-    theirs, ours = map(statistics.median, seconds.values())
-    print(f"medians: rayfleet submit {ours:.1f} s; by hand {theirs:.1f} s")
-    print(f"ratio: {ours / theirs:.2f} (at most 1.2)")
+            measure(platform, ada.who, runs)
 
 
 if __name__ == "__main__":

@@ -102,12 +102,15 @@ def check_the_output_across_a_dropped_connection(platform, ada, submit):
 def test_a_folder_runs_and_its_log_outlives_its_cluster(platform, ada, code):
     options = ["--name=first", "--gpus=2", f"--dir={code}", "--env=OWN_SECRET"]
     submit = ada.start("submit", *options, "--", "python", "main.py", 60, *AWKWARD_WORDS)
+    (gang,) = patiently(lambda: platform.get("podgroups", "-n", TEAM))
     check_the_output_across_a_dropped_connection(platform, ada, submit)
 
     assert "1 pod of 2 GPUs" in submit.err
     assert (facts_in(submit)["variables"][0], facts_in(submit)["hidden_gpus"]) == ("sandbox", None)
-    assert platform.get("podgroups", "-n", TEAM)[0]["spec"]["queue"] == TEAM
-    assert not {"RayCluster", "Secret", "NetworkPolicy"} & set(left_of(platform, "first"))
+    assert gang["spec"]["queue"] == TEAM
+    patiently(
+        lambda: {"RayCluster", "Secret", "NetworkPolicy"}.isdisjoint(left_of(platform, "first"))
+    )
     assert [pod["status"]["phase"] for pod in platform.get("pods", "-n", TEAM)] == ["Succeeded"]
     assert ada.run("logs", "first").out == submit.out
     assert ada.run("logs", "first", "--follow", status=3).out == submit.out
@@ -150,7 +153,7 @@ def test_ctrl_c_leaves_a_gang_running_and_cancel_frees_it(platform, ada, code):
     assert f"rayfleet cancel gang -n {TEAM}" in submit.err
     check_the_dashboard(ada, "gang")
     queued = ada.start("submit", "--name=queued", "--gpus=4", "--", "true")
-    queued.prints(f"queue {TEAM} ")
+    queued.prints("are held: ")
     assert ada.states() == {"gang": "running", "queued": "waiting"}
     ada.run("cancel", "queued")
     assert "Job queued was deleted" in queued.ends_with(1).err

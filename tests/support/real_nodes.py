@@ -30,6 +30,10 @@ POOLS = {
     "system": {"instanceType": "m7i.8xlarge", "min": 1, "max": 1},
     "gpu": {"instanceType": "g6.12xlarge", "min": 1, "max": 1},
 }
+OWN_OPERATORS = {
+    "ray": {"operator": {"install": False}},
+    "volcano": {"operator": {"install": False, "manageConfig": True}},
+}
 
 
 def skip_without_real_nodes():
@@ -57,10 +61,7 @@ def operators_at_hand():
     try:
         return operators_from_charts()
     except pytest.skip.Exception:
-        return {
-            "ray": {"operator": {"install": False}},
-            "volcano": {"operator": {"install": False, "manageConfig": True}},
-        }
+        return OWN_OPERATORS
 
 
 @contextmanager

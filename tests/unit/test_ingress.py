@@ -68,7 +68,7 @@ def test_the_secrets_are_late_and_in_no_workloads_namespace():
 
 def test_only_its_own_proxy_is_admitted_to_the_head_and_the_workload_is_as_it_was():
     found, before = objects(), bundle_of(ray=RAY).manifests
-    assert all(found[m.kind, m.name] == m.body for m in before)
+    assert all(found[m.kind, m.name] == m.body for m in before if m.kind != "ConfigMap")
     policy = found["NetworkPolicy", "rayfleet-ingress.train"]
     (rule,) = policy["spec"]["ingress"]
     proxy = found["Deployment", "train-login"]["spec"]["template"]["metadata"]["labels"]

@@ -12,7 +12,7 @@ from rayfleet.errors import RayfleetError
 from rayfleet.jobs.outage import Outage, Say
 from rayfleet.jobs.pod_log import Write
 from rayfleet.live.api import ForbiddenError, UnreachableError
-from rayfleet.live.dashboard import Dashboard
+from rayfleet.live.dashboard import Dashboard, RayApiError
 from rayfleet.live.observation import at
 from rayfleet.live.session import Session
 from rayfleet.live.workloads import workloads
@@ -86,7 +86,12 @@ class ClusterJob:
         self.dashboard.call("DELETE", self._path)
 
     def log(self) -> str:
-        return str(at(self.dashboard.call("GET", f"{self._path}/logs"), "logs") or "")
+        """At a byte that is no UTF-8, Ray's job API fails and its stream ends. Its file API reads
+        on, but leaves the line ends as they are."""
+        with suppress(RayApiError):
+            return str(at(self.dashboard.call("GET", f"{self._path}/logs"), "logs") or "")
+        path = f"/api/v0/logs/file?lines=-1&submission_id={quote(self.id, safe='')}"
+        return re.sub("\r\n?", "\n", self.dashboard.text("GET", path) or "")
 
     def follow(self, write: Write, say: Say) -> Outcome:
         outage, printed = Outage(say), 0
@@ -111,8 +116,8 @@ class ClusterJob:
                         show(text, position)
                         position += len(text)
                 details = self.details() or {}
-                # Ray's stream ends early at bytes that are no UTF-8.
-                show(self.log(), 0)
+                with suppress(RayApiError):
+                    show(self.log(), 0)
                 if (status := details.get("status")) in ENDED:
                     message = self.dashboard.masked(details.get("message") or "")
                     return ray_outcome(status, message) or Outcome(1, f"failed: {message}")

@@ -24,6 +24,10 @@ _TOKEN_VARIABLE = "RAY_AUTH_TOKEN"
 _QUIET_SECONDS = 300
 
 
+class RayApiError(RayfleetError):
+    """Ray has answered, with a failure."""
+
+
 @dataclass(frozen=True)
 class Dashboard:
     session: Session
@@ -53,6 +57,12 @@ class Dashboard:
     def call(
         self, method: str, path: str, body: bytes | Data | None = None, seconds: float = 120
     ) -> Any:
+        text = self.text(method, path, body, seconds)
+        return None if text is None else json.loads(text or "{}")
+
+    def text(
+        self, method: str, path: str, body: bytes | Data | None = None, seconds: float = 120
+    ) -> str | None:
         content = json.dumps(body).encode() if isinstance(body, dict) else body
         with self._tunnel(seconds) as tunnel:
             connection = http.client.HTTPConnection("localhost", self.port)
@@ -66,8 +76,8 @@ class Dashboard:
             return None
         if response.status >= 300:
             last_line = self.masked(text).strip().rpartition("\n")[2]
-            raise RayfleetError(f"Ray on {self.pod} answered {response.status}: {last_line}")
-        return json.loads(text) if text else {}
+            raise RayApiError(f"Ray on {self.pod} answered {response.status}: {last_line}")
+        return text
 
     def messages(self, path: str) -> Iterator[str]:
         """Those of a WebSocket, until Ray closes it."""

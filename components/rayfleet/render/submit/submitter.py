@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import json
 import os
+import re
 import signal
 import sys
 import time
@@ -44,11 +45,9 @@ class Submitter:
         while True:
             await self.tail()
             has_ended = await self.status() in ENDED
-            # Ray's stream ends early at bytes that are no UTF-8.
             if self.printed < MOST_REREAD_CHARACTERS:
                 with suppress(GaveUpError):
-                    whole = await self.call("GET", f"{self.path}/logs", seconds=0) or {}
-                    self.show(whole.get("logs", ""), 0)
+                    self.show(await self.whole_log(), 0)
             if has_ended:
                 return
             await asyncio.sleep(5)
@@ -101,6 +100,15 @@ class Submitter:
         except (aiohttp.ClientError, asyncio.TimeoutError, OSError):  # noqa: UP041
             return
 
+    async def whole_log(self) -> str:
+        """At a byte that is no UTF-8, Ray's job API fails and its stream ends. Its file API reads
+        on, but leaves the line ends as they are."""
+        with suppress(GaveUpError):
+            answer = await self.call("GET", f"{self.path}/logs", seconds=0) or {}
+            return str(answer.get("logs", ""))
+        path = f"/api/v0/logs/file?lines=-1&submission_id={self.id}"
+        return re.sub("\r\n?", "\n", await self.call("GET", path, seconds=0) or "")
+
     def show(self, text: str, position: int) -> None:
         new = text[max(self.printed - position, 0) :]
         self.printed += len(new)
@@ -119,11 +127,11 @@ class Submitter:
         while True:
             try:
                 async with self.http.request(method, path, **options) as response:
-                    text = await response.text()
+                    text = await response.text("utf-8", "replace")
                 if response.status == 404:
                     return None
                 if response.status < 300:
-                    return json.loads(text or "{}")
+                    return json.loads(text) if "json" in response.content_type else text
                 failure = f"Ray answered {response.status}: " + text.strip().rpartition("\n")[2]
                 if response.status < 500 or method == "POST":
                     raise GaveUpError(failure)
