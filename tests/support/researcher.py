@@ -1,6 +1,7 @@
 """A team's member at a terminal, on real nodes, behind a connection that a test can drop."""
 
 import json
+import signal
 import socket
 import socketserver
 import subprocess
@@ -8,6 +9,7 @@ import sys
 import tempfile
 import threading
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -64,7 +66,11 @@ class Command:
         self._files = [Path(tempfile.mkstemp(dir=folder)[1]) for _ in range(2)]
         with self._files[0].open("wb") as out, self._files[1].open("wb") as err:
             command = [sys.executable, "-m", "rayfleet", *map(str, arguments)]
-            self.process = subprocess.Popen(command, env=environment, stdout=out, stderr=err)
+            # A shell's background job ignores Ctrl-C, and so would this child of it.
+            hears = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+            self.process = subprocess.Popen(
+                command, env=environment, stdout=out, stderr=err, preexec_fn=hears
+            )
 
     @property
     def out(self):

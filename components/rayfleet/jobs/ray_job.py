@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from rayfleet.errors import RayfleetError
 from rayfleet.jobs.outage import Outage, Say
@@ -90,7 +90,10 @@ class ClusterJob:
         on, but leaves the line ends as they are."""
         with suppress(RayApiError):
             return str(at(self.dashboard.call("GET", f"{self._path}/logs"), "logs") or "")
-        path = f"/api/v0/logs/file?lines=-1&submission_id={quote(self.id, safe='')}"
+        node = at(self.details(), "driver_node_id")
+        path = "/api/v0/logs/file?" + urlencode(
+            {"lines": -1, "node_id": node, "submission_id": self.id}
+        )
         return re.sub("\r\n?", "\n", self.dashboard.text("GET", path) or "")
 
     def follow(self, write: Write, say: Say) -> Outcome:

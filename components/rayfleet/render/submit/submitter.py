@@ -106,7 +106,8 @@ class Submitter:
         with suppress(GaveUpError):
             answer = await self.call("GET", f"{self.path}/logs", seconds=0) or {}
             return str(answer.get("logs", ""))
-        path = f"/api/v0/logs/file?lines=-1&submission_id={self.id}"
+        node = (await self.call("GET", self.path) or {}).get("driver_node_id")
+        path = f"/api/v0/logs/file?lines=-1&node_id={node}&submission_id={self.id}"
         return re.sub("\r\n?", "\n", await self.call("GET", path, seconds=0) or "")
 
     def show(self, text: str, position: int) -> None:
