@@ -131,7 +131,8 @@ def test_a_folder_is_submitted_and_its_output_and_status_come_back(checkout, tmp
     assert """got ['$(a) "b"']\n""" in output
     assert "in pool gpu, in queue research" in output
     assert output.endswith("status 3\n")
-    assert checkout.shell("kubectl get rayjobs -n research -o name") == "rayjob.ray.io/hello\n"
+    listing = "kubectl get rayjobs -n research -o name"
+    patiently(lambda: checkout.shell(listing) == "rayjob.ray.io/hello\n")
 
 
 def test_a_host_path_is_the_nodes_and_not_the_machines(checkout, tmp_path):

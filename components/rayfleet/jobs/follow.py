@@ -33,7 +33,7 @@ class Follower:
         self.has_uploaded = package is None
         self._session, self._job, self._write, self._say = session, job, write, say
         self._package, self._uploaded_to = package, ""
-        self._commentator = Commentator(session, Target.of(job))
+        self._commentator = Commentator(session, Target.of(job), brief=True)
         self._started = self._last_news = time.monotonic()
         self._log: PodLog | None = None
         self._is_log_whole, self._log_failures = False, 0

@@ -1,9 +1,12 @@
 """Follows an object or a Helm release for which another program waits, and reports on it."""
 
+from dataclasses import replace
 from functools import partial
 
 from rayfleet.live.api import ApiServer
 from rayfleet.live.diagnosis import obstacles
+from rayfleet.live.diagnosis.cause import Cause
+from rayfleet.live.diagnosis.obstacle import Obstacle
 from rayfleet.live.observation import HELM_RELEASE, Target, at
 from rayfleet.live.observe import Observer
 from rayfleet.live.progress import Progress, report
@@ -16,7 +19,11 @@ _AWAITED_BY_HELM = {
 
 
 class Commentator:
-    def __init__(self, api: ApiServer, subject: Target, where: str = "") -> None:
+    def __init__(
+        self, api: ApiServer, subject: Target, where: str = "", *, brief: bool = False
+    ) -> None:
+        """`brief` keeps to the causes, where any is known."""
+        self._brief = brief
         self._api, self._subject = api, subject
         self._where = f" on {where}" if where else ""
         self._followed: dict[Target, tuple[Observer, Progress]] = {}
@@ -32,6 +39,7 @@ class Commentator:
             observer, progress = self._followed[target]
             if seen := observer.observe():
                 found, redact = obstacles(seen), partial(observer.redact, pods=seen.pods)
+                found = _causes(found) if self._brief else found
                 if any(one.log for one in found) and target not in self._logs_shown:
                     self._logs_shown.add(target)
                     lines.append(f"Waiting for {name}:\n{report(found, redact)}")
@@ -52,3 +60,10 @@ class Commentator:
             # A hook does not name its release.
             or at(item, "metadata", "annotations", "helm.sh/hook")
         ]
+
+
+def _causes(found: list[Obstacle]) -> list[Obstacle]:
+    known = [one for one in found if one.cause]
+    if faults := [one for one in known if one.cause not in (Cause.STARTING, Cause.RUNNING)]:
+        return [replace(one, text=f"{one.text}. {one.fix}".rstrip(". ")) for one in faults]
+    return [Obstacle("its pods are starting")] if known else found

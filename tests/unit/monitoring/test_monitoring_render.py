@@ -153,7 +153,8 @@ def test_the_browsers_address_reaches_grafana_and_the_heads_and_a_users_variable
 def test_without_grafana_there_is_no_dashboard_and_the_view_is_off():
     monitoring = {"grafana": {"enabled": False}}
 
-    assert not names(bundle_of(monitoring=monitoring, ray=ray()), "ConfigMap", "Job", "Secret")
+    made = names(bundle_of(monitoring=monitoring, ray=ray()), "ConfigMap", "Job", "Secret")
+    assert made == {"rayfleet-platform"}
     assert variables(pods(monitoring)[0]["containers"][0])["RAY_GRAFANA_HOST"] == "DISABLED"
 
 
