@@ -7,6 +7,7 @@ import json
 
 import pytest
 
+from rayfleet.render.publication import is_publication
 from rayfleet.sandbox.operators import scheduler_config
 from tests.support.alerts.scrapes import (
     PATIENCE,
@@ -80,7 +81,7 @@ def prometheus(bundle, tmp_path_factory):
 def cause_trouble(sandbox, bundle):
     def of_kind(*kinds):
         own = (m for m in bundle.manifests if m.origin[:1] != ("monitoring",))
-        return [m.body for m in own if m.kind in kinds]
+        return [m.body for m in own if m.kind in kinds and not is_publication(m.kind, m.name)]
 
     (config,) = of_kind("ConfigMap")
     kubectl(sandbox, "apply", "--filename=-", stdin=json.dumps(config))

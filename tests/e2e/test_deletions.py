@@ -3,6 +3,7 @@
 import pytest
 import yaml
 
+from rayfleet.render.publication import PUBLICATION
 from tests.support.pulumi_cli import PulumiProject
 from tests.support.sandbox import get_json, kubectl
 from tests.support.stacks import ROOT
@@ -23,7 +24,9 @@ def edit(case, side):
 def uids(sandbox):
     kinds = "configmaps,rayclusters,jobs.batch.volcano.sh"
     found = get_json(sandbox, kinds, "--namespace", NAMESPACE)
-    return {one["metadata"]["name"]: one["metadata"]["uid"] for one in found}
+    # The publication is only in a namespace that the stack owns.
+    kept = (one["metadata"] for one in found if one["metadata"]["name"] != PUBLICATION)
+    return {metadata["name"]: metadata["uid"] for metadata in kept}
 
 
 @pytest.fixture

@@ -69,7 +69,8 @@ def _checked_job(
     else:
         fresh, size = fresh_job(request.name, session.namespace, shape, publication, limits.nodes)
         base, prerequisites = fresh.workload.body, [one.body for one in fresh.prerequisites]
-        each = f"{counted(size.gpus, 'GPU')}, {size.cpu} CPU{'s' * (size.cpu != '1')} and {size.memory}"
+        cpus = "1 CPU" if size.cpu == "1" else f"{size.cpu} CPUs"
+        each = f"{counted(size.gpus, 'GPU')}, {cpus} and {size.memory}"
         pool = f" in pool {size.pool.pool}" if size.pool and publication.platform.pools else ""
         summary = f"{counted(size.pods, 'pod')} of {each}{pool}"
     objects = submitted_job(base, prerequisites, request, limits.nodes)
