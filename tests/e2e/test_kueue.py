@@ -86,13 +86,19 @@ def platform(project):
 
 @pytest.fixture
 def scene(sandbox, platform):
+    """Without the platform's own jobs."""
+    clear(sandbox)
     yield Scene(sandbox)
+    clear(sandbox)
+
+
+def clear(sandbox):
     kubectl(sandbox, "delete", "rayjobs,rayclusters,vcjob", "--all", "-nml")
     soon(lambda: not get_json(sandbox, "pods,workloads", "-nml"))
 
 
 def soon(probe):
-    return eventually(probe, timeout=180, interval=1)
+    return eventually(probe, timeout=120, interval=1)
 
 
 class Scene:
@@ -148,7 +154,8 @@ def gpus_of(pod):
     return int(pod["spec"]["containers"][0]["resources"].get("limits", {}).get(GPU, 0))
 
 
-def test_a_job_waits_for_the_quota_without_pods_and_a_higher_priority_goes_first(scene, platform):
+def test_a_job_waits_for_the_quota_without_pods_and_a_higher_priority_goes_first(sandbox, platform):
+    scene = Scene(sandbox)
     (first,) = scene.comes_to({"a Running": 8}, {"b Running": 8})
     second = "b" if first[0] == "a" else "a"
     assert get_json(scene.sandbox, f"rayjob/{second}", "-nml")["spec"]["suspend"] is True
@@ -164,7 +171,6 @@ def test_a_job_waits_for_the_quota_without_pods_and_a_higher_priority_goes_first
 
 
 def test_an_idle_share_is_lent_and_comes_back(scene):
-    kubectl(scene.sandbox, "delete", "rayjobs", "--all", "-nml")
     scene.start(jobs={"c": gang("research"), "d": gang("research")})
     scene.comes_to({"c Running": 8, "d Running": 8})
 
@@ -173,90 +179,10 @@ def test_an_idle_share_is_lent_and_comes_back(scene):
     scene.comes_to(*({f"{name} Running": 8, "owner Running": 8} for name in "cd"))
 
 
-@pytest.mark.long
-def test_a_fixed_cluster_waits_whole_and_keeps_its_head_when_it_is_evicted(scene):
-    kubectl(scene.sandbox, "delete", "rayjobs", "--all", "-nml")
-    scene.start(jobs={"half": gang("capped", 1)})
-    scene.comes_to({"half Running": 4})
-    scene.start(clusters={"lab": gang("capped", make=cluster)})
-    scene.comes_to({"half Running": 4, "lab Gated": 8})
-    scene.delete("rayjob/half")
-    scene.comes_to({"lab Running": 8})
-    heads = ("pods", "-nml", "-lray.io/node-type=head,rayfleet.io/workload=lab")
-    (head,) = get_json(scene.sandbox, *heads)
-
-    scene.start(jobs={"urgent": gang("capped", 1, priorityClass="urgent")})
-    scene.comes_to({"urgent Running": 4, "lab Gated": 8})
-    scene.delete("rayjob/urgent")
-    scene.comes_to({"lab Running": 8})
-
-    assert get_json(scene.sandbox, *heads)[0]["metadata"]["uid"] == head["metadata"]["uid"]
-
-
-def scale(scene, replicas):
-    """As Ray's autoscaler does."""
-    (name,) = (one["metadata"]["name"] for one in get_json(scene.sandbox, "rayclusters", "-nml"))
-    edit = [{"op": "add", "path": "/spec/workerGroupSpecs/0/replicas", "value": replicas}]
-    kubectl(
-        scene.sandbox, "patch", f"raycluster/{name}", "-nml", "--type=json", "-p", json.dumps(edit)
-    )
-
-
-@pytest.mark.long
-def test_an_autoscaled_cluster_gets_workers_up_to_its_queue(scene):
-    scene.start(clusters={"lab": gang("capped", {"min": 1, "max": 4}, cluster)})
-    scene.comes_to({"lab Running": 4})
-
-    scale(scene, 4)
-
-    scene.comes_to({"lab Running": 8, "lab Gated": 8})
-
-
-@pytest.mark.long
-def test_an_elastic_job_starts_whole_and_grows_when_there_is_room(scene):
-    scene.start(jobs={"grows": gang("research", {"min": 2, "max": 4})})
-    scene.comes_to({"grows Running": 8})
-    scene.start(volcano_jobs={"other": volcano_gang("batch")})
-    scene.comes_to({"grows Running": 8, "other Running": 8})
-
-    scale(scene, 4)
-    scene.comes_to({"grows Running": 8, "grows Gated": 8, "other Running": 8})
-
-    scene.delete("vcjob/other")
-    scene.comes_to({"grows Running": 16})
-
-
-@pytest.mark.long
-def test_a_volcano_job_restarts_whole_and_frees_its_quota_however_it_ends(scene):
-    gives_up = {"policies": [{"events": ["PodFailed"], "action": "TerminateJob"}]}
-    scene.start(volcano_jobs={"a": volcano_gang("capped")})
-    scene.comes_to({"a Running": 8})
-    before = {pod["metadata"]["uid"] for pod in scene.gpu_pods()}
-    scene.end("volcano.sh/job-name=a", 1)
-    soon(lambda: before.isdisjoint(pod["metadata"]["uid"] for pod in scene.gpu_pods()))
-    scene.comes_to({"a Running": 8})
-
-    scene.start(volcano_jobs={"b": volcano_gang("capped", **gives_up)})
-    scene.comes_to({"a Running": 8, "b Gated": 8})
-    scene.start(jobs={"urgent": gang("capped", priorityClass="urgent")})
-    scene.comes_to({"urgent Running": 8, "a Gated": 8, "b Gated": 8})
-    scene.delete("vcjob/a")
-    scene.delete("rayjob/urgent")
-    scene.comes_to({"b Running": 8})
-
-    scene.start(volcano_jobs={"c": volcano_gang("capped"), "d": volcano_gang("capped")})
-    scene.end("volcano.sh/job-name=b,volcano.sh/task-index=0", 1)
-    found = scene.comes_to(
-        *({"b Failed": 4, f"{x} Running": 8, f"{y} Gated": 8} for x, y in ("cd", "dc"))
-    )
-    first, second = "cd" if "c Running" in found else "dc"
-    scene.end(f"volcano.sh/job-name={first}")
-    scene.comes_to({"b Failed": 4, f"{first} Succeeded": 8, f"{second} Running": 8})
-
-
 def dry_run(sandbox, body):
     arguments = ("create", "--dry-run=server", "--filename=-")
-    return kubectl(sandbox, *arguments, stdin=json.dumps(body), check=False).stderr
+    result = kubectl(sandbox, *arguments, stdin=json.dumps(body), check=False)
+    return result.stderr if result.returncode else ""
 
 
 @pytest.mark.long
@@ -311,6 +237,86 @@ def test_a_team_gets_gpus_only_through_its_local_queue(sandbox, platform):
     del whole["metadata"]["labels"][QUEUE_LABEL]
     for body in (whole, teams.volcano(queue="research", task=gated("batch"))):
         assert "gets GPUs only through Kueue" in refusal_of(sandbox, teams.named("probe", body))
+
+
+@pytest.mark.long
+def test_a_fixed_cluster_waits_whole_and_keeps_its_head_when_it_is_evicted(scene):
+    scene.start(jobs={"half": gang("capped", 1)})
+    scene.comes_to({"half Running": 4})
+    scene.start(clusters={"lab": gang("capped", make=cluster)})
+    scene.comes_to({"half Running": 4, "lab Gated": 8})
+    scene.delete("rayjob/half")
+    scene.comes_to({"lab Running": 8})
+    heads = ("pods", "-nml", "-lray.io/node-type=head,rayfleet.io/workload=lab")
+    (head,) = get_json(scene.sandbox, *heads)
+
+    scene.start(jobs={"urgent": gang("capped", 1, priorityClass="urgent")})
+    scene.comes_to({"urgent Running": 4, "lab Gated": 8})
+    scene.delete("rayjob/urgent")
+    scene.comes_to({"lab Running": 8})
+
+    assert get_json(scene.sandbox, *heads)[0]["metadata"]["uid"] == head["metadata"]["uid"]
+
+
+def scale(scene, replicas):
+    """As Ray's autoscaler does."""
+    (name,) = (one["metadata"]["name"] for one in get_json(scene.sandbox, "rayclusters", "-nml"))
+    edit = [{"op": "add", "path": "/spec/workerGroupSpecs/0/replicas", "value": replicas}]
+    kubectl(
+        scene.sandbox, "patch", f"raycluster/{name}", "-nml", "--type=json", "-p", json.dumps(edit)
+    )
+
+
+@pytest.mark.long
+def test_an_autoscaled_cluster_gets_workers_up_to_its_queue(scene):
+    scene.start(clusters={"lab": gang("capped", {"min": 1, "max": 4}, cluster)})
+    scene.comes_to({"lab Running": 4})
+
+    scale(scene, 4)
+
+    scene.comes_to({"lab Running": 8, "lab Gated": 8})
+
+
+@pytest.mark.long
+def test_an_elastic_job_starts_whole_and_grows_when_there_is_room(scene):
+    scene.start(jobs={"grows": gang("research", {"min": 2, "max": 4})})
+    scene.comes_to({"grows Running": 8})
+    scene.start(volcano_jobs={"other": volcano_gang("batch")})
+    scene.comes_to({"grows Running": 8, "other Running": 8})
+
+    scale(scene, 4)
+    scene.comes_to({"grows Running": 8, "grows Gated": 8, "other Running": 8})
+
+    scene.delete("vcjob/other")
+    scene.comes_to({"grows Running": 16})
+
+
+@pytest.mark.long
+def test_a_volcano_job_restarts_whole_and_frees_its_quota_however_it_ends(scene):
+    gives_up = {"policies": [{"events": ["PodFailed"], "action": "TerminateJob"}]}
+    scene.start(volcano_jobs={"a": volcano_gang("capped", maxRetry=9)})
+    scene.comes_to({"a Running": 8})
+    before = {pod["metadata"]["uid"] for pod in scene.gpu_pods()}
+    scene.end("volcano.sh/job-name=a,volcano.sh/task-index=0", 1)
+    soon(lambda: before.isdisjoint(pod["metadata"]["uid"] for pod in scene.gpu_pods()))
+    scene.comes_to({"a Running": 8})
+
+    scene.start(volcano_jobs={"b": volcano_gang("capped", **gives_up)})
+    scene.comes_to({"a Running": 8, "b Gated": 8})
+    scene.start(jobs={"urgent": gang("capped", priorityClass="urgent")})
+    scene.comes_to({"urgent Running": 8, "a Gated": 8, "b Gated": 8})
+    scene.delete("vcjob/a")
+    scene.delete("rayjob/urgent")
+    scene.comes_to({"b Running": 8})
+
+    scene.start(volcano_jobs={"c": volcano_gang("capped"), "d": volcano_gang("capped")})
+    scene.end("volcano.sh/job-name=b,volcano.sh/task-index=0", 1)
+    found = scene.comes_to(
+        *({"b Failed": 4, f"{x} Running": 8, f"{y} Gated": 8} for x, y in ("cd", "dc"))
+    )
+    first, second = "cd" if "c Running" in found else "dc"
+    scene.end(f"volcano.sh/job-name={first}")
+    scene.comes_to({"b Failed": 4, f"{first} Succeeded": 8, f"{second} Running": 8})
 
 
 @pytest.mark.long
