@@ -8,6 +8,7 @@ from rayfleet.checks.stack import check_stack
 from rayfleet.render.kueue.config import CONFIG_KEY, kueue_config
 from rayfleet.render.patch import merged
 from rayfleet.spec.kueue import KueueSpec
+from tests.support import teams
 from tests.support.kueue import (
     GPU,
     QUEUE_LABEL,
@@ -367,3 +368,12 @@ def test_a_job_that_autoscales_and_stays_needs_queue_and_not_kueues_label():
 
 def theirs_with(one):
     return {"operator": {"install": False}, "jobs": {"train": one}}
+
+
+@pytest.mark.parametrize(("gpus", "found"), [(8, []), (9, [OVER])])
+def test_a_local_queue_named_default_takes_what_names_none(gpus, found):
+    default = kueue_object("LocalQueue", "default", {"clusterQueue": "gpus"}, "ml")
+    pod = teams.named("bare", teams.pod(teams.on_gpus(gpus)), "ml")
+
+    for workload in (pod, ray_job(gpus, queue=None)):
+        assert list(judged(cluster_queue(), default, workload)) == found

@@ -38,23 +38,28 @@ def label_of(owner: Field) -> Field:
 
 
 def own_entry(subject: Subject, scope: Scope) -> Entry | None:
-    """Set where Kueue manages the object itself. A LocalQueue `default` takes the rest."""
+    """Set where Kueue manages the object itself."""
     holder = (
         subject.body["spec"]["jobTemplate"] if subject.kind == "batch/CronJob" else subject.body
     )
     if subject.kind not in (*FRAMEWORKS, "batch/CronJob") or _runs_on_another_cluster(subject):
         return None
     at = label_of(holder)
-    has_default = scope.find(kinds.LOCAL_QUEUE, "default", subject.namespace) is not None
-    name = known(at) or ("default" if has_default else "")
+    name = known(at) or _default_queue(subject, scope)
     return Entry(at, name) if name else None
 
 
 def entries_of(subject: Subject, scope: Scope) -> list[Entry]:
     if own := own_entry(subject, scope):
         return [own]
+    default = _default_queue(subject, scope)
     labels = ((pod.template, label_of(pod.template)) for pod in pod_templates(subject))
-    return [Entry(at, known(at), template) for template, at in labels if known(at)]
+    return [Entry(at, name, template) for template, at in labels if (name := known(at) or default)]
+
+
+def _default_queue(subject: Subject, scope: Scope) -> str:
+    """A LocalQueue named `default` takes all jobs and pods of its namespace that name none."""
+    return "default" if scope.find(kinds.LOCAL_QUEUE, "default", subject.namespace) else ""
 
 
 def _runs_on_another_cluster(subject: Subject) -> bool:
