@@ -209,7 +209,7 @@ def test_the_webhook_refuses_what_the_rules_do(sandbox, platform):
         said = dry_run(sandbox, body)
         assert bool(found) == bool(said) == (body in refused), (said, found)
     del bare["metadata"]["labels"][QUEUE_LABEL]
-    assert "rayStartParams" in dry_run(sandbox, bare)
+    assert dry_run(sandbox, bare) == ""
 
 
 @pytest.mark.long
@@ -294,7 +294,7 @@ def test_an_elastic_job_starts_whole_and_grows_when_there_is_room(scene):
 @pytest.mark.long
 def test_a_volcano_job_restarts_whole_and_frees_its_quota_however_it_ends(scene):
     gives_up = {"policies": [{"events": ["PodFailed"], "action": "TerminateJob"}]}
-    scene.start(volcano_jobs={"a": volcano_gang("capped", maxRetry=9)})
+    scene.start(volcano_jobs={"a": volcano_gang("capped")})
     scene.comes_to({"a Running": 8})
     before = {pod["metadata"]["uid"] for pod in scene.gpu_pods()}
     scene.end("volcano.sh/job-name=a,volcano.sh/task-index=0", 1)

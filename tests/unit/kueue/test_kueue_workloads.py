@@ -121,3 +121,10 @@ def test_someone_elses_kueue_and_queues_get_no_object():
 
     assert not bundle.charts
     assert not [m for m in bundle.manifests if "kueue" in m.body["apiVersion"]]
+
+
+@pytest.mark.parametrize(("kueue", "restarts"), [(None, False), (THEIRS, True)])
+def test_a_volcano_job_in_kueue_is_not_restarted_for_an_eviction(kueue, restarts):
+    policies = body_of("volcano", {"tasks": {"a": TASK}}, kueue)["spec"]["policies"]
+
+    assert any("PodEvicted" in policy["events"] for policy in policies) is restarts

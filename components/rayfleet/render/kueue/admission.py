@@ -44,6 +44,9 @@ class Admission:
     namespace_queues: Mapping[str, str] = field(default_factory=dict)
     """For each team's namespace, the queue of workloads that name none."""
 
+    def takes_volcano_job(self, queue: str | None, is_placed: bool) -> bool:
+        return self.is_configured and not is_placed and (queue or "default") in self.local_queues
+
 
 def send_through_kueue(
     body: Data, admission: Admission, queue: str | None, *, is_placed: bool = False
@@ -61,7 +64,7 @@ def send_through_kueue(
             _suspend_job(body, local)
         else:
             _gate_ray_pods(body, cluster, local, is_placed)
-    elif body["kind"] == "Job" and admission.is_configured and not is_placed:
+    elif body["kind"] == "Job" and admission.takes_volcano_job(queue, is_placed):
         _gate_tasks(body, local)
 
 

@@ -20,6 +20,8 @@ def render_volcano_job(
     if spec.adopted or spec.hand_back:
         return owned_workload(partial(render_volcano_job, name, origin=origin), spec, platform)
     pods = WorkloadPods("VolcanoJob", name, spec, platform, origin)
+    kueue = platform.kueue if spec.kueue else None
+    in_kueue = kueue is not None and kueue.takes_volcano_job(spec.queue, bool(spec.placement))
     body = kubernetes_object(
         "batch.volcano.sh/v1alpha1",
         "Job",
@@ -35,7 +37,7 @@ def render_volcano_job(
             maxRetry=spec.max_retry,
             networkTopology=spec.topology
             and present(mode=spec.topology.mode, highestTierAllowed=spec.topology.highest_tier),
-            policies=[_policy(policy) for policy in spec.effective_policies],
+            policies=[_policy(policy) for policy in spec.effective_policies(in_kueue=in_kueue)],
             plugins=dict(sorted(spec.plugins.items())),
             tasks=[_task(*item, spec, pods) for item in sorted(spec.tasks.items())],
         ),

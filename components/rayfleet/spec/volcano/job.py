@@ -95,10 +95,11 @@ class VolcanoJobSpec(WorkloadSpec):
     plugins: dict[Plugin, list[str]] = Field(default_factory=dict)
     """Job plugins, each with its arguments."""
 
-    @property
-    def effective_policies(self) -> list[PolicySpec]:
-        # Evictions are routine for an offline job, and would soon use up its retries.
-        if self.is_offline and "policies" not in self.model_fields_set:
+    def effective_policies(self, *, in_kueue: bool = False) -> list[PolicySpec]:
+        # Evictions are routine for an offline job, and would soon use up its retries. Kueue evicts
+        # all pods itself. It may also delete the first pod of a restart, and a second restart
+        # that soon can leave Volcano's job without pods for good.
+        if (self.is_offline or in_kueue) and "policies" not in self.model_fields_set:
             return [PolicySpec(events=["PodFailed"], action="RestartJob")]
         return self.policies
 

@@ -97,21 +97,18 @@ def refused_ray_spec(subject: Subject, scope: Scope) -> Iterator[Fault]:
         )
 
 
-@rule("kueue/missing-ray-start-params", *_RAY_KINDS, kinds.RAY_CRON_JOB, needs_others=True)
+@rule("kueue/missing-ray-start-params", *_RAY_KINDS, needs_others=True)
 def missing_ray_start_params(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """On a cluster with Kueue, every Ray group states `rayStartParams`, if only as `{}`.
+    """Every group of a Ray workload that Kueue manages states `rayStartParams`, if only as `{}`.
 
     The webhook of Kueue 0.17 turns a missing one into null, which the API server then refuses. It
-    does so whether or not the workload names a queue.
+    is a warning where Kueue itself is not in the input, since other versions may differ.
     """
-    config = scope.derived(kueue_config)
-    is_seen = config and config.integrates(FRAMEWORKS.get(subject.kind, "ray.io/rayjob"))
-    for group in (
-        ray_groups(subject) if is_seen or (own_entry(subject, scope) and not config) else ()
-    ):
+    is_known = scope.derived(kueue_config) is not None
+    for group in ray_groups(subject) if own_entry(subject, scope) else ():
         if not (at := group.owner["rayStartParams"]):
             message = "Kueue 0.17's webhook makes this null, and the API server refuses that."
-            yield (error if config else warning)(at, message, "Write rayStartParams: {}.")
+            yield (error if is_known else warning)(at, message, "Write rayStartParams: {}.")
 
 
 @rule("kueue/label-ignored", *WORKLOAD_KINDS, needs_others=True)
