@@ -70,15 +70,8 @@ def sandbox(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def project(sandbox, tmp_path_factory):
+def platform(sandbox, tmp_path_factory):
     project = PulumiProject(tmp_path_factory.mktemp("project"), sandbox.environment(), "kueue")
-    yield project
-    project.destroy()
-    assert get_json(sandbox, "clusterqueues,cohorts,resourceflavors") == []
-
-
-@pytest.fixture(scope="module")
-def platform(project):
     project.configure(**stack(jobs={"a": gang("capped"), "b": gang("capped")}))
     project.run("up", "--yes")
     return project
@@ -359,3 +352,10 @@ def test_adding_kueue_restarts_only_what_it_must_and_a_refresh_nothing(scene, pl
     platform.up("--refresh")
     time.sleep(10)
     assert uids() == after
+
+
+@pytest.mark.long
+def test_a_destroy_leaves_no_queue(sandbox, platform):
+    platform.destroy()
+
+    assert get_json(sandbox, "clusterqueues,cohorts,resourceflavors") == []

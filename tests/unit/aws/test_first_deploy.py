@@ -81,7 +81,7 @@ def test_taking_the_toleration_away_is_reported():
     ("name", "rules"),
     [
         ("dev", ["aws/volume-may-be-stranded"]),
-        ("prod", ["aws/efa-on-plain-image"]),
+        ("prod", ["aws/efa-on-plain-image", "kueue/nodes-bought-for-waiting-work"]),
         ("prod-fleet", ["aws/no-route-to-endpoint", "aws/over-default-quota"]),
     ],
 )
