@@ -90,6 +90,14 @@ FORMER_KEYS = """
 TOO_OLD = "versions/ray-too-old"
 
 
+@pytest.mark.parametrize(("version", "is_read"), [("2.40.0", False), ("2.41.0", True)])
+def test_an_old_autoscaler_cannot_size_a_group_by_its_request(version, is_read):
+    (body,) = bodies(cluster_with(f"{{version: {version}, {SCALING}}}"), "RayCluster")
+    body["spec"]["workerGroupSpecs"][0]["rayStartParams"].pop("num-cpus", None)
+
+    assert (f"error {TOO_OLD}" not in found(body)) == is_read
+
+
 @pytest.mark.parametrize(
     ("body", "expected"),
     [

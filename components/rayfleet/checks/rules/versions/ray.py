@@ -48,6 +48,10 @@ def _needed(subject: Subject, cluster: RayClusterView) -> Iterator[_Need]:
         for flag in filter(history.FLAGS_SINCE.__contains__, group.flags):
             if (group.param(flag) or "").lower() != "false" or flag == "include-log-monitor":
                 yield group.params[flag], f"--{flag}", history.FLAGS_SINCE[flag]
+        request, limit = group.resources["requests"]["cpu"], group.limits["cpu"]
+        if cluster.autoscaling and request and not (limit or group.params["num-cpus"]):
+            what = "a request for CPU when it autoscales, only a limit or num-cpus"
+            yield request, what, releases.AUTOSCALER_READS_REQUESTS
         if group.spec["labels"].raw:
             yield group.spec["labels"], "a group's labels", releases.NODE_LABELS
     if subject.kind == kinds.RAY_SERVICE:
