@@ -9,14 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, get_args, get_origin
 
-import yaml
-
 from rayfleet.errors import RayfleetError
 from rayfleet.report.diff.side import Side
 from rayfleet.spec.base import Spec
 from rayfleet.spec.stack import StackSpec
 from tests.support.edits import side
-from tests.support.stacks import ROOT
+from tests.support.stacks import ROOT, config_in
 
 _SOURCES = ("stacks", "tests/stacks", "tests/support/edits")
 _ABSENT = object()
@@ -144,7 +142,7 @@ def _similar(text):
 def _stacks():
     paths = [path for folder in _SOURCES for path in (ROOT / folder).rglob("Pulumi.*.yaml")]
     for path in sorted(paths):
-        yield side(yaml.load(path.read_text(), yaml.CSafeLoader)["config"])
+        yield side(config_in(path))
 
 
 def mutations(keys, values_per_site=3, tries_per_key=3):

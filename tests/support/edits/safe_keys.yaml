@@ -7,7 +7,7 @@ Only the checks, the reports or a stack output read it: >
   ray.RayRequest.acceleratorType ray.RayRequest.cpu ray.RayRequest.gpu ray.RayRequest.labelSelector
   ray.RayRequest.memory ray.RayRequest.resources ray.RayWorkload.demands stack.Stack.allowDeletion
   stack.Stack.waivers volcano.Volcano.existingPriorityClasses volcano.Volcano.existingQueues
-  waiver.Waiver.object waiver.Waiver.reason waiver.Waiver.rule
+  waiver.Waiver.object waiver.Waiver.path waiver.Waiver.reason waiver.Waiver.rule
 Only `rayfleet submit` reads it, for jobs that do not run yet: >
   ray.Ray.submit ray.Submit.deadlineSeconds ray.Submit.env ray.Submit.gpuPool ray.Submit.image
   ray.Submit.imagePullSecret ray.Submit.python ray.Submit.version teams.Team.submit
@@ -35,7 +35,7 @@ One way, it only gives access, room or protection: >
   teams.Team.members teams.Team.network teams.Team.readOnlyStores teams.Team.stores
   volcano.Queue.capability volcano.Queue.deserved volcano.Volcano.queues
 It is a tag, a label, a note or a wait that nothing running reads: >
-  ray.Expose.annotations
+  manifests.Manifests.after manifests.Manifests.timeoutSeconds ray.Expose.annotations
   aws.Bootstrap.tags aws.ExistingEks.tags cluster.Namespace.labels ingress.Ingress.annotations
   karmada.ApiEndpoint.annotations karmada.Member.labels monitoring.Central.annotations
   monitoring.Prometheus.selects workload.Workload.timeoutSeconds volcano.NodeExporter.monitorLabels
@@ -44,8 +44,9 @@ Serve applies it to its autoscaler, and restarts nothing: >
   ray.Model.targetRequests
 KubeRay applies it live, and no worker ends: >
   ray.Bounds.max ray.Bounds.min ray.WorkerGroup.bounds ray.WorkerGroup.initialReplicas
-The loader turns it into another key, whose edits count: >
-  mounts.Mount.file
+The loader turns it into other keys, whose edits count: >
+  manifests.Manifests.files mounts.Mount.file ray.Ray.defaults stack.Stack.defaults
+  stack.Stack.extends volcano.Volcano.defaults
 It applies from the next run: >
   ray.RayJob.schedule ray.RayJob.timeZone
 It had no effect where it was edited, as the object that it goes into was absent or the same: >
@@ -55,6 +56,7 @@ It had no effect where it was edited, as the object that it goes into was absent
   ray.RayJob.submitFrom volcano.VolcanoOperator.controllerConfigMap
   kueue.Kueue.sharedFlavor
 One way, it only adds a thing that acts on nothing that runs: >
+  manifests.Manifests.objects manifests.Manifests.patches
   cluster.Cluster.ingress cluster.Cluster.loadBalancerController cluster.Cluster.namespaces
   cluster.Cluster.nvidiaDevicePlugin ingress.Ingress.dashboards karmada.ControlPlane.endpoint
   karmada.Karmada.backup karmada.Karmada.controlPlane karmada.Karmada.namespaces
