@@ -98,7 +98,7 @@ EDITS = [
     (
         "base",
         "ray: {services: {chat: {workers: {gpu: {replicas: 3}}}}}",
-        f"caution doubles-gpus {CHAT}",
+        f"safe no-effect {CHAT}",
     ),
     (
         "base",
