@@ -127,6 +127,7 @@ def test_a_patch_may_lack_fields_but_not_misspell_them():
         ("kuberay", "github.com/ray-project/kuberay/ray-operator"),
         ("volcano", "volcano.sh/apis"),
         ("kueue", "sigs.k8s.io/kueue"),
+        ("karpenter", "sigs.k8s.io/karpenter"),
     ],
 )
 def test_the_table_comes_from_the_versions_that_the_sandbox_runs(program, module):
@@ -158,12 +159,15 @@ def differences(schema, shape, path):
 
 
 @needs_shared
-@pytest.mark.parametrize("project", ["kuberay", "volcano", "kueue", "karmada", "prometheus"])
+@pytest.mark.parametrize(
+    "project", ["kuberay", "volcano", "kueue", "karpenter", "karmada", "prometheus"]
+)
 def test_the_table_accepts_what_the_released_crds_accept(project):
     found, compared = set(), 0
     for file in (SHARED / "upstream" / project / "crds").glob("*.yaml"):
         crd = yaml.load(file.read_bytes(), yaml.CBaseLoader)["spec"]
-        for version in crd["versions"] if project == "kueue" or "x-k8s" not in crd["group"] else ():
+        is_others = project != "kueue" and "x-k8s" in crd["group"]
+        for version in () if is_others or "overlays" in file.name else crd["versions"]:
             kind = crd["names"]["kind"]
             shape = shape_of(f"{crd['group']}/{version['name']}", kind)
             found.update(differences(version["schema"]["openAPIV3Schema"], shape, kind))

@@ -4,6 +4,7 @@
 package main
 
 import (
+	_ "github.com/aws/karpenter-provider-aws/pkg/apis/v1"
 	_ "github.com/karmada-io/karmada/operator/pkg/apis/operator/v1alpha1"
 	_ "github.com/karmada-io/karmada/pkg/apis/apps/v1alpha1"
 	_ "github.com/karmada-io/karmada/pkg/apis/autoscaling/v1alpha1"
@@ -31,6 +32,7 @@ import (
 	_ "k8s.io/api/rbac/v1"
 	_ "k8s.io/api/scheduling/v1"
 	_ "k8s.io/api/storage/v1"
+	_ "sigs.k8s.io/karpenter/pkg/apis/v1"
 	_ "sigs.k8s.io/kueue/apis/kueue/v1beta1"
 	_ "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 	_ "volcano.sh/apis/pkg/apis/batch/v1alpha1"

@@ -20,6 +20,8 @@ _NOT_ENFORCED = {"RoleRef.apiGroup", "HTTPHeader.value", "Sysctl.value"}
 _NOT_WRITTEN_BY_USERS = {"status", "managedFields"}
 # Kubernetes 1.35 has it, and so do the CRDs that were built against that version.
 _OF_OLDER_VERSIONS: dict[str, Any] = {"k8s.io/api/core/v1.PodSpec": {"workloadRef": {}}}
+# Karpenter's marker lists only the operators that it adds to those of Kubernetes.
+_ADDED_OPERATORS = ["Gte", "Lte"]
 
 Schema = dict[str, Any]
 
@@ -89,6 +91,8 @@ class TableBuilder:
         if "(?i)" in constraints.get("pattern", ""):
             # Python takes a flag only at the very start.
             constraints["pattern"] = "(?i)" + constraints["pattern"].replace("(?i)", "")
+        if constraints.get("enum") == _ADDED_OPERATORS:
+            constraints["enum"] = [*base["enum"], *_ADDED_OPERATORS]
         if not constraints:
             return base
         return ({"type": base} if isinstance(base, str) else base) | constraints

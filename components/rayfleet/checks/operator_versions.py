@@ -12,6 +12,7 @@ _OPERATORS = {
     "volcano.sh": ("Volcano", versions.VOLCANO_CHART.version),
     "kueue.x-k8s.io": ("Kueue", versions.KUEUE_CHART.version),
     "karmada.io": ("Karmada", versions.KARMADA_MODULE_VERSION),
+    "karpenter.k8s.aws": ("Karpenter", versions.KARPENTER_CHART.version),
     "karpenter.sh": ("Karpenter", versions.KARPENTER_CHART.version),
     "monitoring.coreos.com": ("Prometheus Operator", versions.PROMETHEUS_OPERATOR),
 }

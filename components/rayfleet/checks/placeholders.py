@@ -53,6 +53,8 @@ def _marked(data: Any, variables: set[str], inside: str | None) -> Any:
         return Placeholder(data) if _PLACEHOLDER.search(data[:1000]) else data
     is_whole = len(data) < 100_000 and _PLACEHOLDER.fullmatch(data)
     is_expanded_later = data.startswith("$(") or data.strip("${}") in variables
+    # The shell that runs `ray start` reads these, and templates write theirs in braces.
+    is_expanded_later |= inside == "rayStartParams" and data.startswith("$") and "{" not in data
     return Placeholder(data) if is_whole and not is_expanded_later else data
 
 

@@ -357,14 +357,14 @@ entrypoint-not-mounted:
   - {of: job, error: only main.py, bad: {<<: *mounted, headPod.volumes.0.configMap.items: [{key: a, path: main.py}]}, fix: {spec.entrypoint: python /code/$SCRIPT}}
 worker-joins-other-head:
   - {of: cluster, warning: old-head-svc, bad: {params.address: "old-head-svc.ml.svc:6379"}, fix: {params.address: "demo-head-svc:6379"}}
-  - {of: job, warning: localhost, bad: {params.address: "localhost:6379"}, fix: {params.address: "$FQ_RAY_IP:6379"}}
+  - {of: job, error: localhost, bad: {params.address: "localhost:6379"}, fix: {params.address: "$FQ_RAY_IP:6379"}}
 redis-port-missing:
   - {of: cluster front, error: no port 6379, bad: {ray.gcsFaultToleranceOptions.redisAddress: "front:6379"}, fix: {front.spec.ports.0.port: 6379}}
   - {of: service front, error: it has 8265, bad: {ray.gcsFaultToleranceOptions.redisAddress: "redis://front.ml.svc.cluster.local:6379"}, fix: {front.spec.clusterIP: None}}
 node-resolver:
   - {of: cluster, warning: cannot resolve, bad: {workerPod.dnsPolicy: Default}, fix: {workerPod.dnsPolicy: ClusterFirst}}
 head-waits-for-itself:
-  - {of: cluster, warning: only after it, bad: {headPod.initContainers: [{name: wait, args: ["until ray health-check --address demo-head-svc:6379; do sleep 1; done"]}]}, fix: {headPod.initContainers.0.args: ["ray health-check --address other:6379"]}}
+  - {of: cluster, error: only after it, bad: {headPod.initContainers: [{name: wait, args: ["until ray health-check --address demo-head-svc:6379; do sleep 1; done"]}]}, fix: {headPod.initContainers.0.args: ["ray health-check --address other:6379"]}}
 mixed-tags:
   - {of: cluster, warning: says 2.51.0, bad: {headBox.image: "ours:5000/ray:2.52.0-a", workerBox.image: "ours:5000/ray:2.51.0-a"}, fix: {workerBox.image: "ours:5000/ray:2.52.0-gpu"}}
   - {of: job, warning: says 1.4.0, bad: {headBox.image: "ours/ray:2.52.0", workerBox.image: "ours/ray:1.4.0"}, fix: {headBox.image: "ours/ray:1.5.0"}}

@@ -137,12 +137,23 @@ unknown-pod-group:
   - {of: deployment group, warning: PodGroup/web/indexers, bad: {pod.metadata.annotations: {scheduling.k8s.io/group-name: indexers}, group.metadata.namespace: web}, fix: {group.metadata.namespace: ml}}
 feature-needs-plugin:
   - {of: vcjob scheduler, warning: network-topology-aware, bad: {spec.networkTopology.mode: hard}, fix: {plugins.2: {name: network-topology-aware}}}
+  - {of: deployment scheduler, warning: numa-aware, bad: {pod.metadata.annotations: {volcano.sh/numa-topology-policy: restricted}}, fix: {plugins.2: {name: numa-aware}}}
+invalid-annotation:
+  - {of: vcjob, warning: no duration, bad: {it.metadata.annotations: {sla-waiting-time: "300"}}, fix: {it.metadata.annotations: {sla-waiting-time: 5m}}}
+  - {of: vcjob, warning: no task 'ps', bad: {it.metadata.annotations: {volcano.sh/task-topology-affinity: "ps,worker"}}, fix: {it.metadata.annotations: {volcano.sh/task-topology-affinity: worker}}}
+  - {of: deployment, warning: Guaranteed, bad: {pod.metadata.annotations: {volcano.sh/numa-topology-policy: restricted}}, fix: {box.resources: {limits: {cpu: 1, memory: 1Gi}}}}
+  - {of: deployment, error: both, bad: {pod.metadata.annotations: {volcano.sh/jdb-min-available: "1", volcano.sh/jdb-max-unavailable: "1"}}}
 queue-has-no-nodes:
   - {of: vcjob scheduler, error: has no affinity, bad: {spec.queue: default, plugins.2: {name: nodegroup}}, fix: {plugins.2.arguments: {strict: false}}}
 shared-gpu-not-served:
   - {of: deployment scheduler, error: VGPUEnable, bad: {box.resources.limits: &vgpu {volcano.sh/vgpu-number: 1}}, fix: {plugins.2: {name: deviceshare, arguments: {deviceshare.VGPUEnable: true}}}}
   - {of: deployment, error: without volcano.sh/vgpu-number, bad: {box.resources.limits: {volcano.sh/vgpu-memory: 3000}}, fix: {box.resources.limits: *vgpu}}
   - {of: deployment, error: schedulerName, bad: {box.resources.limits: *vgpu, pod.spec.schedulerName: null}}
+  - {of: deployment, error: percentage, bad: {box.resources.limits: {volcano.sh/vgpu-number: 2, volcano.sh/vgpu-cores: 200}}}
+  - {of: deployment, error: Write 4096, bad: {box.resources.limits: {volcano.sh/vgpu-number: 1, volcano.sh/vgpu-memory: 4Gi}}}
+  - {of: deployment, warning: is ignored, bad: {box.resources.limits: {volcano.sh/vgpu-number: 1, volcano.sh/vgpu-memory: 1, volcano.sh/vgpu-memory-percentage: 5}}}
+  - {of: deployment, warning: another device plugin, bad: {box.resources.limits: {volcano.sh/vgpu-number: 1, nvidia.com/gpu: 1}}}
+  - {of: deployment, error: hami-core, bad: {box.resources.limits: *vgpu, pod.metadata.annotations: {volcano.sh/vgpu-mode: hami}}, fix: {pod.metadata.annotations: {volcano.sh/vgpu-mode: mig}}}
 batch-cpu-unit:
   - {of: deployment, error: Write "500", bad: {box.resources.limits: {kubernetes.io/batch-cpu: 500m}}, fix: {box.resources.limits: &batch {kubernetes.io/batch-cpu: "500"}}}
   - {of: deployment, warning: Write "2000", bad: {box.resources.limits: {kubernetes.io/batch-cpu: 2}}}
@@ -227,8 +238,8 @@ misspelt-scheduler:
   - {of: deployment, warning: Volcano', bad: {pod.spec.schedulerName: Volcano}}
   - {of: cluster deployment, warning: volcano2, bad: {workerPod.schedulerName: volcano2}, fix: {box.args: [--scheduler-name=volcano2]}}
 no-backfill-action:
-  - {of: deployment scheduler, warning: request nothing, bad: {conf.actions: "enqueue, allocate"}, fix: {box.resources.limits.cpu: "1"}}
-  - {of: vcjob scheduler, warning: backfill, bad: {conf.actions: allocate, helper.template.spec.containers.0.resources: null}, fix: {conf.actions: "allocate, backfill"}}
+  - {of: deployment scheduler, error: request nothing, bad: {conf.actions: "enqueue, allocate"}, fix: {box.resources.limits.cpu: "1"}}
+  - {of: vcjob scheduler, error: backfill, bad: {conf.actions: allocate, helper.template.spec.containers.0.resources: null}, fix: {conf.actions: "allocate, backfill"}}
 several-masters:
   - {of: vcjob, error: RANK 0, bad: {spec.plugins.pytorch: [], main.replicas: 2}, fix: {main.replicas: 1}}
   - {of: vcjob, error: task 'worker', bad: {spec.plugins.pytorch: [--master=worker]}, fix: {spec.plugins.pytorch: null}}
@@ -238,4 +249,4 @@ sidecar-never-ends:
   - {of: vcjob, warning: never complete, bad: {main.template.spec.containers.1: {name: logs, args: [tail -f /dev/null]}}, fix: {main.template.spec.containers.0.command: [sleep, infinity]}}
 launcher-disagrees:
   - {of: vcjob, warning: --nnodes=5, bad: {main.template.spec.containers.0.args: &four [torchrun, --nnodes, "4", a.py], helper.template.spec.containers.0.args: *four}, fix: {helper.replicas: 3}}
-  - {of: vcjob, warning: 8 processes, bad: {main.template.spec.containers.0: {args: [torchrun --nnodes=1:4 --nproc_per_node=8 a.py], resources: {limits: {nvidia.com/gpu: 4}}}}, fix: {main.template.spec.containers.0.resources.limits: {nvidia.com/gpu: 8}}}
+  - {of: vcjob, error: 8 processes, bad: {main.template.spec.containers.0: {args: [torchrun --nnodes=1:4 --nproc_per_node=8 a.py], resources: {limits: {nvidia.com/gpu: 4}}}}, fix: {main.template.spec.containers.0.resources.limits: {nvidia.com/gpu: 8}}}

@@ -16,6 +16,7 @@ def vllm(line, gpus=1, pod=None, resource="nvidia.com/gpu", shm="8Gi", **contain
         "name": "server",
         "image": "vllm/vllm-openai:v0.11.0",
         "args": line.split() if isinstance(line, str) else line,
+        "envFrom": [{"secretRef": {"name": "token"}}],
         "resources": {"limits": {resource: gpus}},
         "volumeMounts": [{"name": "shm", "mountPath": "/dev/shm"}] if shm else [],
     } | container

@@ -69,7 +69,7 @@ def test_a_queue_tree_may_be_five_deep():
     assert [f.object for f in findings_in(chain(6), "volcano/invalid-queue-parent")] == ["Queue/q5"]
 
 
-def test_a_finding_inside_a_string_has_its_path_and_the_strings_line():
+def test_a_finding_inside_a_string_has_its_path_and_its_own_line():
     (finding,) = findings_for(
         """\
         apiVersion: ray.io/v1
@@ -83,7 +83,7 @@ def test_a_finding_inside_a_string_has_its_path_and_the_strings_line():
         "ray/invalid-serve-application",
     )
     assert finding.path == "spec.serveConfigV2.applications[0].import_path"
-    assert finding.location.line == 5
+    assert finding.location.line == 7
 
 
 def test_no_finding_repeats_a_secret():

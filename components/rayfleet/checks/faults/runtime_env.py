@@ -47,6 +47,11 @@ def runtime_env_faults(env: Field, *, uploads: bool) -> Iterator[Fault]:
                 f"env_vars.{name} is {noun(at.raw)}, and Ray takes only strings in env_vars.",
                 "Put the value in quotes.",
             )
+    variables = env["env_vars"]
+    keeps_it = any(str(name).startswith("RAY_EXPERIMENTAL_NOSET") for name in mapping(variables))
+    if (at := variables["CUDA_VISIBLE_DEVICES"]).raw and not keeps_it:
+        message = "Ray sets CUDA_VISIBLE_DEVICES itself, to the GPUs of each task and actor."
+        yield warning(at, message, "Remove it, and ask for num_gpus.")
     yield from _conflicts(env)
     yield from _package(env["working_dir"], "working_dir", _ARCHIVES, uploads)
     for module in env["py_modules"]:

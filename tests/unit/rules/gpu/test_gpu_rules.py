@@ -12,6 +12,7 @@ from tests.support.fault_table import (
     template,
     volcano_job,
 )
+from tests.support.faults.any_pod import GPU_FAULTS
 
 PRESENT = "nvidia.com/gpu.present: 'true'"
 TAINT = "{key: nvidia.com/gpu, value: 'true', effect: NoSchedule}"
@@ -340,4 +341,4 @@ def test_a_fault_is_reported_and_its_near_miss_is_not(row):
 
 
 def test_every_rule_has_a_row():
-    assert_covers("gpu", FAULTS)
+    assert_covers("gpu", [*FAULTS, *GPU_FAULTS])

@@ -1,22 +1,27 @@
 """vLLM's server in a container of any workload: its command line, and the GPUs that it sees."""
 
 import re
-import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise, takewhile
+from itertools import takewhile
 
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import items, known, mapping, name_of, pods_of
+from rayfleet.checks.model.kubernetes.commands import (
+    argv_of,
+    as_script,
+    environment,
+    line_after,
+    shell_script,
+    visible_gpus,
+)
 from rayfleet.checks.model.llm.engine import Engine
-from rayfleet.checks.model.shell import runs_script, words
+from rayfleet.checks.model.shell import words
 from rayfleet.checks.scope import Subject
 
 _SERVER_IMAGE = re.compile(r"(^|/)vllm-openai[\w-]*(:|@|$)")
 _LAUNCH = re.compile(r"\bvllm\s+serve\b|\bvllm\.entrypoints\.(?:openai\.)?api_server\b")
-_VARIABLE = re.compile(r"\$\((\w+)\)|\$\{(\w+)\}|\$(\w+)")
-_COMMENT = re.compile(r"^[ \t]*#.*$", re.MULTILINE)
 _ENDS_COMMAND = re.compile(r"[|&;#]|\d?>")
 _JOINS_RAY = re.compile(r"\bray start\b|\.sh\b|RAY_ADDRESS")
 _GPU_RESOURCE = re.compile(r"(nvidia|amd)\.com/(gpu|gpu\.shared|mig-[\w.]+)")
@@ -39,6 +44,7 @@ class VllmContainer:
     container: Field
     joins_ray: bool
     """Its ranks may run on the GPUs of other pods."""
+    is_ray_node: bool
 
     @property
     def gpu_resource(self) -> str | None:
@@ -53,11 +59,15 @@ class VllmContainer:
 
     @property
     def visible_gpus(self) -> int | None:
-        listed = self.engine.env.get("CUDA_VISIBLE_DEVICES", "")
-        if self.gpus and re.fullmatch(r"\d{1,2}(, ?\d{1,2})*", listed):
-            # A container numbers its GPUs from 0, and CUDA stops at the first that is not there.
-            return len([*takewhile(self.gpus.__gt__, map(int, listed.split(",")))])
-        return self.gpus
+        return self.gpus and visible_gpus(self.engine.env, self.gpus)
+
+    @property
+    def uses_entrypoint(self) -> bool:
+        return _uses_entrypoint(self.container) and not self.is_ray_node
+
+    @property
+    def has_script(self) -> bool:
+        return shell_script(argv_of(self.container)) is not None
 
     @property
     def data_parallel_option(self) -> str:
@@ -89,14 +99,16 @@ def vllm_containers(subject: Subject) -> list[VllmContainer]:
 
 
 def _server(pod: Field, container: Field, is_ray_node: bool) -> Iterator[VllmContainer]:
-    env = {name_of(one): known(one["value"]) or "$" for one in items(container["env"])}
-    script = _script(container)
+    argv = argv_of(container)
+    script = as_script(argv)
+    if is_ray_node and not _LAUNCH.search(script):
+        return  # KubeRay replaces the entrypoint.
+    if _uses_entrypoint(container) and not _LAUNCH.search(script):
+        script = as_script(["vllm", "serve", *argv])
     launches = list(_LAUNCH.finditer(script))
     if len(launches) != 1:
         return
-    assigned = set(re.findall(r"\b(\w+)=", script[: launches[0].start()]))
-    env |= dict.fromkeys(assigned, "$")
-    line = _expanded(script[launches[0].end() :].partition("\n")[0], env)
+    line, env = line_after(launches[0], environment(container))
     arguments = [*takewhile(lambda word: not _ENDS_COMMAND.match(word), words(line))]
     at = container["args"] or container["command"] or container
     options, loose = _options(arguments, at)
@@ -107,22 +119,11 @@ def _server(pod: Field, container: Field, is_ray_node: bool) -> Iterator[VllmCon
     name = f"vLLM in container '{name_of(container)}'"
     engine = Engine(name, at, "" if "$" in model else model, options, env, True, is_complete)
     joins_ray = is_ray_node or bool(_JOINS_RAY.search(script)) or "RAY_ADDRESS" in env
-    yield VllmContainer(engine, pod, container, joins_ray)
+    yield VllmContainer(engine, pod, container, joins_ray, is_ray_node)
 
 
-def _script(container: Field) -> str:
-    """What the container runs, as a shell script with one command on each line."""
-    argv = [str(word.raw) for key in ("command", "args") for word in items(container[key])]
-    for index, (before, option) in enumerate(pairwise(argv[:-1]), 2):
-        if runs_script(before, option) or runs_script(argv[0], option):
-            return _COMMENT.sub("", argv[index]).replace("\\\n", " ")
-    is_entrypoint = not container["command"] and _SERVER_IMAGE.search(known(container["image"]))
-    prefix = ["vllm", "serve"] if is_entrypoint and argv[:2] != ["vllm", "serve"] else []
-    return shlex.join([*prefix, *argv]).replace("\n", " ")
-
-
-def _expanded(line: str, env: Mapping[str, str]) -> str:
-    return _VARIABLE.sub(lambda found: env.get(found[found.lastindex or 0], "$"), line)
+def _uses_entrypoint(container: Field) -> bool:
+    return not container["command"].raw and bool(_SERVER_IMAGE.search(known(container["image"])))
 
 
 def _options(arguments: list[str], at: Field) -> tuple[dict[str, Field], list[str]]:

@@ -39,8 +39,11 @@ class Engine:
         """None if it is not known, or is no number."""
         if option not in self.options:
             return default if self.is_complete else None
+        written = self.text(option)
+        # vLLM reads 32k as 32000 and 32K as 32768. The smaller is safe for every rule.
+        is_short = self.has_flags and written.endswith("k")
         try:
-            value = float(self.text(option))
+            value = float(written[:-1]) * 1000 if is_short else float(written)
         except ValueError:
             return None
         return value if abs(value) < 2**31 else None

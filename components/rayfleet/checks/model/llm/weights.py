@@ -16,6 +16,10 @@ class Architecture(NamedTuple):
     context: int
     head_size: int = 128
 
+    def splits_over(self, ranks: int) -> bool:
+        """KV heads are divided among the ranks, or else copied to an equal number of them."""
+        return not self.heads % ranks and not (self.kv_heads % ranks and ranks % self.kv_heads)
+
 
 _LLAMA, _QWEN = "meta-llama/(meta-)?llama-3", "qwen/qwen2.5(-coder)?"
 # By the id on Hugging Face. Each is published with 16-bit weights.
@@ -40,6 +44,15 @@ _ARCHITECTURES = {
     r"qwen/qwen3-32b": Architecture(32.7, 64, 64, 8, 40960),
     r"mistralai/mistral-7b-instruct-v0\.[23]": Architecture(7.2, 32, 32, 8, 32768),
     r"mistralai/mixtral-8x7b(-instruct)?-v0\.1": Architecture(46.7, 32, 32, 8, 32768),
+    r"meta-llama/llama-2-7b-(chat-)?hf": Architecture(6.7, 32, 32, 32, 4096),
+    r"meta-llama/llama-2-13b-(chat-)?hf": Architecture(13.0, 40, 40, 40, 4096),
+    r"meta-llama/llama-2-70b-(chat-)?hf": Architecture(68.9, 80, 64, 8, 4096),
+    r"microsoft/phi-3-medium-4k-instruct": Architecture(13.9, 40, 40, 10, 4096),
+    r"microsoft/phi-4": Architecture(14.6, 40, 40, 10, 16384),
+    r"facebook/opt-125m": Architecture(0.1, 12, 12, 12, 2048, 64),
+    r"tinyllama/tinyllama-1\.1b-chat-v1\.0": Architecture(1.1, 22, 32, 4, 2048, 64),
+    r"deepseek-ai/deepseek-r1-distill-qwen-1\.5b": Architecture(1.7, 28, 12, 2, 131072),
+    r"deepseek-ai/deepseek-r1-distill-qwen-14b": Architecture(14.7, 48, 40, 8, 131072),
     r"deepseek-ai/deepseek-r1-distill-llama-8b": Architecture(8.0, 32, 32, 8, 131072),
     r"deepseek-ai/deepseek-r1-distill-llama-70b": Architecture(70.5, 80, 64, 8, 131072),
     r"deepseek-ai/deepseek-r1-distill-qwen-7b": Architecture(7.6, 28, 28, 4, 131072),

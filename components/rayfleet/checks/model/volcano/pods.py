@@ -3,10 +3,29 @@
 from functools import lru_cache
 
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import mapping
 from rayfleet.checks.scope import Subject
 from rayfleet.checks.templates import PodTemplate, pod_templates
 
 _OWN_RESOURCES = ("volcano.sh/", "kubernetes.io/batch-")
+NUMA_POLICY = "volcano.sh/numa-topology-policy"
+ANNOTATION_PLUGINS = {
+    "sla-waiting-time": "sla",
+    "volcano.sh/sla-waiting-time": "sla",
+    "volcano.sh/task-topology-affinity": "task-topology",
+    "volcano.sh/task-topology-anti-affinity": "task-topology",
+    "volcano.sh/task-topology-task-order": "task-topology",
+    "volcano.sh/revocable-zone": "tdm",
+    "volcano.sh/cooldown-time": "cdp",
+    NUMA_POLICY: "numa-aware",
+}
+
+
+def plugin_annotations(subject: Subject) -> list[tuple[str, Field]]:
+    """Those for a scheduler plugin, on the workload and on its pod templates."""
+    holders = dict.fromkeys((subject.body, *(pod.template for pod in pods_of(subject))))
+    notes = (holder["metadata"]["annotations"] for holder in holders)
+    return [(key, at[key]) for at in notes for key in mapping(at) if key in ANNOTATION_PLUGINS]
 
 
 @lru_cache(maxsize=4)

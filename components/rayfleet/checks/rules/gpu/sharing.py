@@ -28,7 +28,6 @@ from rayfleet.checks.model.nodes import known_pools
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
-from rayfleet.spec.quantity import GPU
 from rayfleet.wording import listed
 
 CONFIG_LABEL = "nvidia.com/device-plugin.config"
@@ -196,19 +195,3 @@ def shared_resource_name(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 f"offer {other} and not {name}.",
                 f"Ask for {other}, or change renameByDefault.",
             )
-
-
-@rule("gpu/visible-devices-overridden", *WORKLOAD_KINDS)
-def visible_devices_overridden(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """A container with a GPU limit does not set NVIDIA_VISIBLE_DEVICES.
-
-    The plugin passes the assigned GPUs in that variable, so `all` also takes other pods' GPUs.
-    """
-    for pod in pods_of(subject):
-        for container in pod.containers:
-            if not mapping(container).get("env") or not container["resources"]["limits"][GPU]:
-                continue
-            for variable in container["env"]:
-                if name_of(variable) == "NVIDIA_VISIBLE_DEVICES":
-                    message = "NVIDIA_VISIBLE_DEVICES overrides the GPUs that the pod was assigned."
-                    yield warning(variable, message, "Remove it.")

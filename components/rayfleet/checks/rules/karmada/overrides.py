@@ -6,9 +6,11 @@ from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import mapping
 from rayfleet.checks.model.karmada.policies import OVERRIDE, override_rules
 from rayfleet.checks.model.kubernetes.syntax import label_problems
-from rayfleet.checks.rule import Fault, error, rule
+from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.conventions.names import LABEL_FORM
+
+_IDENTITY = ("/apiVersion", "/kind", "/metadata/name", "/metadata/namespace")
 
 
 @rule("karmada/invalid-override", *OVERRIDE)
@@ -27,6 +29,9 @@ def invalid_override(subject: Subject, scope: Scope) -> Iterator[Fault]:
         for patch in overriders["plaintext"]:
             yield from _pointer_faults(patch["path"])
             yield from _missing_value(patch)
+            if (path := patch["path"].text()) in _IDENTITY:
+                message = f"Karmada loses track of an object on a member once {path} is changed."
+                yield warning(patch["path"], message, "Propagate a second object instead.")
         for image in overriders["imageOverrider"]:
             yield from _pointer_faults(image["predicate"]["path"])
             yield from _image_part_faults(image)

@@ -4,9 +4,11 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model import shell
 from rayfleet.checks.model.accessors import known, name_of, pods_of, script_of
+from rayfleet.checks.model.kubernetes.commands import argv_of, environment, shell_script
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
@@ -15,6 +17,13 @@ from rayfleet.spec.problems import shown
 _LAUNCHER = re.compile(r"python[0-9.]*|torchrun|deepspeed|accelerate|ray")
 _VARIABLE = re.compile(r"(?:--?[\w-]+=)?\$\{?([A-Z_][A-Z0-9_]*)\}?")
 _PLAIN_WORD = re.compile(r"[\w./-]+")
+_OPERATORS = ("&&", "||", "|", ";", ">", "2>&1")
+_FLAG_AND_VALUE = re.compile(r"--[\w-]+ [\w./:-]+")
+_LOST_FLAG = re.compile(r"^[ \t]*+(--[a-z][\w-]*+)|\0\s*+(--[a-z][\w-]*+)", re.MULTILINE)
+_REFERENCE = re.compile(r"(?<!\$)\$\(([A-Z][A-Z0-9_]*)\)")
+_SET_BY_KUBERNETES = re.compile(r"_SERVICE_|_PORT|^JOB_COMPLETION_INDEX$")
+# The operators of other kinds add variables of their own.
+_NO_OPERATOR = ("Pod", "batch/Job", "batch/CronJob", kinds.DEPLOYMENT, kinds.STATEFUL_SET)
 
 
 def _own_commands(subject: Subject) -> Iterator[tuple[Field, list[Field]]]:
@@ -30,10 +39,13 @@ def command_expects_shell(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A command is a list of words, and only a shell's script holds `$NAME`.
 
     Kubernetes splits nothing and expands only `$(NAME)`. After `sh -c` one item is the script,
-    and later ones are only its parameters.
+    and later ones are only its parameters. In a script, each line that goes on ends in a backslash.
     """
-    for _, words in _own_commands(subject):
+    for container, words in _own_commands(subject):
         program, *rest = [known(word) for word in words] or [""]
+        yield from _shell_faults(words)
+        if subject.kind in _NO_OPERATOR and not container["envFrom"]:
+            yield from _unset_references(container, words)
         if " " in program.strip() and "{{" not in program:
             yield error(
                 words[0],
@@ -54,6 +66,37 @@ def command_expects_shell(subject: Subject, scope: Scope) -> Iterator[Fault]:
                         f"No shell is involved, so {program} gets the text ${variable[1]}.",
                         "Run the line with [sh, -c], or have the program read the variable.",
                     )
+                elif word.raw in _OPERATORS or _FLAG_AND_VALUE.fullmatch(known(word)):
+                    message = f"No shell is involved, so {shown(word.raw)} is one plain argument."
+                    yield warning(word, message, "Make each word an item, or start with [sh, -c].")
+
+
+def _shell_faults(words: list[Field]) -> Iterator[Fault]:
+    argv = [str(word.raw) for word in words]
+    if not argv[1:] or not shell.runs_script(argv[0], "-c"):
+        return
+    if argv[2:] == [] and shell.runs_script(*argv):
+        yield error(words[1], "The shell has -c and no script, so it fails.", "Add the script.")
+    elif re.match(r"[\w./]\S* +\S", known(words[1])):
+        yield error(words[1], "Without -c the shell takes this for a file's name.", "Add -c.")
+    elif (script := shell_script(argv)) and "<<" not in script and "=(" not in script:
+        lost = _LOST_FLAG.search(shell.masked(script.replace("\\ ", "\0")))
+        if lost:
+            yield warning(
+                words[-1],
+                f"In the script, {lost[1] or lost[2]} is cut off from its command.",
+                "Use a `|` block, and end each line that goes on in a backslash with no space.",
+            )
+
+
+def _unset_references(container: Field, words: list[Field]) -> Iterator[Fault]:
+    """In a shell's script, `$(NAME)` may be a command."""
+    env = environment(container)
+    for word in words if shell_script(argv_of(container)) is None else ():
+        for name in _REFERENCE.findall(known(word)):
+            if name not in env and not _SET_BY_KUBERNETES.search(name):
+                message = f"env has no {name}, so the program gets the text $({name})."
+                yield warning(word, message, "Set it in env: the image's variables do not count.")
 
 
 def _drops_words(program: str, rest: list[str]) -> bool:

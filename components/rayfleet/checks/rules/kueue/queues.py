@@ -14,11 +14,13 @@ from rayfleet.checks.model.kueue.flavors import flavor_spec, stands_for
 from rayfleet.checks.model.kueue.quotas import parent_of, quota_tree, quotas_in
 from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.templates import WORKLOAD_KINDS
 from rayfleet.render.teams.names import ACCELERATOR
 from rayfleet.spec.problems import shown
 from rayfleet.wording import listed
 
 _WITH_QUOTAS = (kinds.CLUSTER_QUEUE, kinds.COHORT)
+_PRIORITY_CLASS = "kueue.x-k8s.io/WorkloadPriorityClass"
 
 
 def _flavors(spec: Field) -> list[Field]:
@@ -73,21 +75,40 @@ def cohort_cycle(subject: Subject, scope: Scope) -> Iterator[Fault]:
         yield error(at, "The parents of this cohort form a circle.", "Remove one of them.")
 
 
-@rule("kueue/unknown-reference", *_WITH_QUOTAS, kinds.LOCAL_QUEUE, needs_others=True)
+@rule(
+    "kueue/unknown-reference",
+    *_WITH_QUOTAS,
+    kinds.LOCAL_QUEUE,
+    kinds.RESOURCE_FLAVOR,
+    *WORKLOAD_KINDS,
+    needs_others=True,
+)
 def unknown_reference(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """A queue's flavors exist, and so does a LocalQueue's ClusterQueue.
+    """The flavors, ClusterQueues, topologies, admission checks and priority classes in use exist.
 
     The queue is inactive otherwise. A name close to one in the input is a warning; any other that
     is not in the input is unchecked.
     """
-    spec, is_local = subject.body["spec"], subject.kind == kinds.LOCAL_QUEUE
-    kind = kinds.CLUSTER_QUEUE if is_local else kinds.RESOURCE_FLAVOR
-    for at in [spec["clusterQueue"]] if is_local else [flavor["name"] for flavor in _flavors(spec)]:
+    spec = subject.body["spec"]
+    checks = spec["admissionChecksStrategy"]["admissionChecks"]
+    named = {
+        kinds.CLUSTER_QUEUE: [spec["clusterQueue"]],
+        kinds.RESOURCE_FLAVOR: [flavor["name"] for flavor in _flavors(spec)],
+        "kueue.x-k8s.io/Topology": [spec["topologyName"]],
+        "kueue.x-k8s.io/AdmissionCheck": [*spec["admissionChecks"], *(c["name"] for c in checks)],
+        _PRIORITY_CLASS: [subject.body["metadata"]["labels"]["kueue.x-k8s.io/priority-class"]],
+    }
+    for kind, at in ((kind, at) for kind, places in named.items() for at in places):
         if (name := at.text()) and not scope.find(kind, name):
             absent = f"The {kind.partition('/')[2]} {shown(name)} is not in the input."
-            if hint := did_you_mean(name, (one.name for one in scope.of_kind(kind))):
-                yield warning(at, f"{absent} Without it, this queue admits nothing.", hint.strip())
-            else:
+            names = [one.name for one in scope.of_kind(kind)]
+            longer = (f"Did you mean '{one}'?" for one in names if name in one or one in name)
+            if hint := did_you_mean(name, names).strip() or next(longer, ""):
+                yield warning(at, f"{absent} Without it, nothing is admitted here.", hint)
+            elif kind == _PRIORITY_CLASS and scope.find(kinds.PRIORITY_CLASS, name):
+                message = f"{absent} Kueue does not take the PriorityClass of that name."
+                yield warning(at, message, "Create one, or use the pods' priorityClassName.")
+            elif kind != _PRIORITY_CLASS:
                 yield unchecked(at, absent, "Check the two together.")
 
 

@@ -34,6 +34,7 @@ from rayfleet.spec.problems import shown
 from rayfleet.wording import listed
 
 _RAY_KINDS = (kinds.RAY_CLUSTER, kinds.RAY_JOB, kinds.RAY_SERVICE)
+_OTHER_INTEGRATIONS = ("kubeflow.org/", "jobset.", "leaderworkerset.")
 _MOST_SETS = 8
 _ON_THE_PODS = f"put {KUEUE_QUEUE_LABEL} on the workers' templates instead"
 
@@ -120,7 +121,8 @@ def label_ignored(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """
     config, entries = scope.derived(kueue_config), entries_of(subject, scope)
     at = label_of(subject.body)
-    if known(at) and not entries and subject.kind not in FRAMEWORKS:
+    is_read = subject.kind in FRAMEWORKS or subject.kind.startswith(_OTHER_INTEGRATIONS)
+    if known(at) and not entries and not is_read:
         message = "Kueue does not read this kind, so its pods start without a quota."
         yield warning(at, message, f"Put {KUEUE_QUEUE_LABEL} on its pod templates.")
     for entry in entries[:1]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from rayfleet.checks.field import Field
 from rayfleet.checks.fit.demands import serve_replicas
 from rayfleet.checks.model.accessors import known, mapping, name_of
 from rayfleet.checks.model.llm.containers import VllmContainer, vllm_containers
@@ -18,7 +19,7 @@ from rayfleet.checks.model.llm.weights import architecture_of, cache_bytes_per_t
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
-from rayfleet.spec.quantity import GI
+from rayfleet.spec.quantity import GI, GPU
 from rayfleet.wording import capital, counted, listed
 
 _TENSOR = PARALLEL_SIZES[0]
@@ -34,19 +35,42 @@ def parallelism_mismatch(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """
     for server in vllm_containers(subject):
         yield from _in_container(server)
+        yield from _in_group(server, subject.body["spec"]["leaderWorkerTemplate"])
     for model in served_models(subject):
         if model.is_vllm_on_gpus:
             yield from _in_bundles(model)
     for engine in engines_of(subject):
         architecture, size = architecture_of(engine), engine.count(_TENSOR)
-        if architecture and size and architecture.heads % size:
-            fitting = (n for n in (1, 2, 4, 8) if architecture.heads % n == 0)
+        if architecture and size and not architecture.splits_over(size):
+            fitting = filter(architecture.splits_over, (1, 2, 4, 8))
             yield error(
                 engine.where(_TENSOR),
-                f"{engine.model} has {architecture.heads} attention heads, which "
-                f"{engine.spelt(_TENSOR)} {size} does not divide.",
+                f"{engine.model} has {architecture.heads} attention heads and "
+                f"{architecture.kv_heads} KV heads, which {engine.spelt(_TENSOR)} {size} does not "
+                "divide.",
                 f"Use one of {listed(fitting)}, and pipeline parallelism for further GPUs.",
             )
+        elif not architecture and size and size.bit_count() > 1:
+            yield warning(
+                engine.where(_TENSOR),
+                f"{engine.spelt(_TENSOR)} must divide the model's attention heads, and {size} "
+                "divides those of few models.",
+                "Use a power of 2, and pipeline parallelism for further GPUs.",
+            )
+
+
+def _in_group(server: VllmContainer, group: Field) -> Iterator[Fault]:
+    """Of a LeaderWorkerSet, whose pods serve one model together."""
+    worker = group["workerTemplate"]["spec"]["containers"][0]["resources"]["limits"]
+    size, each = group["size"].integer() or 1, worker[server.gpu_resource or GPU].quantity()
+    total, engine = (server.gpus or 0) + (size - 1) * (each or 0), server.engine
+    if each and server.local_ranks is None and engine.least_ranks > total:
+        yield error(
+            engine.where(_TENSOR),
+            f"{engine.name} needs {engine.least_ranks} GPUs ({engine.product()}), and a group of "
+            f"size {size} has {total}.",
+            "Raise size, or lower the parallelism.",
+        )
 
 
 def _in_container(server: VllmContainer) -> Iterator[Fault]:

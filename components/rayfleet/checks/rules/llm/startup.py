@@ -22,7 +22,7 @@ from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
 from rayfleet.conventions.images import ImageRef
-from rayfleet.spec.problems import choices, shown
+from rayfleet.spec.problems import choices, nearest, shown
 
 _PLACEHOLDER = re.compile(r"[$<{]")
 _PLAIN_RAY = re.compile(r"(.*/)?(rayproject|anyscale)/ray(-ml)?")
@@ -33,6 +33,16 @@ _SET_ELSEWHERE = {
     ("deployment_config", "placement_group_bundles"): "placement_group_config",
     ("deployment_config", "placement_group_strategy"): "placement_group_config",
 }
+_COMMON_OPTIONS = (
+    *PARALLEL_SIZES, UTILIZATION, "max_model_len", "max_num_seqs", "max_num_batched_tokens",
+    "served_model_name", "trust_remote_code", "enforce_eager", "quantization", "kv_cache_dtype",
+    "enable_prefix_caching", "enable_chunked_prefill", "enable_auto_tool_choice", "download_dir",
+    "tool_call_parser", "distributed_executor_backend",
+)  # fmt: skip
+_NEEDED_BY = {
+    "enable_auto_tool_choice": "tool_call_parser",
+    "enable_log_outputs": "enable_log_requests",
+}
 _QUICKEST_START_SECONDS = 60
 
 
@@ -41,10 +51,12 @@ def invalid_option(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """vLLM's options, and an LLMConfig of Ray Serve LLM, are ones that they accept.
 
     Nothing checks them before the engine starts, on its GPUs. The context length is within the
-    model's own, and bfloat16 needs a newer GPU than a T4 or V100.
+    model's own, and bfloat16 needs a newer GPU than a T4 or V100. Options differ between releases,
+    so an unknown one is reported only if it is nearly a common one.
     """
     for engine in engines_of(subject):
         yield from _options(engine)
+        yield from _combinations(engine)
     for engine, gpu in engines_on_gpus(subject, scope):
         if engine.text("dtype") == "bfloat16" and not gpu.has_bfloat16:
             message = f"{engine.spelt('dtype')} is bfloat16, which a {gpu.model} does not have."
@@ -83,6 +95,36 @@ def _options(engine: Engine) -> Iterator[Fault]:
             if "VLLM_ALLOW_LONG_MAX_MODEL_LEN" in engine.env
             else refused("max_model_len", f"{engine.model} takes at most {architecture.context}.")
         )
+
+
+def _combinations(engine: Engine) -> Iterator[Fault]:
+    options, spelt = engine.options, engine.spelt
+    for option in options.keys() - _COMMON_OPTIONS:
+        meant = nearest(option, _COMMON_OPTIONS, 0.87) if option.isidentifier() else None
+        # A flag may be cut short, or turned off by a prefix.
+        is_variant = engine.has_flags and meant and meant.startswith(option)
+        if meant and not is_variant and not option.startswith(("no_", "disable_", "mm_", "mamba_")):
+            message = f"vLLM has no {spelt(option)}."
+            yield warning(options[option], message, f"Did you mean {spelt(meant)}?")
+    for option, needed in _NEEDED_BY.items():
+        if engine.has_flags and engine.is_complete and option in options and needed not in options:
+            message = f"vLLM refuses {spelt(option)} without {spelt(needed)}."
+            yield error(options[option], message, "Add it.")
+    is_whole = "no_enable_chunked_prefill" in options
+    is_whole |= engine.text("enable_chunked_prefill") == "false"
+    batch = engine.number("max_num_batched_tokens")
+    for option in ("max_num_seqs", *(["max_model_len"] if is_whole else [])):
+        if batch and batch < (least := engine.number(option) or 0):
+            yield error(
+                options["max_num_batched_tokens"],
+                f"vLLM refuses {spelt('max_num_batched_tokens')} below {spelt(option)}, {least:g}.",
+                "Raise it.",
+            )
+    if (method := engine.text("quantization")).startswith(("awq", "gptq")) and architecture_of(
+        engine
+    ):
+        message = f"{method} loads weights that are quantized already, and {engine.model} is not."
+        yield error(options["quantization"], message, "Name a quantized model, or use fp8.")
 
 
 def _config(model: ServedModel) -> Iterator[Fault]:

@@ -29,7 +29,7 @@ def worker_joins_other_head(subject: Subject, scope: Scope) -> Iterator[Fault]:
         own = (f"{subject.name}-head-svc", cluster.head.spec["headService"]["metadata"]["name"].raw)
         is_other = service.endswith("-head-svc") and service not in own and "$" not in service
         if is_other or host in ("localhost", "127.0.0.1"):
-            yield warning(
+            yield (warning if is_other or group.pod["hostNetwork"].flag() else error)(
                 group.params["address"],
                 f"The pods of {group} join {host}, which is not this cluster's head.",
                 "Leave address out: KubeRay sets it.",
@@ -46,7 +46,7 @@ def head_waits_for_itself(subject: Subject, scope: Scope) -> Iterator[Fault]:
         line = script_of(container)
         is_own = f"{subject.name}-head-svc" in line or "RAY_IP" in line or "--address" not in line
         if "ray health-check" in line and is_own and container["restartPolicy"].raw != "Always":
-            yield warning(
+            yield (error if re.search(r"\b(until|while)\b", line) else warning)(
                 container,
                 "An init container of the head checks the GCS, which starts only after it.",
                 "Remove it from the head.",

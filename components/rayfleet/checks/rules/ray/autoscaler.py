@@ -1,10 +1,8 @@
 """Ray's autoscaler."""
 
-import re
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
-from rayfleet.checks.model.accessors import mapping
 from rayfleet.checks.model.ray.cluster import UNBOUNDED, RayClusterView, by_name, cluster_of
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
@@ -12,15 +10,6 @@ from rayfleet.checks.scope import Scope, Subject
 _V2_VARIABLE = "RAY_enable_autoscaler_v2"
 _START_COMMAND = "KUBERAY_GEN_AUTOSCALER_START_CMD"
 _PRIORITY_SINCE = (2, 56, 0)
-_UNSEEN_GPU = re.compile(r"nvidia\.com/(mig-.+|gpu\.shared)|volcano\.sh/v?gpu-number")
-# What Ray finds once a pod runs, by the device that the pod asks for.
-_FOUND_AT_START = {
-    "aws.amazon.com/neuroncore": "neuron_cores",
-    "aws.amazon.com/neuron": "neuron_cores",
-    "aws.amazon.com/neurondevice": "neuron_cores",
-    "habana.ai/gaudi": "HPU",
-    "huawei.com/Ascend910": "NPU",
-}
 
 
 def _v2_by_field(cluster: RayClusterView) -> bool:
@@ -170,33 +159,6 @@ def autoscaler_cannot_start(subject: Subject, scope: Scope) -> Iterator[Fault]:
             )
 
 
-@rule("ray/gpus-unseen", *kinds.RAY_KINDS)
-def gpus_unseen(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """MIG slices and shared GPUs are declared to Ray with num-gpus.
-
-    The autoscaler counts only resources whose name ends in `gpu`, so it never starts such a group
-    for a task that needs one. The operator does not count `nvidia.com/gpu.shared` either.
-    """
-    cluster = cluster_of(subject)
-    for group in cluster.workers:
-        for name in filter(_UNSEEN_GPU.fullmatch, mapping(group.limits)):
-            if "num-gpus" in group.flags or group.spec["resources"]["GPU"]:
-                continue
-            if cluster.autoscaling:
-                yield error(
-                    group.limits[name],
-                    f"The autoscaler does not count {name} as GPUs, so it never scales {group} "
-                    "for a task that needs one.",
-                    "Set num-gpus in the group's rayStartParams.",
-                )
-            elif "/mig-" not in name:
-                yield warning(
-                    group.limits[name],
-                    f"KubeRay derives no num-gpus from {name}.",
-                    "Set num-gpus in the group's rayStartParams.",
-                )
-
-
 @rule("ray/unbounded-group", *kinds.RAY_KINDS)
 def unbounded_group(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """An autoscaled group has a maxReplicas.
@@ -210,33 +172,4 @@ def unbounded_group(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 group.spec["maxReplicas"],
                 f"The autoscaler may grow {group} without limit.",
                 "Set maxReplicas.",
-            )
-
-
-@rule("ray/unknown-at-zero", *kinds.RAY_KINDS)
-def unknown_at_zero(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """A group that scales from zero declares all that tasks may ask of it.
-
-    With no worker to look at, the autoscaler knows only CPUs, GPUs, TPUs, memory, `resources` and
-    the group's `labels`. It does not know other accelerators, or labels in `rayStartParams`.
-    """
-    cluster = cluster_of(subject)
-    for group in cluster.workers if cluster.autoscaling else ():
-        if group.spec["minReplicas"].integer():
-            continue
-        declared = f"{group.param('resources')} {list(mapping(group.spec['resources']))}"
-        for device in sorted(mapping(group.limits).keys() & _FOUND_AT_START.keys()):
-            if (resource := _FOUND_AT_START[device]) not in declared:
-                yield error(
-                    group.limits[device],
-                    f"The autoscaler does not derive {resource} from {device}, so from zero it "
-                    f"never scales {group} for a task that needs it.",
-                    f"Declare {resource} under the group's resources.",
-                )
-        if "labels" in group.flags:
-            yield warning(
-                group.params["labels"],
-                "The autoscaler ignores labels in rayStartParams, so from zero it never scales "
-                f"{group} for a task that selects them.",
-                "Move them to the group's labels.",
             )

@@ -14,6 +14,10 @@ from rayfleet.checks.scope import Scope, Subject
 _OVERWRITE = "ray.io/overwrite-container-cmd"
 _GENERATED = "KUBERAY_GEN_RAY_START_CMD"
 _LAST_COMMAND = re.compile(r"&&|[;\n]")
+_STARTS_NOTHING = re.compile(
+    r"(\S*sh -\w*c (-- )?)?"
+    r"(\s*+(echo|ulimit|sleep|export|mkdir|pip install)\b[^;&|$`\n]*+(&&|[;\n])?)+"
+)
 
 
 def _words(group: Group) -> list[str]:
@@ -104,4 +108,10 @@ def command_replaces_start(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 f"{_OVERWRITE} is on and {group} has no command, so only the image's own "
                 "entrypoint could start Ray.",
                 f"Give it a command that ends with ${_GENERATED}.",
+            )
+        elif line and _overwritten(cluster, group) and _STARTS_NOTHING.fullmatch(line):
+            yield error(
+                _place(group),
+                f"{_OVERWRITE} is on, and the command of {group} never starts Ray.",
+                f"End it with ${_GENERATED}.",
             )

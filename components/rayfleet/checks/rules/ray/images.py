@@ -31,6 +31,10 @@ def mixed_versions(subject: Subject, scope: Scope) -> Iterator[Fault]:
     head = ray_image(cluster.head.container)
     if head is None:
         return
+    own = ray_image(options := cluster.spec["autoscalerOptions"])
+    if cluster.autoscaling and own and own.version and head.version not in (None, own.version):
+        message = "The autoscaler's image has another Ray than the head, whose GCS it must read."
+        yield warning(options["image"], message, "Remove it: the head's image is the default.")
     for group in cluster.workers:
         image = ray_image(group.container)
         if image is None or image == head:

@@ -1,11 +1,12 @@
 """RayJobs and RayCronJobs."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.faults.schedules import schedule_faults
-from rayfleet.checks.model.accessors import mapping
+from rayfleet.checks.model.accessors import mapping, script_of
 from rayfleet.checks.model.ray.cluster import JOB_KINDS, cluster_of
 from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
 from rayfleet.checks.scope import Scope, Subject
@@ -185,6 +186,14 @@ def invalid_submitter(subject: Subject, scope: Scope) -> Iterator[Fault]:
             "the API server refuses in the submitter's Job.",
             "Set restartPolicy: Never.",
         )
+    container = pod["containers"][0]
+    line = script_of(container)
+    if container["args"].raw and not container["command"].raw:
+        message = "Without a command, KubeRay replaces the submitter's args with its own."
+        yield warning(container["args"], message, "Set command too, or use entrypoint.")
+    elif "ray job submit" in line and not re.search("--submission-id|--job-id", line):
+        message = "KubeRay follows the job by its submission id, and this command passes none."
+        yield warning(container["command"], message, "Pass --submission-id=$RAY_JOB_SUBMISSION_ID.")
 
 
 @rule("ray/job-keeps-cluster", *JOB_KINDS)

@@ -34,8 +34,8 @@ def _served_as(kind: str, group: str = "") -> str:
 def unknown_kind(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """An object's apiVersion and kind name something that the API server serves.
 
-    This covers Kubernetes' common groups, KubeRay, Volcano, Karmada and the Prometheus Operator,
-    and versions that Kubernetes has removed. Objects of other projects are left alone.
+    This covers Kubernetes' common groups, KubeRay, Volcano, Kueue, Karpenter, Karmada and the
+    Prometheus Operator, and versions that Kubernetes has removed. Other kinds are left alone.
     """
     if not subject.is_object:
         return
@@ -57,7 +57,10 @@ def _unserved(subject: Subject, api_version: str, kind: str) -> Iterator[Fault]:
     message = f"There is no kind {shown(kind)} in version {shown(api_version)}."
     # Only Kubernetes' own groups have no dot.
     ours = "." not in group or group in _kinds_by_group() or group.endswith(_OUR_DOMAINS)
-    if kind in versions_by_kind():
+    if group.startswith("karpenter.") and api_version.endswith("/v1beta1"):
+        fix = "Move to v1, whose fields differ."
+        yield warning(subject.body["apiVersion"], "Karpenter 1.1 and later refuse v1beta1.", fix)
+    elif kind in versions_by_kind():
         if ours or nearest(group, ["ray.io", "scheduling.volcano.sh", "batch.volcano.sh"], 0.85):
             yield error(subject.body["apiVersion"], message, f"Write {_served_as(kind, group)}.")
     elif ours and kind in _REMOVED_KINDS:

@@ -115,6 +115,9 @@ def plugin_task_missing(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 "no role.",
                 f"Rename the task, or pass --worker={strays[0].name}.",
             )
+        elif plugin == "mpi" and worker not in job.by_name:
+            message = "With no worker task MPI_HOST is not set, and Volcano up to 1.12 panics."
+            yield warning(at, message, "Add the workers, or remove the plugin.")
     for role in ("head", "worker") if "ray" in job.plugins else ():
         task = job.by_name.get(role_name(job, "ray", role) or "")
         wanted = role_name(job, "ray", f"{role}Container")

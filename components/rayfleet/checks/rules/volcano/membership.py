@@ -9,6 +9,7 @@ from rayfleet.checks.faults.queues import absent_queue
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.volcano.gangs import GANG_KINDS, PLAIN_KINDS, gang_of
 from rayfleet.checks.model.volcano.job import job_of
+from rayfleet.checks.model.volcano.pods import plugin_annotations
 from rayfleet.checks.model.volcano.queue_tree import BUILT_IN, ROOT, children_in, queues_in
 from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
@@ -87,9 +88,9 @@ def _priority_classes(scope: Scope) -> list[str]:
 
 @rule("volcano/not-scheduled-by-volcano", *kinds.VOLCANO_JOB_KINDS, *PLAIN_KINDS)
 def not_scheduled_by_volcano(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """Pods that name a queue or a gang have `schedulerName: volcano`.
+    """Pods that name a queue, a gang or what a plugin reads have `schedulerName: volcano`.
 
-    The default scheduler ignores both, so the pods start one by one and outside every limit. A
+    The default scheduler ignores these, so the pods start one by one and outside every limit. A
     task's own schedulerName wins over its job's.
     """
     fix = "Set schedulerName: volcano."
@@ -106,6 +107,7 @@ def not_scheduled_by_volcano(subject: Subject, scope: Scope) -> Iterator[Fault]:
     annotations = pod.template["metadata"]["annotations"]
     asking = annotations[QUEUE_ANNOTATION] or annotations[GROUP_NAME_ANNOTATION]
     asking = asking or subject.body["metadata"]["annotations"][MIN_MEMBER_ANNOTATION]
+    asking = asking or next((at for _, at in plugin_annotations(subject)), asking)
     if asking and pod.spec["schedulerName"].text() in _DEFAULT_SCHEDULER:
         yield warning(
             pod.spec["schedulerName"],

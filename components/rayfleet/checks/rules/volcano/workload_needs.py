@@ -1,30 +1,26 @@
 """Workload features that need a scheduler plugin or action."""
 
+import re
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import known
+from rayfleet.checks.model.go_flags import is_positive_duration
 from rayfleet.checks.model.volcano.gangs import GANG_KINDS, PLAIN_KINDS, gang_of
 from rayfleet.checks.model.volcano.job import job_of
-from rayfleet.checks.model.volcano.pods import containers_asking
-from rayfleet.checks.model.volcano.scheduler import is_on, scheduler_in
+from rayfleet.checks.model.volcano.pods import (
+    ANNOTATION_PLUGINS,
+    NUMA_POLICY,
+    plugin_annotations,
+)
+from rayfleet.checks.model.volcano.scheduler import scheduler_in
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
-from rayfleet.checks.templates import WORKLOAD_KINDS, pod_templates
+from rayfleet.checks.templates import pod_templates
+from rayfleet.spec.problems import choices, shown
 
-_VGPU_NUMBER = "volcano.sh/vgpu-number"
-_DEVICE_MODES = {
-    "volcano.sh/vgpu-": "deviceshare.VGPUEnable",
-    "volcano.sh/gpu-memory": "deviceshare.GPUSharingEnable",
-    "volcano.sh/gpu-number": "deviceshare.GPUNumberEnable",
-}
-_ANNOTATION_PLUGINS = {
-    "sla-waiting-time": "sla",
-    "volcano.sh/task-topology-affinity": "task-topology",
-    "volcano.sh/task-topology-anti-affinity": "task-topology",
-    "volcano.sh/revocable-zone": "tdm",
-    "volcano.sh/cooldown-time": "cdp",
-}
+_BUDGETS = ("volcano.sh/jdb-min-available", "volcano.sh/jdb-max-unavailable")
 
 
 @rule("volcano/feature-needs-plugin", *GANG_KINDS, *PLAIN_KINDS, needs_others=True)
@@ -46,52 +42,46 @@ def feature_needs_plugin(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
 def _features(subject: Subject) -> Iterator[tuple[Field, str]]:
     yield gang_of(subject).topology, "network-topology-aware"
-    if annotations := subject.body["metadata"]["annotations"]:
-        yield from ((annotations[key], plugin) for key, plugin in _ANNOTATION_PLUGINS.items())
+    yield from ((at, ANNOTATION_PLUGINS[key]) for key, at in plugin_annotations(subject))
     for task in job_of(subject).tasks if subject.kind in kinds.VOLCANO_JOB_KINDS else ():
         yield task.spec["partitionPolicy"]["networkTopology"], "network-topology-aware"
         if task.spec["topologyPolicy"].raw not in (None, "", "none"):
             yield task.spec["topologyPolicy"], "numa-aware"
 
 
-@rule("volcano/shared-gpu-not-served", *WORKLOAD_KINDS, needs_others=True)
-def shared_gpu_not_served(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """A pod that asks for a part of a GPU is placed by Volcano's `deviceshare`, in that mode.
+@rule("volcano/invalid-annotation", *GANG_KINDS, *PLAIN_KINDS)
+def invalid_annotation(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """The annotations that Volcano's plugins read have values that they can use.
 
-    Only that plugin picks the card for the device plugin. vGPU memory or cores count only beside
-    `volcano.sh/vgpu-number`.
+    A plugin only logs one that it cannot read. Times are Go durations, a task topology names tasks
+    of the job, and a NUMA policy holds only for pods whose requests equal their limits.
     """
-    for pod, container, names in containers_asking(subject):
-        asked = {
-            mode: name
-            for name in names
-            for start, mode in _DEVICE_MODES.items()
-            if name.startswith(start)
-        }
-        at, scheduler = container["resources"], scheduler_in(scope)
-        for mode, name in asked.items():
-            if "vgpu" in name and _VGPU_NUMBER not in names:
-                yield error(
-                    at, f"{name} gives no GPU without {_VGPU_NUMBER}.", "Add it to the limits."
-                )
-            if subject.kind in PLAIN_KINDS and pod.spec["schedulerName"].raw in (
-                None,
-                "default-scheduler",
-            ):
-                yield error(
-                    pod.spec["schedulerName"],
-                    f"{name} is served only by Volcano, and schedulerName is not volcano.",
-                    "Set schedulerName: volcano.",
-                )
-            elif scheduler and not is_on(
-                scheduler.plugins.get("deviceshare", Field(None))["arguments"][mode]
-            ):
-                yield error(
-                    at,
-                    f"{name} needs the plugin deviceshare with {mode}: true, which "
-                    f"{scheduler.subject} lacks.",
-                    "Add it to the scheduler's configuration.",
-                )
+    for key, at in plugin_annotations(subject):
+        if key.endswith("-time") and known(at) and not is_positive_duration(at.raw):
+            yield warning(at, f"Volcano ignores {key}: it is no duration.", "Write it like 1h30m.")
+        elif "task-topology" in key and subject.kind in kinds.VOLCANO_JOB_KINDS:
+            tasks = list(job_of(subject).by_name)
+            for name in filter(None, re.split("[,;]", known(at))):
+                if name not in tasks:
+                    message = f"The job has no task {shown(name)}, so its topology is ignored."
+                    yield warning(at, message, choices(name, tasks))
+    for pod in pod_templates(subject):
+        notes = pod.template["metadata"]["annotations"]
+        if notes[_BUDGETS[0]] and notes[_BUDGETS[1]]:
+            message = f"Volcano's webhook refuses a pod with both {' and '.join(_BUDGETS)}."
+            yield error(notes[_BUDGETS[1]], message, "Keep one.")
+        policy = pod.owner["topologyPolicy"] or notes[NUMA_POLICY]
+        if known(policy) not in ("", "none") and not all(map(_is_guaranteed, pod.containers())):
+            message = "numa-aware passes over a pod that is not of the QoS class Guaranteed."
+            yield warning(policy, message, "Give CPU and memory limits, equal to the requests.")
+
+
+def _is_guaranteed(container: Field) -> bool:
+    limits, requests = container["resources"]["limits"], container["resources"]["requests"]
+    return all(
+        limits[name] and requests[name].quantity() in (None, limits[name].quantity())
+        for name in ("cpu", "memory")
+    )
 
 
 @rule("volcano/no-backfill-action", *kinds.VOLCANO_JOB_KINDS, *PLAIN_KINDS, needs_others=True)
@@ -107,7 +97,7 @@ def no_backfill_action(subject: Subject, scope: Scope) -> Iterator[Fault]:
         by_volcano = pod.role == "task" or pod.spec["schedulerName"].raw == "volcano"
         sizes = [holder["resources"] for holder in (pod.spec, *pod.containers())]
         if by_volcano and not any(size["requests"].raw or size["limits"].raw for size in sizes):
-            yield warning(
+            yield error(
                 pod.spec["containers"][0]["resources"],
                 f"These pods request nothing, and {scheduler.subject} lacks the action backfill, "
                 "the only one that places them.",

@@ -1,0 +1,73 @@
+"""What a container does with the GPUs that it is given."""
+
+from collections.abc import Iterable, Iterator
+
+from rayfleet.checks import kinds
+from rayfleet.checks.faults.training import launcher_faults, shared_memory_faults
+from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import known, mapping, name_of, pods_of
+from rayfleet.checks.model.kubernetes.commands import environment, visible_gpus
+from rayfleet.checks.rule import Fault, error, rule, warning
+from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.templates import WORKLOAD_KINDS
+from rayfleet.spec.quantity import GPU
+
+# Volcano's jobs have these rules under older ids. KubeRay mounts /dev/shm and starts Ray itself.
+_OTHERS = [k for k in WORKLOAD_KINDS if k not in (*kinds.VOLCANO_JOB_KINDS, *kinds.RAY_KINDS)]
+
+
+@rule("gpu/shared-memory-too-small", *_OTHERS)
+def shared_memory_too_small(subject: Subject, scope: Scope) -> Iterable[Fault]:
+    """A container with several GPUs has a volume at /dev/shm.
+
+    A container gets 64 MiB there, which NCCL and PyTorch's data loaders outgrow.
+    """
+    return shared_memory_faults(subject)
+
+
+@rule("gpu/launcher-disagrees", *_OTHERS)
+def launcher_disagrees(subject: Subject, scope: Scope) -> Iterable[Fault]:
+    """torchrun's `--nnodes` is the number of pods, and `--nproc-per-node` within their GPUs.
+
+    With too few nodes the rendezvous hangs. A process with no GPU of its own ends with "invalid
+    device ordinal".
+    """
+    return launcher_faults(subject)
+
+
+@rule("gpu/visible-devices-overridden", *WORKLOAD_KINDS)
+def visible_devices_overridden(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """A container with a GPU limit has no variable that changes which GPUs it sees.
+
+    The plugin passes the assigned GPUs in NVIDIA_VISIBLE_DEVICES, so `all` also takes other pods'
+    GPUs. CUDA_VISIBLE_DEVICES counts the container's own from 0, and Ray exits if it lists fewer
+    than the limit. Without `compute` in NVIDIA_DRIVER_CAPABILITIES there is no CUDA.
+    """
+    for pod in pods_of(subject):
+        for container in pod.containers:
+            if not mapping(container).get("env"):
+                continue
+            gpus = int(container["resources"]["limits"][GPU].quantity() or 0)
+            is_ray = pod.is_ray_container(container)
+            is_counted = is_ray and not pod.template.owner["rayStartParams"]["num-gpus"]
+            for variable in container["env"] if gpus else ():
+                yield from _variable(variable, visible_gpus(environment(container), gpus), gpus)
+                listed = known(variable["value"]).count(",") + 1
+                is_list = name_of(variable) == "CUDA_VISIBLE_DEVICES" and known(variable["value"])
+                if is_counted and is_list and listed < gpus and "$" not in is_list:
+                    message = f"Ray exits: CUDA_VISIBLE_DEVICES lists {listed} of its {gpus} GPUs."
+                    yield error(variable["value"], message, "Remove it.")
+
+
+def _variable(variable: Field, visible: int, gpus: int) -> Iterator[Fault]:
+    name, value = name_of(variable), variable["value"].raw
+    if name == "NVIDIA_VISIBLE_DEVICES":
+        message = "NVIDIA_VISIBLE_DEVICES overrides the GPUs that the pod was assigned."
+        yield warning(variable, message, "Remove it.")
+    elif name == "CUDA_VISIBLE_DEVICES" and (visible < gpus or value in ("", "-1", "all")):
+        left = visible if visible < gpus else 0
+        message = f"CUDA_VISIBLE_DEVICES leaves the container {left} of its {gpus} GPUs."
+        yield warning(variable, message, "Remove it: a container's own GPUs are numbered from 0.")
+    elif name == "NVIDIA_DRIVER_CAPABILITIES" and value in ("utility", "graphics,utility"):
+        message = f"NVIDIA_DRIVER_CAPABILITIES is {value}, so the container gets no libcuda."
+        yield warning(variable, message, "Add compute.")

@@ -1,0 +1,97 @@
+"""The command line of vLLM's server, against its image and its pod."""
+
+import re
+from collections.abc import Iterator
+
+from rayfleet.checks.model.accessors import items, known, mapping, name_of
+from rayfleet.checks.model.llm.containers import VllmContainer, vllm_containers
+from rayfleet.checks.rule import Fault, error, rule, warning
+from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.templates import WORKLOAD_KINDS
+from rayfleet.conventions.images import ImageRef
+from rayfleet.conventions.version_numbers import parse_version
+from rayfleet.spec.problems import shown
+from rayfleet.spec.quantity import GPU
+
+_PROGRAM = re.compile(r"vllm|serve|(.*/)?(python3?|(ba)?sh)|vllm serve .*|-c", re.DOTALL)
+_GATED = re.compile(r"meta-llama/|google/gemma-[23]")
+_MODEL_AS_WORD_SINCE = (0, 11, 0)
+_DEFAULT_PORT = 8000
+
+
+@rule("llm/invalid-command", *WORKLOAD_KINDS)
+def invalid_command(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """vLLM's server gets only its own arguments, a GPU, and probes on the port that it opens.
+
+    Without `command`, `args` follow the entrypoint of `vllm/vllm-openai`, which starts the server.
+    A gated model needs a token, unless it is on a volume already.
+    """
+    for server in vllm_containers(subject):
+        yield from _entrypoint(server)
+        yield from _address(server)
+        container, engine = server.container, server.engine
+        has_token = any(
+            name.startswith(("HF_", "HUGGING", "VLLM_USE_MODEL")) for name in engine.env
+        )
+        may_have_it = container["envFrom"] or "hf_token" in engine.options
+        mounts = {known(mount["mountPath"]) for mount in items(container["volumeMounts"])}
+        if _GATED.match(engine.model) and not (has_token or may_have_it or mounts - {"/dev/shm"}):
+            message = f"{engine.model} is gated, and {engine.name} has no token to download it."
+            yield warning(container["env"], message, "Set HF_TOKEN from a Secret.")
+        resources = container["resources"]
+        has_device = re.search("/|claims", str(resources.raw)) or server.pod["runtimeClassName"]
+        if _is_official(server) and not has_device and not server.joins_ray:
+            message = f"{engine.name} asks for no GPU, and this image runs only on CUDA."
+            yield warning(resources, message, f"Set a limit of {GPU}.")
+
+
+def _is_official(server: VllmContainer) -> bool:
+    return ImageRef.parse(known(server.container["image"])).name.endswith("vllm/vllm-openai")
+
+
+def _entrypoint(server: VllmContainer) -> Iterator[Fault]:
+    first = server.container["args"][0]
+    if not server.uses_entrypoint or not known(first) or first.raw.startswith("--"):
+        return
+    tag = ImageRef.parse(known(server.container["image"]))[1]
+    version = parse_version((tag or "").removeprefix("v"))
+    if _PROGRAM.fullmatch(first.raw):
+        # Someone else's build may have another entrypoint.
+        yield (error if _is_official(server) else warning)(
+            first,
+            f"The image's entrypoint starts vLLM's server, which then gets {shown(first.raw)} as "
+            "an argument.",
+            "Put the program in command, or leave only the server's own arguments in args.",
+        )
+    elif version and version < _MODEL_AS_WORD_SINCE and not first.raw.startswith("-"):
+        message = f"The entrypoint of {tag} takes the model only as --model."
+        yield warning(first, message, "Put --model before it.")
+
+
+def _address(server: VllmContainer) -> Iterator[Fault]:
+    engine, container = server.engine, server.container
+    port = engine.number("port", _DEFAULT_PORT)
+    # A sidecar may listen in the server's place.
+    if port is None or server.pod["containers"][1] or server.pod["initContainers"]:
+        return
+    ports = enumerate(items(container["ports"]))
+    named = {name_of(one) or index: one["containerPort"].raw for index, one in ports}
+    for kind in ("startupProbe", "readinessProbe", "livenessProbe"):
+        handler = container[kind]["httpGet"] or container[kind]["tcpSocket"]
+        probed = named.get(known(handler["port"]), handler["port"].raw)
+        if type(probed) is not int or "host" in mapping(handler):
+            continue
+        if engine.text("host") in ("localhost", "127.0.0.1"):
+            message = f"{engine.name} listens only on loopback, where the {kind} cannot reach it."
+            yield error(engine.where("host"), message, "Pass --host=0.0.0.0.")
+        elif probed != port:
+            # A script may start a second server.
+            yield (warning if server.has_script else error)(
+                handler["port"],
+                f"The {kind} asks port {probed}, and {engine.name} listens on {port:g}.",
+                f"Pass --port={probed}, or probe {port:g}.",
+            )
+        return
+    if named and port not in named.values() and all(type(n) is int for n in named.values()):
+        message = f"{engine.name} listens on {port:g}, which is not among its ports."
+        yield warning(container["ports"], message, "Make --port and containerPort the same.")
