@@ -55,6 +55,9 @@ def on(instance_type, gpus):
 def through_kueue(name, gpus, queue="lab", local=None):
     labels = {KUEUE_QUEUE: local or queue}
     body = cluster("RayJob", queue, on("g6.12xlarge", gpus), labels=labels)
+    # Kueue's webhook would write null for these, which KubeRay's schema refuses.
+    edited(body, "rayClusterSpec", "headGroupSpec", rayStartParams={})
+    edited(body, "rayClusterSpec", "workerGroupSpecs", 0, rayStartParams={})
     return named(name, edited(body, shutdownAfterJobFinishes=True), "lab")
 
 
