@@ -32,7 +32,7 @@ AGENT_IMAGE = VOLCANO_IMAGE.format("vc-agent")
 _RAY_IMAGE = re.compile(r"docker\.io/rayproject/ray:(\d+\.\d+\.\d+)(?:-py3(\d+))?(?:-\w+)*")
 _RAYS_DEFAULT_PYTHON = "10"
 # Older releases set no upper bound on these, and fail on import with the current ones.
-_FOR_OLD_RAY = ("click<8.2", "setuptools<80", "numpy<2")
+_FOR_OLD_RAY = ("click<8.2", "setuptools<80", "numpy<2", "pyarrow<21")
 
 
 @dataclass(frozen=True)
