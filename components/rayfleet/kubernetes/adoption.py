@@ -10,6 +10,7 @@ in state how far each object has come.
 """
 
 import json
+from contextlib import suppress
 from dataclasses import asdict, astuple, dataclass, field, replace
 from typing import Any
 
@@ -20,7 +21,7 @@ from pulumi.runtime.sync_await import _sync_await
 from rayfleet.errors import RayfleetError
 from rayfleet.fieldpath import format_path
 from rayfleet.kubernetes.connection import api_server_of, connection_of, known_settings
-from rayfleet.live.observation import Target
+from rayfleet.live.observation import Target, at
 from rayfleet.render.adopted.meaning import differences
 from rayfleet.render.adopted.ownership import ADOPTED_ANNOTATION
 from rayfleet.render.bundle import Data, Manifest
@@ -42,8 +43,6 @@ class _Record:
     """A hash of each field whose edit makes the object anew."""
     untouched: bool = False
     """The stack has imported it, and not written to it."""
-    as_found: list[str] = field(default_factory=list)
-    """The fixed fields that were never edited. What the server has filled into them stays."""
     replaces: bool = False
     """The last edit changed a fixed field."""
     drift: list[str] = field(default_factory=list)
@@ -63,8 +62,8 @@ class AdoptionProvider(dynamic.ResourceProvider):
         if was is None or was.refusal:
             now = _first(now, body, _news)
         elif was.revision != now.revision:
-            replaces = was.fixed != now.fixed
-            now = replace(now, replaces=replaces, as_found=[] if replaces else was.as_found)
+            replaces = was.fixed != now.fixed or (was.replaces and _is_behind(was, body, _news))
+            now = replace(now, replaces=replaces)
         else:
             now = _with_drift(was, body, _news) if was.untouched else was
         kept = {"__provider": _news["__provider"], "record": json.dumps(asdict(now))}
@@ -110,7 +109,7 @@ def _first(now: _Record, body: Data, props: dict[str, Any]) -> _Record:
             "Import it again from `kubectl get -o yaml`, deploy, and edit it afterwards."
         )
         return replace(now, refusal=refusal)
-    return replace(now, untouched=True, as_found=sorted(now.fixed))
+    return replace(now, untouched=True)
 
 
 def _with_drift(was: _Record, body: Data, props: dict[str, Any]) -> _Record:
@@ -120,6 +119,14 @@ def _with_drift(was: _Record, body: Data, props: dict[str, Any]) -> _Record:
     except RayfleetError:
         return was
     return replace(was, is_gone=live is None, drift=_differing(body, live) if live else [])
+
+
+def _is_behind(was: _Record, body: Data, props: dict[str, Any]) -> bool:
+    """Whether a deploy ended between this resource and the object."""
+    with suppress(RayfleetError):
+        live = _live_object(body, known_settings(props))
+        return at(live, "metadata", "annotations", ADOPTED_ANNOTATION) != was.revision
+    return False
 
 
 def _live_object(body: Data, settings: dict[str, str | None]) -> Data | None:
@@ -138,11 +145,9 @@ class Adoption(dynamic.Resource, module="rayfleet", name="Adoption"):
     """Unknown in the previews that change it, which skips the dry run as `Revision` does."""
 
     def __init__(self, name: str, manifest: Manifest, opts: pulumi.ResourceOptions) -> None:
-        group = manifest.body["apiVersion"].rpartition("/")[0]
-        by_provider = REPLACED.get("/".join(filter(None, (group, manifest.kind))), ())
         props = {
             "body": json.dumps(manifest.body, default=str),
-            "fixed": sorted({*manifest.replace_on, *by_provider}),
+            "fixed": sorted({*manifest.replace_on, *_filled_in(manifest)}),
             "record": None,
             "revision": None,
             **connection_of(opts.provider or opts.parent).props(),
@@ -172,8 +177,15 @@ def adopted(
         return replace(manifest, replace_on=()), opts.merge(own)
     # State may lack the old values of the fixed fields. This annotation changes with every edit.
     marked = _annotated(manifest, annotations | {ADOPTED_ANNOTATION: adoption.revision})
-    own = pulumi.ResourceOptions(ignore_changes=[] if record.replaces else record.as_found)
+    own = pulumi.ResourceOptions(ignore_changes=[] if record.replaces else _filled_in(manifest))
     return replace(marked, replace_on=("metadata.annotations",) * record.replaces), opts.merge(own)
+
+
+def _filled_in(manifest: Manifest) -> list[str]:
+    """The fixed fields that the server or a webhook adds to, and that an update must leave be."""
+    group = manifest.body["apiVersion"].rpartition("/")[0]
+    by_provider = REPLACED.get("/".join(filter(None, (group, manifest.kind))), ())
+    return [*by_provider, *(path for path in manifest.replace_on if path == "spec")]
 
 
 def _annotated(manifest: Manifest, annotations: Data) -> Manifest:

@@ -192,12 +192,16 @@ def test_the_record_of_an_adoption(monkeypatch):
     labelled = job | {"metadata": job["metadata"] | {"labels": {"a": "b"}}}
 
     assert deployed(job, other) == {"refusal"}
-    assert deployed(job, job) == {"untouched", "as_found"}
-    assert deployed(job, other) == {"untouched", "as_found", "drift"}
-    assert deployed(job, None) == {"untouched", "as_found", "is_gone"}
-    assert deployed(labelled, job) == {"as_found"}
-    assert deployed(job, labelled) == {"as_found"}
+    assert deployed(job, job) == {"untouched"}
+    assert deployed(job, other) == {"untouched", "drift"}
+    assert deployed(job, None) == {"untouched", "is_gone"}
+    assert deployed(labelled, job) == set()
+    assert deployed(job, labelled) == set()
     assert deployed(other, job) == deployed(other, job) == {"replaces"}
+    # The replacement has not happened, so the next edit still asks for it.
+    assert deployed(labelled | {"spec": other["spec"]}, job) == {"replaces"}
+    mark = {"rayfleet.io/adopted": json.loads(state["record"])["revision"]}
+    assert deployed(other, job | {"metadata": {"annotations": mark}}) == set()
     state.clear()
     assert deployed(job, None) == set()
 

@@ -41,7 +41,12 @@ _AUTOSCALER = {
     "upscalingMode": "upscaling_mode",
 }
 _VOLCANO_JOB = {"queue": "queue", "maxRetry": "max_retry", "policies": "policies"}
-_FIXED_BY_A_REVISION = {"RayJob": "spec", "Job": "spec", "RayService": "spec.rayClusterConfig"}
+_MARKED = {
+    "RayJob": "spec",
+    "Job": "spec",
+    "RayService": "spec.rayClusterConfig",
+    "RayCluster": "spec.gcsFaultToleranceOptions",
+}
 
 
 def owned_workload(
@@ -66,14 +71,16 @@ def _adopted(objects: WorkloadObjects, spec: WorkloadSpec) -> WorkloadObjects:
         _strip_volcano_job(body["spec"], spec)
     elif isinstance(spec, RayWorkloadSpec):
         _strip_ray(body, spec)
-    fixed = tuple(
-        _FIXED_BY_A_REVISION[manifest.kind] if REVISION_ANNOTATION in path else path
-        for path in manifest.replace_on
-    )
+    fixed = tuple(_in_place_of_a_mark(path, manifest.kind) for path in manifest.replace_on)
     manifest = replace(manifest, body=body | omitting({"spec": body["spec"]}, spec.omit))
     manifest = as_adopted(replace(manifest, replace_on=fixed), spec, spec.patch)
     ordered = replace(manifest, body=in_order(manifest.body, spec.list_order))
     return replace(objects, workload=ordered)
+
+
+def _in_place_of_a_mark(path: str, kind: str) -> str:
+    """The field that a replacing annotation stands for, since an adopted object has none."""
+    return _MARKED[kind] if "metadata.annotations" in path else path
 
 
 def _strip_ray(body: Data, spec: RayWorkloadSpec) -> None:
