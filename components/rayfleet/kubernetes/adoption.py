@@ -125,7 +125,7 @@ def _is_behind(was: _Record, body: Data, props: dict[str, Any]) -> bool:
     """Whether a deploy ended between this resource and the object."""
     with suppress(RayfleetError):
         live = _live_object(body, known_settings(props))
-        return at(live, "metadata", "annotations", ADOPTED_ANNOTATION) != was.revision
+        return bool(at(live, "metadata", "annotations", ADOPTED_ANNOTATION) != was.revision)
     return False
 
 
