@@ -70,7 +70,7 @@ def test_objects_from_a_base_deploy_in_order_and_take_a_stacks_patch(
         assert "hunter2" not in state and get("secret/web")["data"]["key"] not in state
 
         scale(5000)
-        assert "[fit/" in project.run("preview", succeeds=False)
+        assert "[fit/maximum-exceeds-nodes] Deployment/shop/web" in project.run("preview")
 
         scale(3)
         project.up()

@@ -132,7 +132,7 @@ VOLCANO_GANG["jobs"]["j"]["placement"] = {"strategy": "aggregated"}
         ),
         (sections(karmada={"members": {"east": {}}}), "where the control plane is"),
         (sections(karmada={"host": "east", "members": {"east": {}}}), "might be public"),
-        (sections(karmada=EXISTING | {"volcanoGlobal": {}}), "runs on the host"),
+        (sections(karmada=EXISTING | {"volcanoGlobal": {}}), "an existing one"),
         (
             sections("{}", "{stores: [s]}", storage={"s": {"s3": {"bucket": "some-bucket"}}}),
             "Cluster west is not known to be on EKS",
