@@ -35,6 +35,11 @@ class PulumiProject:
         """Replaces the stack's sections, and keeps its salt and its secrets."""
         self.set_config(config_of(**sections))
 
+    def secrets(self):
+        """The section that `pulumi config set --secret` wrote, if it has."""
+        config = yaml.safe_load(self.stack_file.read_text()).get("config", {})
+        return {"secrets": config["rayfleet:secrets"]} if "rayfleet:secrets" in config else {}
+
     def set_config(self, config):
         settings = yaml.safe_load(self.stack_file.read_text())
         kept = {k: v for k, v in settings.get("config", {}).items() if k == "rayfleet:secrets"}

@@ -91,7 +91,7 @@ class Platform:
         """Runs `pulumi up`, and returns what it printed. Sections are data or YAML text."""
         added = {k: data(v) if isinstance(v, str) else v for k, v in sections.items()}
         sections = merged(self._base, added)
-        (bundle,) = render_loaded(loaded(**sections)).clusters.values()
+        (bundle,) = render_loaded(loaded(**sections, **self.project.secrets())).clusters.values()
         named = images_in([manifest.body for manifest in bundle.manifests])
         self.sandbox.load_images(filter(find_image, named))
         self.project.configure(**sections)

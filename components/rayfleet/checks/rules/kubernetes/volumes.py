@@ -32,6 +32,8 @@ def _may_be_added(subject: Subject, pod: Pod, name: str) -> bool:
     """Whether a controller may add a volume of this name to the pod."""
     if subject.kind in kinds.VOLCANO_JOB_KINDS:
         return name.endswith(("-ssh", "-svc")) and bool(volcano_job_spec(subject)["plugins"])
+    if subject.kind == "kubeflow.org/MPIJob":
+        return name.startswith(("mpi-job-", "ssh-"))
     if subject.kind not in kinds.RAY_KINDS:
         claims = subject.body["spec"]["volumeClaimTemplates"]
         return any(claim["metadata"]["name"].text() == name for claim in claims)
