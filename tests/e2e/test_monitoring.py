@@ -1,5 +1,5 @@
 """Monitoring for the user's own operator, through `pulumi up` and the real API server, beside the
-pods that the real KubeRay makes. No Prometheus Operator runs: `scrape_config` stands in for it.
+pods that the real KubeRay makes. tests/real has the Prometheus Operator itself.
 """
 
 import base64
@@ -15,11 +15,10 @@ from rayfleet.render.monitoring.metrics_view import RAY_DASHBOARDS, dashboard_ui
 from rayfleet.render.monitoring.ray_dashboards import ACCOUNT_FOLDER
 from rayfleet.sandbox.ports import LOOPBACK
 from tests.support.local_containers import folder_with, local_command
-from tests.support.monitoring import endpoints_of, scrape_config, targets_of
-from tests.support.prometheus import running_prometheus
+from tests.support.monitoring import endpoints_of, targets_of
 from tests.support.pulumi_cli import PulumiProject
 from tests.support.rules import needs_shared
-from tests.support.sandbox import eventually, get_json, kubectl
+from tests.support.sandbox import get_json, kubectl
 
 pytestmark = needs_shared
 
@@ -68,14 +67,11 @@ def own(sandbox, name):
     return get_json(sandbox, name, "--namespace", NAMESPACE)
 
 
-def account_folder(sandbox, folder, *token_of):
-    """What the kubelet would mount. With no account named, the administrator's."""
+def account_folder(sandbox, folder, account):
+    """What the kubelet would mount."""
     view = kubectl(sandbox, "config", "view", "--flatten", "--minify", "--output=json").stdout
-    config = json.loads(view)
-    cluster = config["clusters"][0]["cluster"]
-    token = config["users"][0]["user"].get("token")
-    if token_of:
-        token = kubectl(sandbox, "create", "token", *token_of, "--namespace", NAMESPACE).stdout
+    cluster = json.loads(view)["clusters"][0]["cluster"]
+    token = kubectl(sandbox, "create", "token", account, "--namespace", NAMESPACE).stdout
     authority = base64.b64decode(cluster["certificate-authority-data"]).decode()
     files = {"ca.crt": authority, "token": token, "namespace": NAMESPACE}
     return cluster["server"], folder_with(folder, files)
@@ -93,40 +89,6 @@ def test_the_ray_monitor_selects_the_operators_pods_on_ports_that_they_declare(p
     assert (head, worker) == ({"metrics", "as-metrics", "dash-metrics"}, {"metrics"})
     for pod in pods:
         assert pod["spec"]["initContainers"][0]["name"] == "log-shipper"
-
-
-def test_a_real_prometheus_finds_those_pods_and_labels_them(project, sandbox, tmp_path):
-    monitor = own(sandbox, "podmonitor/rayfleet-ray")
-    server, account = account_folder(sandbox, tmp_path / "account")
-    discovery = {
-        "role": "pod",
-        "api_server": server,
-        "namespaces": {"names": ["watched"]},
-        "tls_config": {"ca_file": str(account / "ca.crt")},
-        "authorization": {"credentials_file": str(account / "token")},
-    }
-    configs = [
-        scrape_config(endpoint, kubernetes_sd_configs=[discovery])
-        for endpoint in endpoints_of(monitor)
-    ]
-    groups = own(sandbox, "prometheusrule/rayfleet")["spec"]["groups"]
-
-    def found():
-        targets = prometheus.get("targets")["activeTargets"]
-        assert len(targets) == 4
-        return [target["labels"] for target in targets]
-
-    with running_prometheus(tmp_path, configs, groups) as prometheus:
-        labels = eventually(found, timeout=120)
-
-    assert {(t["job"], t["ray_io_group"], t["instance"].split(":")[1]) for t in labels} == {
-        ("ray", "gpu", "8080"),
-        ("ray", "headgroup", "8080"),
-        ("ray-autoscaler", "headgroup", "44217"),
-        ("ray-dashboard", "headgroup", "44227"),
-    }
-    shared = {"cluster": "main", "ray_io_cluster": "seen", "workload": "seen", "queue": "default"}
-    assert all(shared.items() < each.items() and each["node"] for each in labels)
 
 
 def test_the_job_loads_real_rays_dashboards_with_only_its_own_role(project, sandbox, tmp_path):
