@@ -6,6 +6,7 @@ from tests.support.fault_table import deployment, node, obj, ray_cluster, releas
 SHM = "volumeMounts: [{name: shm, mountPath: /dev/shm}]"
 KUEUE = "kueue.x-k8s.io/v1beta2"
 ALIAS = "amiSelectorTerms: [{alias: al2023@latest}]"
+CPU = "resources: {limits: {cpu: 1}}"
 QUEUED = "labels: {kueue.x-k8s.io/queue-name: team}"
 
 
@@ -20,6 +21,12 @@ def variable(name, value):
 def job(container="", settings="", meta="", notes=""):
     pod = template(container).replace("metadata: {", f"metadata: {{annotations: {{{notes}}}, ", 1)
     return obj("batch/v1", "Job", "train", f"spec: {{template: {pod}, {settings}}}", meta)
+
+
+def pytorch_job(replicas):
+    worker = f"{{replicas: {replicas}, template: {template(CPU)}}}"
+    spec = f"spec: {{pytorchReplicaSpecs: {{Worker: {worker}}}}}"
+    return obj("kubeflow.org/v1", "PyTorchJob", "train", spec, QUEUED)
 
 
 def cluster_wide(version, kind, name, spec):
@@ -84,13 +91,24 @@ GPU_FAULTS = rows(
     ("invalid-plugin-daemon-set", "error", "MIG_STRATEGY", obj("apps/v1", "DaemonSet", "nvidia-device-plugin", f"spec: {{template: {template(variable('MIG_STRATEGY', '«all|mixed»'))}}}")),
 )  # fmt: skip
 
+KUBERNETES_FAULTS = rows(
+    "kubernetes",
+    ("invalid-resource-reference", "error", "no container 'head'", job("env: [{name: A, valueFrom: {resourceFieldRef: {containerName: «head|main», resource: limits.cpu}}}]")),
+    ("invalid-resource-reference", "error", "device", job("env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.«nvidia.com/gpu|cpu»}}}]")),
+    ("no-main-container", "error", "'pytorch'", pytorch_job(2).replace("main", "«main|pytorch»")),
+)  # fmt: skip
+
 SHELL, COMMAND, OPTION = "command-expects-shell", "invalid-command", "invalid-option"
 POOL, CLASS = "invalid-node-pool", "invalid-node-class"
 PROBE = "readinessProbe: {httpGet: {port: 8000}}"
 FAULTS = [
     *GPU_FAULTS,
+    *KUBERNETES_FAULTS,
+    *rows("fit", ("exceeds-queue-capability", "error", "cpu", pytorch_job("«9|8»").replace("main", "pytorch"), *QUEUES[:2], flavor(""))),
     *rows(
         "kubernetes",
+        ("init-container-never-ends", "error", "postStart", job("lifecycle: {postStart: {exec: {command: [sleep, «infinity|'1'»]}}}")),
+        ("utilization-without-request", "error", "only cpu and memory", obj("autoscaling/v2", "HorizontalPodAutoscaler", "a", "spec: {metrics: [{resource: {name: «nvidia.com/gpu|cpu»}}]}")),
         (SHELL, "error", "no script", job("command: [sh, -c«|, date»]")),
         (SHELL, "error", "Add -c", job("command: [bash, «|-c, »python train.py]")),
         (SHELL, "warning", "--epochs is cut off", job('command: [sh, -c, "python a.py «|\\\\»\\n  --epochs 3"]')),
@@ -100,6 +118,15 @@ FAULTS = [
     ),
     *rows(
         "llm",
+        (COMMAND, "error", "takes no value", vllm("m, --enforce-eager«, 'true'|»")),
+        (COMMAND, "error", "quotes", vllm("m, --hf-overrides, «\"'{}'\"|'{}'»")),
+        (COMMAND, "warning", "does not serve", vllm("m", "livenessProbe: {httpGet: {port: 8000, path: /health«z|»}}")),
+        (COMMAND, "warning", "API key", vllm("m«, --api-key=a|»", "livenessProbe: {httpGet: {port: 8000, path: /v1/models}}")),
+        (COMMAND, "warning", "runs as root", vllm("m", "securityContext: {runAsNonRoot: true«|, runAsUser: 1»}")),
+        (COMMAND, "warning", "~/.cache", vllm("m", "securityContext: {readOnlyRootFilesystem: «true|false»}")),
+        (OPTION, "error", "float16", vllm("m, --dtype=«fp16|half»")),
+        ("server-cannot-start", "warning", "leads to 80", vllm("m"), obj("v1", "Service", "a", "spec: {selector: {app: web}, ports: [{port: «80|8000»}]}")),
+        ("parallelism-mismatch", "warning", "at most 2", ray_cluster(gpus(1), kind="RayService").replace("spec: {ray", "spec: {serveConfigV2: 'applications: [{args: {tensor-parallel-size: «4|2»}}]', ray", 1)),
         (COMMAND, "error", "asks port 8000", vllm("m, --port=«8080|8000»", PROBE)),
         (COMMAND, "error", "loopback", vllm("m, --host=«localhost|0.0.0.0»", PROBE)),
         (COMMAND, "warning", "not among", vllm("m", "ports: [{containerPort: «80|8000»}]")),
@@ -114,6 +141,7 @@ FAULTS = [
     ),
     *rows(
         "ray",
+        ("autoscaler-cannot-start", "error", "no shell", ray_cluster(f"{variable('C', 'a')}, {CPU}", head=CPU, settings="enableInTreeAutoscaling: true").replace("replicas: 2", "rayStartParams: {num-cpus: «$C|'4'»}")),
         ("command-replaces-start", "error", "never starts Ray", ray_cluster(head="command: [sh, -c], args: ['ulimit -n 65536«|; $KUBERAY_GEN_RAY_START_CMD»']", container="args: [$KUBERAY_GEN_RAY_START_CMD]").replace("name: train", "name: train, annotations: {ray.io/overwrite-container-cmd: 'true'}")),
         ("unknown-at-zero", "warning", "custom resources", ray_cluster(f"«{variable('RAY_OVERRIDE_RESOURCES', 'a')}|tty: true»", settings="enableInTreeAutoscaling: true")),
         ("mixed-versions", "warning", "autoscaler's image", ray_cluster(settings="enableInTreeAutoscaling: true, autoscalerOptions: {image: 'rayproject/ray:2.«9|52».0'}").replace("example.com/app:1", "rayproject/ray:2.52.0")),
@@ -126,6 +154,7 @@ FAULTS = [
     ),
     *rows(
         "kueue",
+        ("label-ignored", "warning", "only from a label", job(meta=QUEUED.replace("labels", "«annotations|labels»"))),
         ("invalid-topology", "error", "at this level", topology("«{nodeLabel: kubernetes.io/hostname}, |»{nodeLabel: rack}")),
         ("invalid-topology", "error", "no nodeLabels", flavor("topologyName: racks«|, nodeLabels: {a: b}»")),
         ("topology-not-served", "error", "They have: rack", job(meta=QUEUED, notes=f"{REQUIRED}: «block|rack»"), *QUEUES),
@@ -136,6 +165,7 @@ FAULTS = [
     ),
     *rows(
         "karpenter",
+        ("annotation-ignored", "warning", "do-not-evict", job(notes="karpenter.sh/do-not-«evict|disrupt»: 'true'")),
         (POOL, "error", "schedule and duration", node_pool("disruption: {budgets: [{schedule: '@daily'«|, duration: 1h»}]}")),
         (POOL, "error", "fewer than 2", node_pool(requirement="{key: a, operator: In, minValues: 2, values: [a«|, b»]}")),
         (POOL, "error", "one number", node_pool(requirement="{key: a, operator: Gt, values: ['«4Gi|4096»']}")),

@@ -361,6 +361,9 @@ worker-joins-other-head:
 redis-port-missing:
   - {of: cluster front, error: no port 6379, bad: {ray.gcsFaultToleranceOptions.redisAddress: "front:6379"}, fix: {front.spec.ports.0.port: 6379}}
   - {of: service front, error: it has 8265, bad: {ray.gcsFaultToleranceOptions.redisAddress: "redis://front.ml.svc.cluster.local:6379"}, fix: {front.spec.clusterIP: None}}
+invalid-variable:
+  - {of: cluster, warning: RAY_memory_monitor_refresh_ms, bad: {workerBox.env: [{name: RAY_MEMORY_MONITOR_REFRESH_MS, value: "0"}]}}
+  - {of: cluster, warning: percentage, bad: {workerBox.env: [{name: RAY_memory_usage_threshold, value: "95"}]}, fix: {workerBox.env.0.value: "0.95"}}
 node-resolver:
   - {of: cluster, warning: cannot resolve, bad: {workerPod.dnsPolicy: Default}, fix: {workerPod.dnsPolicy: ClusterFirst}}
 head-waits-for-itself:

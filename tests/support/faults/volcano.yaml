@@ -12,6 +12,10 @@ scheduler-conflict:
   - {of: scheduler, error: mixes, bad: {conf.actions: "allocate, preempt, gangreclaim"}}
   - {of: scheduler, error: exit, bad: {plugins.2: {name: deviceshare, arguments: {deviceshare.VGPUEnable: true, deviceshare.GPUSharingEnable: "true"}}}}
 scheduler-setting-ignored:
+  - {of: scheduler, warning: times of day, bad: {plugins.2: {name: tdm, arguments: {tdm.revocable-zone.a: 10-21}}}, fix: {plugins.2.arguments: {tdm.revocable-zone.a: "10:00-21:00"}}}
+  - {of: scheduler, warning: a duration, bad: {plugins.2: {name: sla, arguments: {sla-waiting-time: 1d}}}, fix: {plugins.2.arguments: {sla-waiting-time: 24h}}}
+  - {of: scheduler, warning: 1 or more, bad: {plugins.2: {name: overcommit, arguments: {overcommit-factor: 0.5}}}}
+  - {of: scheduler, warning: binpack or spread, bad: {plugins.2: {name: deviceshare, arguments: {deviceshare.SchedulePolicy: pack}}}}
   - {of: scheduler, warning: Did you mean 'enablePreemptable', bad: {plugins.0.enabledPreemptable: false}}
   - {of: scheduler, warning: out of arguments, bad: {plugins.0: {name: capacity, arguments: {enableHierarchy: true}}}}
   - {of: scheduler, warning: is text, bad: {plugins.2: {name: binpack, arguments: {binpack.weight: "10"}}}, fix: {plugins.2.arguments: {binpack.weight: 10}}}

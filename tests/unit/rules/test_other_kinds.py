@@ -14,7 +14,8 @@ NODE = {
 
 
 def holding(kind, path, container):
-    body = {"spec": {"containers": [{"name": "main", "image": "a:1"} | container]}}
+    name = "tensorflow" if kind.endswith("TFJob") else "pytorch"
+    body = {"spec": {"containers": [{"name": name, "image": "a:1"} | container]}}
     for step in reversed(path.split(".")):
         body = {"Worker" if step == "*" else step: body}
     group, _, name = kind.rpartition("/")

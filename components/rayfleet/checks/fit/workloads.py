@@ -57,14 +57,14 @@ def _read(subject: Subject, scope: Scope) -> Workload:
 
 
 def _of_another_operator(subject: Subject, scope: Scope) -> Workload:
-    """One pod of each template must fit. How many there are, and when, is that operator's part."""
+    """One pod of each template must fit. Only Kubeflow's kinds say plainly how many there are."""
     sets = []
     for pod in pod_templates(subject):
-        count = min(count_or(pod.owner["replicas"], 1), 1)
+        at = pod.owner["replicas"]
+        least = min(count_or(at, 1), 1)
+        count = count_or(at, 1) if subject.kind.startswith("kubeflow.org/") else least
         admitted = as_admitted(pod.template, subject, scope)
-        sets.append(
-            PodSet("the pod", pod.template, *admitted, count, count, count, pod.owner["replicas"])
-        )
+        sets.append(PodSet("the pod", pod.template, *admitted, least, count, count, at))
     return Workload(subject, sets, subject.body["spec"])
 
 

@@ -8,7 +8,7 @@ from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import find_one, known, namespace_of
 from rayfleet.checks.model.kueue.quotas import Member, quota_tree
 from rayfleet.checks.scope import Scope, Subject
-from rayfleet.checks.templates import pod_templates, ray_job_spec
+from rayfleet.checks.templates import OTHER_TEMPLATES, pod_templates, ray_job_spec
 from rayfleet.conventions.labels import KUEUE_QUEUE_LABEL
 from rayfleet.spec.problems import nearest
 
@@ -19,6 +19,11 @@ FRAMEWORKS = {
     kinds.DEPLOYMENT: "deployment",
     kinds.STATEFUL_SET: "statefulset",
     "batch/Job": "batch/job",
+    **{
+        kind: kind.lower()
+        for kind in OTHER_TEMPLATES
+        if kind.startswith(("kubeflow.org/", "jobset.", "leaderworkerset."))
+    },
 }
 """The kinds whose own label Kueue reads, each with its name in Kueue's configuration."""
 

@@ -20,6 +20,8 @@ from rayfleet.checks.model.llm.engine import Engine
 from rayfleet.checks.model.shell import words
 from rayfleet.checks.scope import Subject
 
+DEFAULT_PORT = 8000
+
 _SERVER_IMAGE = re.compile(r"(^|/)vllm-openai[\w-]*(:|@|$)")
 _LAUNCH = re.compile(r"\bvllm\s+serve\b|\bvllm\.entrypoints\.(?:openai\.)?api_server\b")
 _ENDS_COMMAND = re.compile(r"[|&;#]|\d?>")
@@ -45,6 +47,7 @@ class VllmContainer:
     joins_ray: bool
     """Its ranks may run on the GPUs of other pods."""
     is_ray_node: bool
+    arguments: list[str]
 
     @property
     def gpu_resource(self) -> str | None:
@@ -119,7 +122,7 @@ def _server(pod: Field, container: Field, is_ray_node: bool) -> Iterator[VllmCon
     name = f"vLLM in container '{name_of(container)}'"
     engine = Engine(name, at, "" if "$" in model else model, options, env, True, is_complete)
     joins_ray = is_ray_node or bool(_JOINS_RAY.search(script)) or "RAY_ADDRESS" in env
-    yield VllmContainer(engine, pod, container, joins_ray, is_ray_node)
+    yield VllmContainer(engine, pod, container, joins_ray, is_ray_node, arguments)
 
 
 def _uses_entrypoint(container: Field) -> bool:

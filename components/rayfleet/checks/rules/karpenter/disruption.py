@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.accessors import mapping
 from rayfleet.checks.model.karpenter.node_pool import NodePool, node_pools
 from rayfleet.checks.model.node_matching import can_schedule
 from rayfleet.checks.model.nodes import Pool, known_pools
 from rayfleet.checks.rule import Fault, rule, warning
 from rayfleet.checks.scope import Scope, Subject
-from rayfleet.checks.templates import PodTemplate, pod_templates
+from rayfleet.checks.templates import WORKLOAD_KINDS, PodTemplate, pod_templates
 from rayfleet.conventions.labels import DO_NOT_DISRUPT, NODE_POOL_LABEL
 from rayfleet.wording import capital
 
@@ -32,6 +33,23 @@ def workload_disrupted(subject: Subject, scope: Scope) -> Iterator[Fault]:
             reached = (pair for pair in pools if can_schedule(pod.spec, pair[0]))
             if fault := next(filter(None, (_fault(pod, *pair) for pair in reached)), None):
                 yield fault
+
+
+@rule("karpenter/annotation-ignored", *WORKLOAD_KINDS)
+def annotation_ignored(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """`karpenter.sh/do-not-disrupt` is an annotation of the pod template.
+
+    Karpenter looks only at pods, and since 1.0 no longer reads `do-not-evict`.
+    """
+    pods = [pod.template["metadata"] for pod in pod_templates(subject)]
+    if any(DO_NOT_DISRUPT in mapping(pod["annotations"]) for pod in pods):
+        return
+    holders = [pod[key] for pod in pods for key in ("labels", "annotations")]
+    if subject.kind != "Pod":
+        holders.append(subject.body["metadata"]["annotations"])
+    for holder in holders:
+        for key in sorted(mapping(holder).keys() & {DO_NOT_DISRUPT, "karpenter.sh/do-not-evict"}):
+            yield warning(holder[key], f"Karpenter does not read {key} here.", _ANNOTATE)
 
 
 def _karpenters_pools(scope: Scope) -> list[tuple[Pool, NodePool | None]]:

@@ -7,7 +7,14 @@ from collections.abc import Iterator
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model import shell
-from rayfleet.checks.model.accessors import known, name_of, pods_of, script_of
+from rayfleet.checks.model.accessors import (
+    containers_of,
+    having,
+    known,
+    name_of,
+    pods_of,
+    script_of,
+)
 from rayfleet.checks.model.kubernetes.commands import argv_of, environment, shell_script
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
@@ -110,7 +117,15 @@ def _drops_words(program: str, rest: list[str]) -> bool:
 
 @rule("kubernetes/init-container-never-ends", *WORKLOAD_KINDS)
 def init_container_never_ends(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """An init container ends, unless it is a sidecar. The pod's containers wait for it."""
+    """An init container ends, unless it is a sidecar, and so does a postStart hook.
+
+    The pod's containers wait for them.
+    """
+    for hooks in having(containers_of(subject), "lifecycle"):
+        at = hooks["postStart"]["exec"]["command"]
+        if shell.never_returns(" ".join(map(known, at))):
+            message = "The postStart hook never ends, so the container never counts as running."
+            yield error(at, message, "Run it in the background, or in a sidecar.")
     for container, _ in _own_commands(subject):
         if container.path[-2] != "initContainers" or container["restartPolicy"].raw == "Always":
             continue

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from rayfleet.checks.model.accessors import containers_of, having, known, name_of
-from rayfleet.checks.rule import Fault, rule, warning
+from rayfleet.checks.model.accessors import containers_of, having, known, name_of, pods_of
+from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
 
@@ -50,3 +50,21 @@ def proxy_takes_cluster_traffic(subject: Subject, scope: Scope) -> Iterator[Faul
                     "pods and Services.",
                 )
                 break
+
+
+@rule("kubernetes/invalid-resource-reference", *WORKLOAD_KINDS)
+def invalid_resource_reference(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """A resourceFieldRef names a container of the same pod, and CPU, memory or storage.
+
+    One that was copied with another container's name leaves the pod in CreateContainerConfigError.
+    """
+    for pod in pods_of(subject):
+        variables = (variable for env in having(pod.containers, "env") for variable in env)
+        for source in having(having(variables, "valueFrom"), "resourceFieldRef"):
+            names = [container["name"].text() for container in pod.containers]
+            if (name := source["containerName"].text()) and name not in (*names, "autoscaler"):
+                message = f"The pod has no container '{name}'."
+                yield error(source["containerName"], message, "Leave containerName out.")
+            if "/" in known(source["resource"]):
+                message = "A variable cannot hold the amount of a device, so the pod is refused."
+                yield error(source["resource"], message, "Write the number.")

@@ -18,6 +18,7 @@ from rayfleet.checks.templates import WORKLOAD_KINDS
 from rayfleet.wording import listed
 
 _CONTROLLERS = ("apps/Deployment", "apps/StatefulSet", "apps/ReplicaSet", kinds.DAEMON_SET)
+_MAIN_CONTAINERS = {"kubeflow.org/PyTorchJob": "pytorch", "kubeflow.org/TFJob": "tensorflow"}
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
@@ -140,3 +141,13 @@ def host_network_without_cluster_dns(subject: Subject, scope: Scope) -> Iterator
                 "names of Services.",
                 "Set dnsPolicy: ClusterFirstWithHostNet.",
             )
+
+
+@rule("kubernetes/no-main-container", *_MAIN_CONTAINERS)
+def no_main_container(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """A pod of a Kubeflow job has a container named for its framework. It is refused otherwise."""
+    name = _MAIN_CONTAINERS[subject.kind]
+    for pod in pods_of(subject):
+        if pod.containers and all(one["name"].text() != name for one in pod.containers):
+            message = f"Kubeflow needs a container named '{name}' here."
+            yield error(pod.containers[0]["name"], message, "Rename it.")

@@ -48,6 +48,10 @@ def utilization_without_request(subject: Subject, scope: Scope) -> Iterator[Faul
 
     Utilization is a share of the request. With one request missing the metric stays unknown.
     """
+    for at in (metric["resource"]["name"] for metric in subject.body["spec"]["metrics"]):
+        if "/" in known(at):
+            message = f"The metrics API has only cpu and memory, so {at.raw} stays unknown."
+            yield error(at, message, "Scale by a custom metric, such as one of the DCGM exporter.")
     target = find_one(scope, *_target_of(subject), subject.namespace)
     if target is None or target.kind not in _REPLICATED or scope.of_kind("LimitRange"):
         return

@@ -34,7 +34,6 @@ from rayfleet.spec.problems import shown
 from rayfleet.wording import listed
 
 _RAY_KINDS = (kinds.RAY_CLUSTER, kinds.RAY_JOB, kinds.RAY_SERVICE)
-_OTHER_INTEGRATIONS = ("kubeflow.org/", "jobset.", "leaderworkerset.")
 _MOST_SETS = 8
 _ON_THE_PODS = f"put {KUEUE_QUEUE_LABEL} on the workers' templates instead"
 
@@ -121,10 +120,11 @@ def label_ignored(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """
     config, entries = scope.derived(kueue_config), entries_of(subject, scope)
     at = label_of(subject.body)
-    is_read = subject.kind in FRAMEWORKS or subject.kind.startswith(_OTHER_INTEGRATIONS)
-    if known(at) and not entries and not is_read:
+    if known(at) and not entries and subject.kind not in FRAMEWORKS:
         message = "Kueue does not read this kind, so its pods start without a quota."
         yield warning(at, message, f"Put {KUEUE_QUEUE_LABEL} on its pod templates.")
+    if not at and (note := subject.body["metadata"]["annotations"][KUEUE_QUEUE_LABEL]):
+        yield warning(note, "Kueue reads the queue's name only from a label.", "Make it a label.")
     for entry in entries[:1]:
         needed = "pod" if entry.template else FRAMEWORKS.get(subject.kind, "batch/job")
         if config and entry.at and not config.integrates(needed):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from rayfleet.checks.model.accessors import items, known, mapping, name_of
-from rayfleet.checks.model.llm.containers import VllmContainer, vllm_containers
+from rayfleet.checks.model.llm.containers import DEFAULT_PORT, VllmContainer, vllm_containers
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
@@ -16,7 +16,12 @@ from rayfleet.spec.quantity import GPU
 _PROGRAM = re.compile(r"vllm|serve|(.*/)?(python3?|(ba)?sh)|vllm serve .*|-c", re.DOTALL)
 _GATED = re.compile(r"meta-llama/|google/gemma-[23]")
 _MODEL_AS_WORD_SINCE = (0, 11, 0)
-_DEFAULT_PORT = 8000
+_PROBES = ("startupProbe", "readinessProbe", "livenessProbe")
+_SWITCH = re.compile(
+    r"--(enforce.eager|trust.remote.code|enable.(prefix.caching|auto.tool.choice|lora))"
+    r"[= ](?i:true|false)\b"
+)
+_OTHER_SERVERS_PATHS = ("/", "/healthz", "/readyz", "/livez", "/ready", "/-/healthz")
 
 
 @rule("llm/invalid-command", *WORKLOAD_KINDS)
@@ -28,6 +33,7 @@ def invalid_command(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """
     for server in vllm_containers(subject):
         yield from _entrypoint(server)
+        yield from _arguments(server)
         yield from _address(server)
         container, engine = server.container, server.engine
         has_token = any(
@@ -38,11 +44,26 @@ def invalid_command(subject: Subject, scope: Scope) -> Iterator[Fault]:
         if _GATED.match(engine.model) and not (has_token or may_have_it or mounts - {"/dev/shm"}):
             message = f"{engine.model} is gated, and {engine.name} has no token to download it."
             yield warning(container["env"], message, "Set HF_TOKEN from a Secret.")
+        yield from _user(server)
         resources = container["resources"]
         has_device = re.search("/|claims", str(resources.raw)) or server.pod["runtimeClassName"]
         if _is_official(server) and not has_device and not server.joins_ray:
             message = f"{engine.name} asks for no GPU, and this image runs only on CUDA."
             yield warning(resources, message, f"Set a limit of {GPU}.")
+
+
+def _user(server: VllmContainer) -> Iterator[Fault]:
+    own, shared = server.container["securityContext"], server.pod["securityContext"]
+    if not _is_official(server):
+        return
+    non_root = own["runAsNonRoot"] or shared["runAsNonRoot"]
+    if non_root.flag() and not (own["runAsUser"] or shared["runAsUser"]):
+        message = "The image runs as root, so the kubelet refuses it unless a user is assigned."
+        yield warning(non_root, message, "Set runAsUser, and HOME to a volume.")
+    mounts = {known(mount["mountPath"]) for mount in items(server.container["volumeMounts"])}
+    if own["readOnlyRootFilesystem"].flag() and mounts <= {"/dev/shm"}:
+        message = "vLLM writes to /tmp and ~/.cache, and neither is a volume."
+        yield warning(own["readOnlyRootFilesystem"], message, "Mount an emptyDir at each.")
 
 
 def _is_official(server: VllmContainer) -> bool:
@@ -68,15 +89,38 @@ def _entrypoint(server: VllmContainer) -> Iterator[Fault]:
         yield warning(first, message, "Put --model before it.")
 
 
+def _arguments(server: VllmContainer) -> Iterator[Fault]:
+    at, name = server.engine.at, server.engine.name
+    if switch := _SWITCH.search(" ".join(server.arguments)):
+        yield error(at, f"--{switch[1]} takes no value, so {name} exits.", "Give only the flag.")
+    for word in server.arguments:
+        if re.match(r"(--[\w-]+=)?'\{.*\}'$", word):
+            message = f"No shell takes the quotes off this JSON, so {name} cannot read it."
+            yield error(at, message, "Remove the outer quotes.")
+
+
+def _paths(server: VllmContainer) -> Iterator[Fault]:
+    has_key = "api_key" in server.engine.options or "VLLM_API_KEY" in server.engine.env
+    for kind in _PROBES:
+        request = server.container[kind]["httpGet"]
+        path = known(request["path"])
+        if path in _OTHER_SERVERS_PATHS and "middleware" not in server.engine.options:
+            yield warning(request["path"], f"vLLM does not serve {path}.", "Probe /health.")
+        elif has_key and path.startswith("/v1") and not request["httpHeaders"]:
+            message = f"{path} needs the API key, which the {kind} does not send."
+            yield warning(request["path"], message, "Probe /health.")
+
+
 def _address(server: VllmContainer) -> Iterator[Fault]:
     engine, container = server.engine, server.container
-    port = engine.number("port", _DEFAULT_PORT)
+    port = engine.number("port", DEFAULT_PORT)
     # A sidecar may listen in the server's place.
     if port is None or server.pod["containers"][1] or server.pod["initContainers"]:
         return
+    yield from _paths(server)
     ports = enumerate(items(container["ports"]))
     named = {name_of(one) or index: one["containerPort"].raw for index, one in ports}
-    for kind in ("startupProbe", "readinessProbe", "livenessProbe"):
+    for kind in _PROBES:
         handler = container[kind]["httpGet"] or container[kind]["tcpSocket"]
         probed = named.get(known(handler["port"]), handler["port"].raw)
         if type(probed) is not int or "host" in mapping(handler):

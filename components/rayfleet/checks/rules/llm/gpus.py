@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from rayfleet.checks.field import Field
+from rayfleet.checks import kinds
+from rayfleet.checks.faults.llm_groups import leader_worker_faults, own_application_faults
 from rayfleet.checks.fit.demands import serve_replicas
 from rayfleet.checks.model.accessors import known, mapping, name_of
 from rayfleet.checks.model.llm.containers import VllmContainer, vllm_containers
@@ -19,7 +20,7 @@ from rayfleet.checks.model.llm.weights import architecture_of, cache_bytes_per_t
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
-from rayfleet.spec.quantity import GI, GPU
+from rayfleet.spec.quantity import GI
 from rayfleet.wording import capital, counted, listed
 
 _TENSOR = PARALLEL_SIZES[0]
@@ -35,10 +36,12 @@ def parallelism_mismatch(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """
     for server in vllm_containers(subject):
         yield from _in_container(server)
-        yield from _in_group(server, subject.body["spec"]["leaderWorkerTemplate"])
+        yield from leader_worker_faults(server, subject.body["spec"]["leaderWorkerTemplate"])
     for model in served_models(subject):
         if model.is_vllm_on_gpus:
             yield from _in_bundles(model)
+    if subject.kind == kinds.RAY_SERVICE:
+        yield from own_application_faults(subject)
     for engine in engines_of(subject):
         architecture, size = architecture_of(engine), engine.count(_TENSOR)
         if architecture and size and not architecture.splits_over(size):
@@ -57,20 +60,6 @@ def parallelism_mismatch(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 "divides those of few models.",
                 "Use a power of 2, and pipeline parallelism for further GPUs.",
             )
-
-
-def _in_group(server: VllmContainer, group: Field) -> Iterator[Fault]:
-    """Of a LeaderWorkerSet, whose pods serve one model together."""
-    worker = group["workerTemplate"]["spec"]["containers"][0]["resources"]["limits"]
-    size, each = group["size"].integer() or 1, worker[server.gpu_resource or GPU].quantity()
-    total, engine = (server.gpus or 0) + (size - 1) * (each or 0), server.engine
-    if each and server.local_ranks is None and engine.least_ranks > total:
-        yield error(
-            engine.where(_TENSOR),
-            f"{engine.name} needs {engine.least_ranks} GPUs ({engine.product()}), and a group of "
-            f"size {size} has {total}.",
-            "Raise size, or lower the parallelism.",
-        )
 
 
 def _in_container(server: VllmContainer) -> Iterator[Fault]:

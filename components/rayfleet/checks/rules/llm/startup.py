@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
-from rayfleet.checks.model.accessors import known, mapping, repeats, script_of
-from rayfleet.checks.model.llm.containers import vllm_containers
+from rayfleet.checks.model.accessors import items, known, known_texts, mapping, repeats, script_of
+from rayfleet.checks.model.llm.containers import DEFAULT_PORT, VllmContainer, vllm_containers
 from rayfleet.checks.model.llm.engine import PARALLEL_SIZES, UTILIZATION, Engine
 from rayfleet.checks.model.llm.engines import engines_of, engines_on_gpus, served_models
 from rayfleet.checks.model.llm.ray_serve import (
@@ -39,6 +39,7 @@ _COMMON_OPTIONS = (
     "enable_prefix_caching", "enable_chunked_prefill", "enable_auto_tool_choice", "download_dir",
     "tool_call_parser", "distributed_executor_backend",
 )  # fmt: skip
+_DTYPES = ("auto", "half", "float16", "bfloat16", "float", "float32")
 _NEEDED_BY = {
     "enable_auto_tool_choice": "tool_call_parser",
     "enable_log_outputs": "enable_log_requests",
@@ -106,6 +107,9 @@ def _combinations(engine: Engine) -> Iterator[Fault]:
         if meant and not is_variant and not option.startswith(("no_", "disable_", "mm_", "mamba_")):
             message = f"vLLM has no {spelt(option)}."
             yield warning(options[option], message, f"Did you mean {spelt(meant)}?")
+    dtype = engine.text("dtype")
+    if dtype and dtype not in _DTYPES and not _PLACEHOLDER.search(dtype):
+        yield error(options["dtype"], f"vLLM has no dtype {shown(dtype)}.", choices(dtype, _DTYPES))
     for option, needed in _NEEDED_BY.items():
         if engine.has_flags and engine.is_complete and option in options and needed not in options:
             message = f"vLLM refuses {spelt(option)} without {spelt(needed)}."
@@ -193,6 +197,7 @@ def server_cannot_start(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 f"{probe.path[-1]} restarts {name} after {seconds} s, while it still loads.",
                 "Give a startupProbe whose failureThreshold x periodSeconds is 10 minutes or more.",
             )
+        yield from _services(server, subject, scope)
         service = scope.find("Service", "vllm", subject.namespace)
         has_links = server.pod["enableServiceLinks"].flag() is not False
         is_linked = service and has_links and service.body["spec"]["clusterIP"].raw != "None"
@@ -201,4 +206,23 @@ def server_cannot_start(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 server.pod["enableServiceLinks"],
                 f"The Service vllm sets VLLM_PORT to an address, and {name} reads it as a number.",
                 "Set enableServiceLinks: false, or rename the Service.",
+            )
+
+
+def _services(server: VllmContainer, subject: Subject, scope: Scope) -> Iterator[Fault]:
+    port = server.engine.number("port", DEFAULT_PORT)
+    # Where the container declares ports, other rules compare them with both sides.
+    if port is None or server.container["ports"] or server.pod["containers"][1]:
+        return
+    labels = known_texts(subject.body["spec"]["template"]["metadata"]["labels"]).items()
+    for service in scope.of_kind("Service") if labels else ():
+        spec = service.body["spec"]
+        selector = known_texts(spec["selector"]).items()
+        targets = [(one["targetPort"] or one["port"]).raw for one in items(spec["ports"])]
+        is_its = selector and selector <= labels and service.namespace == subject.namespace
+        if is_its and targets and port not in targets and all(type(t) is int for t in targets):
+            yield warning(
+                server.engine.where("port"),
+                f"{server.engine.name} listens on {port:g}, and {service} leads to {targets[0]}.",
+                "Make --port and the Service's targetPort the same.",
             )

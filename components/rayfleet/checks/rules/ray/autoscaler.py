@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
+from rayfleet.checks.model import shell
+from rayfleet.checks.model.accessors import known
 from rayfleet.checks.model.ray.cluster import UNBOUNDED, RayClusterView, by_name, cluster_of
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
@@ -157,6 +159,11 @@ def autoscaler_cannot_start(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 "and no num-cpus.",
                 "Set a cpu limit on the Ray container.",
             )
+        for flag in ("num-cpus", "num-gpus", "memory"):
+            is_set = group.env.keys() & shell.variables(known(group.params[flag]))
+            if is_set and "resources" not in group.keys:
+                message = f"The autoscaler reads {flag} with no shell, and fails on a variable."
+                yield error(group.params[flag], message, "Write a number, or leave it out.")
 
 
 @rule("ray/unbounded-group", *kinds.RAY_KINDS)

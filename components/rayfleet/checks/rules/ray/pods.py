@@ -1,16 +1,41 @@
 """Pod settings that are sound elsewhere, and break Ray."""
 
+import re
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.kinds import CLAIM
-from rayfleet.checks.model.accessors import mapping
+from rayfleet.checks.model.accessors import known, mapping
 from rayfleet.checks.model.ray.cluster import Group, by_name, cluster_of
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 
 _ROLE = "eks.amazonaws.com/role-arn"
+_SYSTEM_SETTINGS = re.compile(
+    r"RAY_(MEMORY_(USAGE_THRESHOLD|MONITOR_REFRESH_MS)|HEALTH_CHECK_\w+|ENABLE_AUTOSCALER_V2"
+    r"|EXTERNAL_STORAGE_NAMESPACE|GCS_RPC_SERVER_RECONNECT_TIMEOUT_S|OBJECT_SPILLING_THRESHOLD)"
+)
+_FRACTIONS = (
+    "RAY_memory_usage_threshold",
+    "RAY_object_spilling_threshold",
+    "RAY_DEFAULT_OBJECT_STORE_MEMORY_PROPORTION",
+)
+
+
+@rule("ray/invalid-variable", *kinds.RAY_KINDS)
+def invalid_variable(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """Ray's own variables are spelt as it reads them, and its thresholds are fractions.
+
+    The settings of Ray's core are in lower case after `RAY_`, and it ignores them in capitals.
+    """
+    for group in cluster_of(subject).groups:
+        for name, variable in group.env.items():
+            if _SYSTEM_SETTINGS.fullmatch(name):
+                yield warning(variable, f"Ray ignores {name}.", f"Write RAY_{name[4:].lower()}.")
+            elif name in _FRACTIONS and re.fullmatch(r"[1-9][0-9]%?", known(variable["value"])):
+                message = f"{name} is a fraction of 1, not a percentage."
+                yield warning(variable["value"], message, "Write it like 0.9.")
 
 
 @rule("ray/host-network-without-dns", *kinds.RAY_KINDS)

@@ -1,10 +1,11 @@
 """The scheduler's configuration by itself. The scheduler survives nearly any mistake in it."""
 
+import re
 from collections.abc import Iterator
 
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.embedded import noun, unknown_keys, wrong_types
-from rayfleet.checks.model.go_flags import comma_list
+from rayfleet.checks.model.go_flags import comma_list, is_positive_duration
 from rayfleet.checks.model.volcano.scheduler import CONFIG_KINDS, Scheduler, is_on, scheduler_of
 from rayfleet.checks.model.volcano.scheduler_schema import (
     ACTIONS,
@@ -23,6 +24,7 @@ _ESSENTIAL = {
     "gang": "minAvailable and minMember are ignored, and a job can start with part of its pods",
     "predicates": "node selectors, affinity and taints are ignored",
 }
+_DURATIONS = ("sla-waiting-time", "tdm.evict.period", "extender.httpTimeout")
 
 
 def _written(subject: Subject) -> Scheduler | None:
@@ -139,6 +141,23 @@ def scheduler_setting_ignored(subject: Subject, scope: Scope) -> Iterator[Fault]
     for name, plugin in scheduler.plugins.items():
         if name in ARGUMENTS:
             yield from _arguments(name, plugin["arguments"])
+        for key, at in plugin["arguments"].entries():
+            if expected := _expected(str(key), at.raw):
+                yield warning(at, f"The plugin {name} cannot use this {key}.", f"Write {expected}.")
+
+
+def _expected(key: str, value: object) -> str | None:
+    """What an argument should be, where its value is of the right type and no use."""
+    if key.startswith("tdm.revocable-zone."):
+        is_window = re.fullmatch(r"\d?\d:\d\d-\d?\d:\d\d", str(value).strip())
+        return None if is_window else "times of day, such as 10:00-21:00"
+    if key in _DURATIONS and isinstance(value, str) and not is_positive_duration(value):
+        return "a duration in h, m or s, such as 1h30m"
+    if key == "overcommit-factor" and isinstance(value, int | float) and value < 1:
+        return "1 or more"
+    if key == "deviceshare.SchedulePolicy" and value not in ("", "binpack", "spread"):
+        return "binpack or spread"
+    return None
 
 
 def _arguments(plugin: str, arguments: Field) -> Iterator[Fault]:
