@@ -3,10 +3,12 @@
 import re
 
 from rayfleet.checks.field import Field
+from rayfleet.checks.fit.cluster import Room
 from rayfleet.checks.model.amounts import figure, read_amounts, show
 from rayfleet.conventions.labels import INSTANCE_TYPE_LABEL
 from rayfleet.live.diagnosis.cause import Cause
-from rayfleet.live.diagnosis.holders import by_queue, shares
+from rayfleet.live.diagnosis.holders import held_by
+from rayfleet.live.diagnosis.nodes import Capacity
 from rayfleet.live.diagnosis.obstacle import Obstacle, because
 from rayfleet.live.diagnosis.step import Step
 from rayfleet.live.observation import Observation, at, condition, event_time, holds, name_of
@@ -27,7 +29,7 @@ _WAIT = "Nothing needs to change. A GPU node takes a few minutes."
 _OTHER_CAPACITY = "It keeps trying. Allow more instance types or zones, or raise the cloud's quota."
 
 
-def autoscaler_news(seen: Observation, step: Step) -> Obstacle | None:
+def autoscaler_news(seen: Observation, step: Step, capacity: Capacity) -> Obstacle | None:
     """From the last thing that it has said about these pods."""
     events = [
         event
@@ -46,17 +48,41 @@ def autoscaler_news(seen: Observation, step: Step) -> Obstacle | None:
         return because(Cause.NODES_COMING, text if _GROWTH.search(message) else message, _WAIT)
     if reason == "Nominated":
         return _claims(seen, events)
-    if limited := _AT_LIMITS.findall(message):
+    # Karpenter names each NodePool that is at its limits, even one that the pods cannot use.
+    known, suited = (
+        {room.pool.node_pool for room in rooms}
+        for rooms in (capacity.at_most.rooms, capacity.suited(step.sets))
+    )
+    if limited := [name for name in _AT_LIMITS.findall(message) if name not in known - suited]:
         return _at_limits(seen, step, limited)
+    # It gives one reason for each NodePool that it has tried.
+    if _is_karpenters(events[-1]) and message.count("; ") + 1 < len(seen.around.node_pools):
+        pools = [pool for pool in seen.around.node_pools if name_of(pool) in suited]
+        if pools:
+            return _passed_over(pools, capacity.suited(step.sets))
     if reason == "FailedScaleUp" or _NO_CAPACITY.search(message):
         return because(Cause.LAUNCH_FAILED, message, _OTHER_CAPACITY)
     resource, need = next(iter(step.needs.items()), ("pods", 0))
     text = f"{step.who} needs {show(resource, need)}, and the node autoscaler says: {message}"
     if "max node group size reached" in message:
-        holders = shares(resource, by_queue(seen, resource))
+        holders = held_by(seen, resource)
         fix = "It starts when room is released. Or have the pool's max raised."
-        return because(Cause.POOL_AT_MAX, text + (holders and f". Held: {holders}"), fix)
+        return because(Cause.POOL_AT_MAX, text + (holders and f". Held{holders}"), fix)
     return because(Cause.NO_SCALE_UP, text, "Ask for what a pool's nodes can have.")
+
+
+def _passed_over(pools: list[Data], rooms: list[Room]) -> Obstacle:
+    """Karpenter skips a NodePool that is not ready, or none of whose types is on offer."""
+    for pool in pools:
+        if (ready := condition(pool, "Ready")).get("status") == "False":
+            text = f"NodePool {name_of(pool)} is not ready: {ready.get('message')}"
+            return because(Cause.LAUNCH_FAILED, text, "Ask the platform's team to mend it.")
+    types = listed((room.pool.instance_type for room in rooms if room.pool.node_pool), 4)
+    text = (
+        f"NodePool {listed(map(name_of, pools))} suits it, but Karpenter has passed it over, as it "
+        f"does while the cloud has none of its types to offer: {types}"
+    )
+    return because(Cause.LAUNCH_FAILED, text, _OTHER_CAPACITY)
 
 
 def _is_karpenters(event: Data) -> bool:
@@ -100,14 +126,17 @@ def _at_limits(seen: Observation, step: Step, names: list[str]) -> Obstacle:
     for pool in (pool for pool in seen.around.node_pools if name_of(pool) in names):
         limits = read_amounts(Field(pool)["spec"]["limits"])
         used = read_amounts(Field(pool)["status"]["resources"])
-        key = max(limits, key=lambda key: used.get(key, 0) / (limits[key] or 1), default=resource)
+        fullness = {
+            key: (used.get(key, 0) / (n or 1), key == resource) for key, n in limits.items()
+        }
+        key = max(fullness, key=fullness.__getitem__, default=resource)
         has = f"{figure(key, used.get(key, 0))} of its limit of {show(key, limits.get(key, 0))}"
         states.append(f"NodePool {name_of(pool)} has {has}")
     full = listed(states, empty=f"NodePool {listed(names)} is at its limits")
-    holders = shares(resource, by_queue(seen, resource))
+    holders = held_by(seen, resource)
     return because(
         Cause.POOL_AT_MAX,
         f"{step.who} needs {show(resource, need)}; {full}, so Karpenter adds no node"
-        + (holders and f". Held: {holders}"),
+        + (holders and f". Held{holders}"),
         "It starts when room is released. Or have the pool's max raised.",
     )

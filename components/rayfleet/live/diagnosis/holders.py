@@ -8,7 +8,7 @@ from rayfleet.checks.fit.requests import pod_requests
 from rayfleet.checks.model.amounts import Amounts, figure, read_amounts
 from rayfleet.checks.model.volcano.queue_tree import ROOT
 from rayfleet.conventions.labels import GROUP_NAME_ANNOTATION
-from rayfleet.live.observation import Observation, at, name_of
+from rayfleet.live.observation import Observation, at, is_unscheduled, name_of
 from rayfleet.render.bundle import Data
 from rayfleet.wording import listed
 
@@ -50,6 +50,14 @@ def by_queue(seen: Observation, resource: str) -> dict[str, int]:
         for queue in seen.around.queues or ()
         if name_of(queue) != ROOT and (at(queue, "spec", "parent") or ROOT) == ROOT
     }
+
+
+def held_by(seen: Observation, resource: str) -> str:
+    """Such as `: 8 by queue a, 4 by queue b; in this namespace, 4 by RayJob tune`."""
+    placed = (pod for pod in seen.around.neighbours if not is_unscheduled(pod))
+    here = shares(resource, by_workload(seen, resource, placed))
+    parts = [shares(resource, by_queue(seen, resource)), here and f"in this namespace, {here}"]
+    return ": " * any(parts) + "; ".join(filter(None, parts))
 
 
 def allocated(queue: Data) -> Amounts:

@@ -24,7 +24,7 @@ def placement_causes(seen: Observation) -> Iterator[Obstacle]:
     is_gated = any(at(pod, "spec", "schedulingGates") for pod in waiting)
     capacity = Capacity(seen.around)
     for step in steps(seen, workload):
-        news = autoscaler_news(seen, step)
+        news = autoscaler_news(seen, step, capacity)
         is_growing = news is not None and news.cause is Cause.NODES_COMING
         never = None if is_growing else capacity.never(step)
         limit = queues.over_limit(seen, step, queue) if queue and seen.gang else None

@@ -6,12 +6,12 @@ from rayfleet.checks.fit.cluster import Room
 from rayfleet.checks.model.amounts import figure, read_amounts, show
 from rayfleet.checks.model.node_matching import obstacles
 from rayfleet.live.diagnosis.cause import Cause
-from rayfleet.live.diagnosis.holders import by_queue, by_workload, shares
+from rayfleet.live.diagnosis.holders import by_queue, held_by
 from rayfleet.live.diagnosis.nodes import Capacity
 from rayfleet.live.diagnosis.obstacle import Obstacle, because
 from rayfleet.live.diagnosis.step import Step
 from rayfleet.live.diagnosis.verdicts import Verdict
-from rayfleet.live.observation import Observation, at, is_unscheduled, name_of
+from rayfleet.live.observation import Observation, at, name_of
 from rayfleet.wording import counted, listed
 
 _UNAVAILABLE = r"unschedulable|not.ready|unreachable|node\.kubernetes\.io/"
@@ -37,7 +37,7 @@ def pools_exhausted(seen: Observation, step: Step, capacity: Capacity) -> Obstac
             continue
         asks = f"{step.who} needs {show(resource, need)}"
         supply = f"{figure(resource, held)} of the {figure(resource, most)} on {nodes_in(rooms)}"
-        text = f"{asks}, and {supply} are held{_holders(seen, resource)}"
+        text = f"{asks}, and {supply} are held{held_by(seen, resource)}"
         release = f"It goes on once holders release {figure(resource, held + need - most)}."
         usable = [room for room in capacity.suited(step.sets) if room in rooms] or rooms
         room = max(usable, key=lambda room: room.offers(resource))
@@ -89,7 +89,7 @@ def no_room(
         text += f", {each} on one node, and too few of the {verdict.nodes} nodes have that free"
     elif share := _share(seen, step, resource, rooms, capacity):
         return share
-    if holders := _holders(seen, resource):
+    if holders := held_by(seen, resource):
         text += f". Held{holders}"
     at_max = verdict and verdict.nodes >= sum(r.pool.max_count for r in capacity.at_most.rooms)
     if growing := [] if at_max else _growing(seen, rooms, capacity):
@@ -139,11 +139,3 @@ def _share(
         f"{figure(resource, held.get(f'queue {name}', 0))}",
         "It starts when the other queues ask for less. Or have its queue's weight raised.",
     )
-
-
-def _holders(seen: Observation, resource: str) -> str:
-    """Such as `: 8 by queue a, 4 by queue b; in this namespace, 4 by RayJob tune`."""
-    placed = (pod for pod in seen.around.neighbours if not is_unscheduled(pod))
-    here = shares(resource, by_workload(seen, resource, placed))
-    parts = [shares(resource, by_queue(seen, resource)), here and f"in this namespace, {here}"]
-    return ": " * any(parts) + "; ".join(filter(None, parts))
