@@ -169,7 +169,7 @@ def test_a_detached_copy_runs_with_no_client(platform, ada, code):
     options = ["--like=nightly", "--detach", f"--dir={code}"]
     name = ada.run("submit", *options, "--", "python", "main.py", 0).out.strip()
     assert "RayJob" in left_of(platform, name)
-    patiently(lambda: platform.get(f"rayjob/{name}", "-n", TEAM)["status"].get("endTime"))
+    patiently(lambda: platform.get(f"rayjob/{name}", "-n", TEAM).get("status", {}).get("endTime"))
     patiently(lambda: "RayCluster" not in left_of(platform, name))
 
     assert facts_in(ada.run("logs", name, "--follow"))["variables"][2] == "yes"
