@@ -22,7 +22,7 @@ _NOMINATED = re.compile(r"nodeclaim/([\w.-]+)")
 _AT_LIMITS = re.compile(r"(?:exceed limits|exhausted) for nodepool[^;]*?NodePool=([\w.-]+)")
 _GROWTH = re.compile(r"\{(\S+) (\d+)->(\d+) \(max: (\d+)\)\}")
 _NO_CAPACITY = re.compile(
-    r"in backoff|has the required offering|resources, had a required offering"
+    r"in backoff|filtered out all|has the required offering|resources, had a required offering"
 )
 _REASONS = ("Nominated", "TriggeredScaleUp", "NotTriggerScaleUp", "FailedScaleUp")
 _WAIT = "Nothing needs to change. A GPU node takes a few minutes."
