@@ -158,7 +158,7 @@ _TABLE = {
     ),
     "exits": (job(exits(3), maxRetry=1), "crash", "main exited with code 3"),
     "dying": (cluster(head=exits(127)), "crash", "exited with code 127", "not in the image"),
-    "aborted": (job(exits(1), policies=_ABORTS), "crash", "Aborted"),
+    "aborted": (job(exits(1), policies=_ABORTS), "crash", "main exited with code 1"),
     "done": (job(exits(0)), "succeeded"),
     "late": (
         cluster("RayJob", activeDeadlineSeconds=1),
