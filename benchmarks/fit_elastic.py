@@ -9,6 +9,7 @@ from pathlib import Path
 from tests.support.fit.elastic_mixes import elastic_mix
 from tests.support.fit.real_karpenter import outcomes, plan_of
 from tests.support.sandbox import running_sandbox
+from tests.support.side_by_side import Objects, remove
 
 SIDE_BY_SIDE = 50
 
@@ -26,6 +27,8 @@ def compared(mixes):
                 batch = alike[first : first + SIDE_BY_SIDE]
                 causes = outcomes(sandbox.cluster(), batch)
                 yield from ((mix, causes[mix.seed]) for mix in batch)
+                if alike[first + SIDE_BY_SIDE :]:
+                    remove(sandbox.cluster(), [Objects(mix.stack, mix.name) for mix in batch])
 
 
 def main():

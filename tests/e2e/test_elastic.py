@@ -103,7 +103,10 @@ def test_three_jobs_in_a_queue_of_8_take_turns_on_8_gpus(sandbox):
 def test_the_check_agrees_with_karpenter_and_kueue(sandbox):
     """A few of the seeds that benchmarks/fit_elastic.py runs by the hundred."""
     mixes = list(map(elastic_mix, FIT_SEEDS))
-    causes = outcomes(sandbox.cluster(), mixes)
+    try:
+        causes = outcomes(sandbox.cluster(), mixes)
+    finally:
+        remove(sandbox.cluster(), [Objects(mix.stack, mix.name) for mix in mixes])
 
     found = {(mix.verdict(), (causes[mix.seed] or "started").partition(":")[0]) for mix in mixes}
     assert found == {("passes", "started"), ("never", "quota"), ("never", "nodes")}, causes

@@ -9,7 +9,7 @@ from rayfleet.sandbox.kueue import WORKLOADS
 from rayfleet.sandbox.nodes import PODS
 from rayfleet.sandbox.plan import CONTEXT, plan_for
 from rayfleet.sandbox.simulated_ec2 import SimulatedEc2
-from tests.support.side_by_side import Objects, apply_platforms, holds, remove, submit
+from tests.support.side_by_side import Objects, apply_platforms, holds, submit
 
 # Karpenter looks at a waiting pod again every 10 s, and may gather others for 10 s more.
 QUIET_SECONDS = 25
@@ -30,12 +30,10 @@ def outcomes(cluster, mixes):
     _wait_until_quiet(cluster.api, mixes)
     pods, workloads = cluster.api.items(PODS), cluster.api.items(WORKLOADS)
     running = _running(pods)
-    found = {
+    return {
         mix.seed: None if running[mix.name] >= mix.pods else _cause(mix, pods, workloads)
         for mix in mixes
     }
-    remove(cluster, stacks)
-    return found
 
 
 def _running(pods):
