@@ -33,3 +33,8 @@ config:
           gpu: {pool: gpu, cpu: 40, memory: 160Gi, gpu: 4, replicas: 2}
       train-b: *job
       train-c: *job
+  rayfleet:waivers:
+    spot:
+      rule: aws/gang-on-spot
+      object: RayJob/research/train-*
+      reason: Simulated nodes are never interrupted.
