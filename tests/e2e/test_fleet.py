@@ -248,6 +248,7 @@ def test_removing_a_member_says_what_goes_and_finishes(project, config, sites):
     config = copy.deepcopy(config)
     del config["rayfleet:karmada"]["members"]["east"]
     config["rayfleet:ray"]["clusters"]["etl"]["placement"] = {"strategy": "weighted"}
+    config["rayfleet:manifests"]["web"]["placement"] = {"strategy": "weighted"}
     config["rayfleet:ray"]["services"]["chat"]["placement"] = {}
     config["rayfleet:ray"]["jobs"]["nightly"]["placement"] = {}
     config["rayfleet:volcano"]["jobs"]["sweep"]["image"] = "busybox:1.38"

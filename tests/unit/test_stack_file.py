@@ -23,6 +23,10 @@ def check(tmp_path, capsys):
         (tmp_path / "Pulumi.test.yaml").write_text(text, "utf-8")
         status = main(["check", str(tmp_path)])
         lines = "".join(capsys.readouterr()).splitlines()
+        if any("error [input/unreadable]" in line for line in lines):
+            # In a folder that is a finding. By name, the file is refused.
+            status = main(["check", str(tmp_path / "Pulumi.test.yaml")])
+            lines = "".join(capsys.readouterr()).splitlines()
         return status, [line for line in lines if "[spec]" in line or status == 2]
 
     return run

@@ -126,7 +126,8 @@ def test_what_a_member_could_not_reach_is_refused():
 def test_volcano_global_releases_only_what_the_standing_nodes_hold(replicas, rules):
     found = check_stack(load_config(with_volcano_global(replicas)), Review())
 
-    assert [finding.rule for finding in found if finding.severity != "unchecked"] == rules
+    raised = [finding.rule for finding in found if finding.severity != "unchecked"]
+    assert raised == ["kueue/bypassed", *rules]
 
 
 @needs_shared
