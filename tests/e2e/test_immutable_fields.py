@@ -195,6 +195,8 @@ def _with_leaf(body, path, value):
     ],
 )
 def test_each_fixed_value_ends_up_in_a_fixed_field(bundles, tmp_path, chart, path):
+    if chart == "karpenter":
+        bundles = side(config_in("tests/stacks/Pulumi.karpenter.yaml")).bundle.clusters.values()
     release = next(one for bundle in bundles for one in bundle.charts if one.chart.name == chart)
     if chart == "karmada":
         folder = packaged_chart(tmp_path / chart)
