@@ -59,7 +59,7 @@ class ElasticMix:
     @cached_property
     def findings(self):
         found = check_stack(self.stack, Review())
-        return [f for f in found if "gang" in f.object and not f.rule.startswith("fit/maximum")]
+        return [f for f in found if "gang" in f.object]
 
     def verdict(self):
         """`never`, `doubt` (a warning that it may not start) or `passes`."""
