@@ -184,7 +184,10 @@ def test_edits_land_on_jobs_services_and_priority_classes(project, sandbox, dash
     assert not uids(jobs) & uids([get(sandbox, "rayjob/plain"), get(sandbox, "vcjob/finetune")])
     active = get(sandbox, "rayservice/chat")["status"]["activeServiceStatus"]
     assert active["rayClusterName"] == serving
-    assert active["rayClusterStatus"]["desiredWorkerReplicas"] == 2
+    # KubeRay does not rewrite a service's status for a change of its cluster's alone.
+    eventually(
+        lambda: get(sandbox, f"raycluster/{serving}")["status"]["desiredWorkerReplicas"] == 2
+    )
     sent = dashboard.serve_configs[
         f"{active['rayClusterName']}-head-svc.{NAMESPACE}.svc.cluster.local"
     ]
