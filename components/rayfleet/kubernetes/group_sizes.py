@@ -10,6 +10,7 @@ from pulumi import dynamic
 
 from rayfleet.kubernetes.connection import connection_of, known_settings
 from rayfleet.kubernetes.readiness.provider import WaitingProvider
+from rayfleet.kubernetes.readiness.resource import metadata_once_applied
 from rayfleet.render.bundle import Manifest
 from rayfleet.render.objects import revision_of
 from rayfleet.render.pod_specs import ray_cluster_in
@@ -48,6 +49,7 @@ class GroupSizes(dynamic.Resource, module="rayfleet", name="GroupSizes"):
         props = {
             "name": service.name,
             "namespace": service.namespace,
+            "uid": metadata_once_applied(resource).apply(lambda known: known.get("uid")),
             "revision": revision_of(ray_cluster_in(service.body)),
             **connection_of(resource).props(),
         }

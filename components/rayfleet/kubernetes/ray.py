@@ -92,8 +92,7 @@ class RayWorkload(KubernetesComponent):
 
         last: pulumi.Resource = self.resource
         if isinstance(spec, RayServiceSpec):
-            options = self._child_options([self.resource])
-            GroupSizes(name, editions[-1].workload, self.resource, options)
+            GroupSizes(name, editions[-1].workload, self.resource, self._child_options())
         if spec.wait:
             last = self._wait_for(name, objects.workload, self.resource, spec.timeout_seconds)
         for manifest in objects.ways_in:

@@ -55,12 +55,13 @@ def _last_applied(metadata: dict[str, Any]) -> str:
     return max((m.get("time", "") for m in managers if m.get("operation") == "Apply"), default="")
 
 
-def _without_dependency(output: pulumi.Output[Any]) -> pulumi.Output[Any]:
-    """The wait still starts after its object exists, but state records no dependency on that.
+def metadata_once_applied(resource: pulumi.CustomResource) -> pulumi.Output[Any]:
+    """What takes this still starts after the object exists, but state records no dependency.
 
     With one, engine 3.125 corrupts its state when it resumes a replacement that was cut short
     (https://github.com/pulumi/pulumi/pull/17146).
     """
+    output = vars(resource)["metadata"]
     return pulumi.Output(set(), output.future(True), output.is_known(), output.is_secret())
 
 
@@ -73,7 +74,7 @@ class Readiness(dynamic.Resource, module="rayfleet", name="Readiness"):
         timeout_seconds: int,
         opts: pulumi.ResourceOptions,
     ) -> None:
-        metadata = _without_dependency(vars(resource)["metadata"])
+        metadata = metadata_once_applied(resource)
         props = {
             "apiVersion": manifest.body["apiVersion"],
             "kind": manifest.kind,
