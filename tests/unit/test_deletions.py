@@ -30,6 +30,8 @@ TOLERANT = merged(PLAIN, data("{ray: {clusters: {a: {faultTolerance: {server: {}
 TEAMS = TWO | {"teams": {"t": {"queues": ["q"], "clusters": ["main", "west"]}}}
 CRDS = merged(PLAIN, data("{ray: {operator: {deleteCrds: true, namespace: kube-system}}}"))
 FLEET = TWO | {"karmada": KARMADA, "ray": {"clusters": {"a": RAY | {"placement": {}}}}}
+SETTINGS = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}}
+PLACED = FLEET | {"manifests": {"m": {"namespace": "web", "placement": {}, "objects": [SETTINGS]}}}
 AWS = {"clusters": {"main": {"eks": EKS, "nodePools": {"system": SYSTEM}}}}
 STORES = AWS | {
     "storage": data("""
@@ -51,6 +53,7 @@ REFUSED = [
     (FLEET, "karmada: {existing: {hasCrds: true}}", "CustomResourceDefinition/rayclusters.ray.io"),
     (FLEET, "karmada: {members: {west: {mode: pull}}}", "karmada/Cluster/west@"),
     (FLEET, "ray: {clusters: {a: {namespace: other}}}", "karmada/Namespace/ml"),
+    (PLACED, "manifests: {m: {namespace: other}}", "karmada/Namespace/web"),
     (AWS, "clusters: {main: {eks: {name: other}}}", "main/Cluster/us-east-1/main"),
     (AWS, "clusters: {main: {eks: $delete, existing: {context: c}}}", "main/Cluster/us-east-1"),
     (AWS, {"clusters": {"main": "$delete", "lab": AWS["clusters"]["main"]}}, "main/Cluster/us-"),
@@ -77,6 +80,8 @@ ALLOWED = [
     (FLEET, "karmada: {members: {west: $delete}}"),
     (FLEET, "ray: {clusters: {a: {placement: {members: [main]}}}}"),
     (FLEET, "ray: $delete"),
+    (PLACED, "karmada: {members: {west: $delete}}"),
+    (PLACED, "manifests: {m: {placement: {members: [main]}}}"),
     (FLEET, "{karmada: $delete, ray: $delete, volcano: $delete}"),
     (STORES, "storage: $delete"),
     (STORES, "storage: {b: {deleteData: false}, l: {lustre: {size: 4800Gi}}}"),

@@ -30,14 +30,15 @@ def namespace_users(view: ClusterView) -> dict[str, list[FieldPath]]:
             for name, team in view.teams.items()
         ),
     ]
+    users: dict[str, list[FieldPath]] = {workload.namespace: [] for workload in view.workloads()}
+    # What is placed comes and goes with its placement, and so may its namespace on a member.
     for key, entry in view.manifests.items():
-        uses += ((name, ("manifests", key)) for name in namespaces_of(entry))
+        users |= {name: [] for name in namespaces_of(entry)}
+        uses += ((name, ("manifests", key)) for name in namespaces_of(entry) if not entry.placement)
     if ingress := view.spec.ingress:
         uses.append((ingress.namespace, (*view.origin, "ingress")))
     if view.monitoring and view.monitoring.namespace_is_own:
         uses.append((view.monitoring.operator.namespace, ("monitoring",)))
-    users: dict[str, list[FieldPath]] = {workload.namespace: [] for workload in view.workloads()}
-    # A placed workload comes and goes with its placement, and so may its namespace on a member.
     workloads = (one for one in workloads_in(view.ray, view.volcano) if not one.spec.placement)
     for name, user in (*uses, *((one.spec.namespace, one.origin) for one in workloads)):
         users.setdefault(name, []).append(user)
