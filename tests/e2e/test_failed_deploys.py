@@ -76,7 +76,8 @@ def test_after_an_interrupted_up_the_next_one_completes(project, sandbox, stop):
     kubectl(sandbox, "cordon", "system-0", "system-1")
     try:
         with project.start("up", "--yes", "--skip-preview", start_new_session=True) as up:
-            assert any("Readiness" in line and "creating" in line for line in up.stdout)
+            # By then the engine has written its state. A kill during that leaves it unreadable.
+            assert any("Waiting for RayCluster" in line for line in up.stdout)
             children = psutil.Process(up.pid).children(recursive=True)
             # The first Ctrl-C lets running steps finish, and the second ends them.
             eventually(lambda: up.send_signal(stop) or up.poll() is not None, interval=1)
