@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from math import gcd
 from typing import Any
 
 from rayfleet.fieldpath import FieldPath
@@ -173,8 +174,15 @@ class NodeShape:
         bounds = [sum((amount * one.max_count for one, amount in offers), Fraction())]
         for key, limit in self.limits.items():
             if offers and all(one.counted.get(key) for one, _ in offers):
-                bounds.append(limit * max(amount / one.counted[key] for one, amount in offers))
-        return Fraction(min(bounds) // 1) if "/" in resource else min(bounds)
+                usable = _rounded_down(limit, (one.counted[key] for one, _ in offers))
+                bounds.append(usable * max(amount / one.counted[key] for one, amount in offers))
+        most = min(bounds)
+        return _rounded_down(most, (amount for _, amount in offers)) if "/" in resource else most
+
+
+def _rounded_down(total: Fraction, parts: Iterable[Fraction]) -> Fraction:
+    """Nodes of 4 and of 8 GPUs reach 12 of a limit of 13."""
+    return total - total % (gcd(*map(int, parts)) or 1)
 
 
 @dataclass(frozen=True)

@@ -377,3 +377,25 @@ def test_a_local_queue_named_default_takes_what_names_none(gpus, found):
 
     for workload in (pod, ray_job(gpus, queue=None)):
         assert list(judged(cluster_queue(), default, workload)) == found
+
+
+@pytest.mark.parametrize("queues", [{}, {"a": {}, "b": {"weight": 2}}])
+@pytest.mark.parametrize(
+    "pool",
+    [
+        {"instanceType": "trn1.32xlarge"},
+        {"instanceType": "g6.xlarge", "timeSlicing": {"replicas": 4}},
+        {"instanceType": "p5.48xlarge", "mig": {"profile": "1g.10gb"}},
+        {"karpenter": {"families": ["inf2"]}},
+        {"karpenter": {"instanceTypes": ["g6e.12xlarge", "g6e.48xlarge"], "limits": {"gpu": 13}}},
+        {"karpenter": {"instanceTypes": ["g6.12xlarge", "g6.48xlarge"], "limits": {"cpu": 230}}},
+        {"karpenter": {"families": ["g5"], "limits": {"memory": "500Gi"}}},
+    ],
+)
+def test_the_nodes_serve_the_quotas_that_are_derived_from_them(pool, queues):
+    clusters = on({"system": POOLS["system"], "devices": {"max": 3, **pool}})
+    clusters["main"]["karpenter"] = {"nodeRole": "nodes", "discoveryTags": {"a": "b"}}
+
+    assert "warning kueue/quota-not-served" not in of_stack(
+        clusters=clusters, kueue={"queues": queues}
+    )

@@ -5,6 +5,7 @@ root cohort holds what the pools offer beyond the shares, so that Kueue admits n
 """
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -21,9 +22,10 @@ from rayfleet.render.kueue.flavors import (
     usable_pools,
     why_shared,
 )
+from rayfleet.render.teams.names import ACCELERATOR
 from rayfleet.spec.kueue import KueueQueueSpec, KueueSpec
 from rayfleet.spec.problems import Problem
-from rayfleet.spec.quantity import GPU, format_quantity, is_bytes, parse_quantity
+from rayfleet.spec.quantity import format_quantity, is_bytes, parse_quantity
 from rayfleet.spec.resources import exact, short_name
 
 ROOT = "root"
@@ -92,8 +94,8 @@ class Division:
         return own_queues(self.spec)
 
     @cached_property
-    def _is_gpu(self) -> bool:
-        return self.resource == GPU or self.resource in gpu_pools(self.pools)
+    def _is_accelerator(self) -> bool:
+        return bool(re.search(ACCELERATOR, self.resource)) or self.resource in gpu_pools(self.pools)
 
     @cached_property
     def _by_weight(self) -> bool:
@@ -101,7 +103,7 @@ class Division:
 
     @cached_property
     def _is_lent(self) -> bool:
-        if self._is_gpu and self.flavor.capacity[self.resource]:
+        if self._is_accelerator and self.flavor.capacity[self.resource]:
             return True
         return any(
             self.resource in queue.guarantee | queue.deserved for queue in self._queues.values()
@@ -113,7 +115,9 @@ class Division:
         queue = self._queues[name]
         share = queue.guarantee | queue.deserved
         has_other_share = bool(share) or self._by_weight
-        return self._is_lent and (self._is_gpu or self.resource in share or not has_other_share)
+        return self._is_lent and (
+            self._is_accelerator or self.resource in share or not has_other_share
+        )
 
     @cached_property
     def _whole(self) -> Fraction:
@@ -129,7 +133,7 @@ class Division:
         if not self.serves(name):
             return ZERO
         share = self._amount(queue.guarantee | queue.deserved) or ZERO
-        if self._by_weight and self._is_gpu and known:
+        if self._by_weight and self._is_accelerator and known:
             share += self._weighted(name, known)
         limits = [limit for limit in (self._amount(queue.capability), known) if limit is not None]
         return max(min([share, *limits]), self._below(name))
