@@ -2,33 +2,10 @@
 
 import argparse
 import sys
-import tempfile
 from collections import Counter
-from pathlib import Path
 
 from tests.support.fit.elastic_mixes import elastic_mix
-from tests.support.fit.real_karpenter import outcomes, plan_of
-from tests.support.sandbox import running_sandbox
-from tests.support.side_by_side import Objects, remove
-
-SIDE_BY_SIDE = 50
-
-
-def compared(mixes):
-    """Each mix with why it did not start, or None."""
-    for with_volcano in (True, False):
-        if not (alike := [mix for mix in mixes if mix.with_volcano == with_volcano]):
-            continue
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            running_sandbox(Path(folder), plan_of(alike[0])) as sandbox,
-        ):
-            for first in range(0, len(alike), SIDE_BY_SIDE):
-                batch = alike[first : first + SIDE_BY_SIDE]
-                causes = outcomes(sandbox.cluster(), batch)
-                yield from ((mix, causes[mix.seed]) for mix in batch)
-                if alike[first + SIDE_BY_SIDE :]:
-                    remove(sandbox.cluster(), [Objects(mix.stack, mix.name) for mix in batch])
+from tests.support.fit.real_karpenter import compared
 
 
 def main():

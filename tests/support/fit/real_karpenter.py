@@ -1,23 +1,44 @@
 """Runs mixes side by side through Karpenter, Kueue and the schedulers, and says which started."""
 
+import tempfile
 import time
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 from rayfleet.sandbox.karpenter import NODE_CLAIMS
 from rayfleet.sandbox.kueue import WORKLOADS
 from rayfleet.sandbox.nodes import PODS
 from rayfleet.sandbox.plan import CONTEXT, plan_for
 from rayfleet.sandbox.simulated_ec2 import SimulatedEc2
-from tests.support.side_by_side import Objects, apply_platforms, holds, submit
+from tests.support.sandbox import running_sandbox
+from tests.support.side_by_side import Objects, apply_platforms, holds, remove, submit
 
 # Karpenter looks at a waiting pod again every 10 s, and may gather others for 10 s more.
 QUIET_SECONDS = 25
+SIDE_BY_SIDE = 50
 _REFUSALS = {"QuotaReserved": "quota", "PodScheduled": "nodes"}
 
 
 def plan_of(mix):
     return replace(plan_for(mix.stack.spec)[CONTEXT], karpenter=SimulatedEc2(boot_seconds=1))
+
+
+def compared(mixes):
+    """Each mix with why it did not start, or None."""
+    for with_volcano in (True, False):
+        if not (alike := [mix for mix in mixes if mix.with_volcano == with_volcano]):
+            continue
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            running_sandbox(Path(folder), plan_of(alike[0])) as sandbox,
+        ):
+            for first in range(0, len(alike), SIDE_BY_SIDE):
+                batch = alike[first : first + SIDE_BY_SIDE]
+                causes = outcomes(sandbox.cluster(), batch)
+                yield from ((mix, causes[mix.seed]) for mix in batch)
+                if alike[first + SIDE_BY_SIDE :]:
+                    remove(sandbox.cluster(), [Objects(mix.stack, mix.name) for mix in batch])
 
 
 def outcomes(cluster, mixes):
