@@ -17,6 +17,9 @@ from rayfleet.render.submit.request import Request, Shape
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 # Linux takes 128 KiB in one variable, where the command stands as JSON.
 _MOST_COMMAND_BYTES = 16 * 2**10
+_LOCAL_REQUIREMENT = re.compile(
+    r"(?!.*\$\{RAY_RUNTIME_ENV)(-[rc]|--requirement|--constraint|((-e|--editable)[ =]*)?\.)(?!.*://)"
+)
 _OF_OWN_CLUSTER = ("deadline", "start_timeout", "upload_timeout", "keep")
 
 
@@ -29,11 +32,11 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add_cluster_options(parser)
 
     add = parser.add_argument_group("the job").add_argument
-    add("--dir", type=Path, help=f"the folder that it runs in, of at most {in_units(MOST_BYTES)}")
+    add("--dir", type=_path, help=f"the folder that it runs in, of at most {in_units(MOST_BYTES)}")
     add("--name", help="left out, one is made from the command")
     add("-e", "--env", action="append", metavar="NAME[=VALUE]", help="left out, the value is yours")
     add("--pip", action="append", metavar="REQUIREMENT", help="a package to install first")
-    add("-r", "--requirements", type=Path, metavar="FILE", help="a file of such packages")
+    add("-r", "--requirements", type=_path, metavar="FILE", help="a file of such packages")
     add("-d", "--detach", action="store_true", help="print its name, and do not follow it")
     add("--dry-run", action="store_true", help="check the fit and print the RayJob")
     add("--no-check", action="store_true", help="submit it even if it is found not to fit")
@@ -74,7 +77,7 @@ def shape_from(arguments: argparse.Namespace) -> Shape:
 
 def request_from(arguments: argparse.Namespace) -> tuple[Request, Folder | None]:
     command = arguments.words[arguments.words[:1] == ["--"] :]
-    if not command and not arguments.like:
+    if not any(command[:1]) and (command or not arguments.like):
         raise InputError("No command. Give it after --, as in: --dir . -- python train.py")
     variables = dict(map(_variable, arguments.env or ()))
     try:
@@ -130,17 +133,34 @@ def _variable(text: str) -> tuple[str, str]:
 def _requirements(file: Path | None) -> list[str]:
     text = read_file(file) if file else ""
     lines = (re.sub(r"(^|\s)#.*", "", line).strip() for line in text.splitlines())
-    return list(filter(None, lines))
+    wanted = list(filter(None, lines))
+    if local := next(filter(_LOCAL_REQUIREMENT.match, wanted), None):
+        raise InputError(
+            f"{file}: '{local}' names a file of this machine, which pip on the nodes will not "
+            "find. List the packages themselves. Code in --dir needs no installing."
+        )
+    return wanted
 
 
 def _note_missing_files(command: list[str], folder: Folder | None) -> None:
     """A job may wait for hours, only to find its script missing."""
+    if len(command) == 1 and " " in command[0]:
+        say(
+            "warning: the command is one word with spaces. Drop its quotes, or put sh -c before it."
+        )
     for word in (word for word in command if word.endswith((".py", ".sh")) and word[0] != "/"):
         places = [word, *([str(folder.path / word)] if folder else [])]
         is_sent = folder and os.path.normpath(word) in folder.sizes
         if not is_sent and any(map(os.path.isfile, places)):
             cause = "it is ignored, or outside --dir" if folder else "there is no --dir"
             say(f"warning: {word} is not uploaded: {cause}.")
+
+
+def _path(text: str) -> Path:
+    """An empty one, as from a variable that is not set, would be the current folder."""
+    if not text:
+        raise argparse.ArgumentTypeError("it is empty")
+    return Path(text).expanduser()
 
 
 def _count(text: str, least: int = 0) -> int:

@@ -4,11 +4,14 @@ import argparse
 import json
 from collections.abc import Iterator
 
-from rayfleet.cli.connection import add_cluster_options, cluster_session
+from rayfleet.cli.connection import add_cluster_options, cluster_session, say
+from rayfleet.errors import InputError
+from rayfleet.jobs.find import find_job
+from rayfleet.jobs.ray_job import ClusterJob
 from rayfleet.live.diagnosis.obstacle import Obstacle
-from rayfleet.live.explanation import Explanation, explain
+from rayfleet.live.explanation import Explanation, explain, explain_submission
 from rayfleet.live.progress import report
-from rayfleet.live.workloads import find_workload
+from rayfleet.live.workloads import KINDS, find_workload
 from rayfleet.wording import listed
 
 _MOST_UNREAD = 12
@@ -22,7 +25,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     with cluster_session(arguments) as session:
-        answer = explain(session, find_workload(session, arguments.name))
+        found = find_job(session, arguments.name, say, tuple(KINDS))
+        if isinstance(found, ClusterJob):
+            cluster = find_workload(session, found.cluster, ["raycluster"])
+            if not (details := found.details()):
+                raise InputError(f"Job {found.id} has just been deleted.")
+            answer = explain_submission(session, cluster, details)
+        else:
+            answer = explain(session, found)
     as_json = arguments.format == "json"
     print(json.dumps(_as_data(answer), indent=2) if as_json else "\n".join(_as_text(answer)))
     return 0

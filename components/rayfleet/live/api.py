@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -40,15 +40,14 @@ class ApiServer:
     def get(self, api_version: str, kind: str, namespace: str | None, name: str) -> Data | None:
         """None if there is no such object, or no such kind."""
         with explained(f"get {plural(kind)}"):
-            found: Data = json.loads(self._call("get", api_version, kind, namespace, name).data)
-            return found
+            return answer_in(self._call("get", api_version, kind, namespace, name))
         return None
 
     def items(
         self, api_version: str, kind: str, namespace: str | None, **selectors: str
     ) -> list[Data]:
         with explained(f"list {plural(kind)}"):
-            found = json.loads(self._call("list", api_version, kind, namespace, **selectors).data)
+            found = answer_in(self._call("list", api_version, kind, namespace, **selectors))
             return [{"apiVersion": api_version, "kind": kind} | item for item in found["items"]]
         return []
 
@@ -96,6 +95,13 @@ class ApiServer:
 def connect(kubeconfig: str | None, context: str | None) -> ApiServer:
     """One for each cluster: a kubeconfig's credential plugin takes a second to run."""
     return ApiServer(kubeconfig, context)
+
+
+def answer_in(response: Any) -> Data:
+    with suppress(ValueError):
+        if isinstance(answer := json.loads(response.data), dict):
+            return answer
+    raise UnreachableError("what answers there is no API server, perhaps a proxy's login page")
 
 
 def plural(kind: str) -> str:

@@ -7,6 +7,7 @@ from rayfleet.live.diagnosis import obstacles, underlying_causes
 from rayfleet.live.diagnosis.cause import Cause
 from rayfleet.live.diagnosis.exits import DEATHS
 from rayfleet.live.diagnosis.obstacle import Obstacle
+from rayfleet.live.diagnosis.ray_endings import ending_of
 from rayfleet.live.observation import Observation, Target, at, condition, is_unscheduled
 from rayfleet.live.observe import Observer
 from rayfleet.live.progress import shortened
@@ -46,6 +47,37 @@ def explain(session: Session, workload: Data) -> Explanation:
         observer.pause(_WATCH_SECONDS)
         seen, found = _look(observer)
     state, summary, causes = _verdict(seen, found)
+    said = [one.text for one in causes]
+    rest = [one for one in found if not (causes and one.cause in _OUTWEIGHED)]
+    details = [one for one in rest if not any(one.text in text for text in said)]
+    return Explanation(
+        observer.target,
+        state,
+        summary,
+        _masked(causes, observer, seen),
+        _masked(details, observer, seen),
+        seen.unread,
+    )
+
+
+def explain_submission(session: Session, cluster: Data, job: Data) -> Explanation:
+    """For a job that has no object. `job` is what the Ray on `cluster` says of it."""
+    target = replace(Target.of(cluster), kind="Job", name=job["submission_id"])
+    if job["status"] == "SUCCEEDED":
+        return Explanation(target, "succeeded", "has succeeded", [], [], [])
+    if job["status"] in ("FAILED", "STOPPED"):
+        observer = Observer(session, Target.of(cluster), at_once=True)
+        end = ending_of(f"on cluster {observer.target.name}", job["status"], job.get("message"))
+        assert end.cause
+        causes = _masked([end], observer, _look(observer)[0])
+        return Explanation(target, end.cause.id, end.cause.value, causes, [], [])
+    if (answer := explain(session, cluster)).state != "ready":
+        return answer
+    cause = Cause.RUNNING if job["status"] == "RUNNING" else Cause.STARTING
+    return replace(answer, target=target, state=cause.id, summary=cause.value)
+
+
+def _masked(found: list[Obstacle], observer: Observer, seen: Observation) -> list[Obstacle]:
     can_redact = observer.can_redact(seen.pods)
 
     def masked(one: Obstacle) -> Obstacle:
@@ -54,17 +86,7 @@ def explain(session: Session, workload: Data) -> Explanation:
         text = shortened(" ".join(text.split()))
         return replace(one, text=text, log=tuple(map(shortened, lines)))
 
-    said = [one.text for one in causes]
-    rest = [one for one in found if not (causes and one.cause in _OUTWEIGHED)]
-    details = [one for one in rest if not any(one.text in text for text in said)]
-    return Explanation(
-        observer.target,
-        state,
-        summary,
-        [*map(masked, causes)],
-        [*map(masked, details)],
-        seen.unread,
-    )
+    return [*map(masked, found)]
 
 
 def _look(observer: Observer) -> tuple[Observation, list[Obstacle]]:

@@ -11,7 +11,14 @@ import websocket
 from kubernetes.stream.ws_client import create_websocket
 
 from rayfleet.errors import RayfleetError
-from rayfleet.live.api import ApiServer, ForbiddenError, UnreachableError, explained, plural
+from rayfleet.live.api import (
+    ApiServer,
+    ForbiddenError,
+    UnreachableError,
+    answer_in,
+    explained,
+    plural,
+)
 from rayfleet.live.kubeconfig import context_namespace
 from rayfleet.live.observation import Target
 from rayfleet.live.tunnel import Tunnel
@@ -109,7 +116,7 @@ class Session(ApiServer):
         options = {"body": json.dumps(body, ensure_ascii=False).encode(), "timeout": _SECONDS}
         response = self._request(action, method, path, content_type, **options)
         with explained(action):
-            answer: Data = json.loads(response.data)
+            answer: Data = answer_in(response)
         return answer
 
     def _request(

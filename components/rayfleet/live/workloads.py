@@ -33,7 +33,7 @@ def workloads(session: Session, kinds: Sequence[str]) -> list[tuple[str, Data]]:
             found += [(kind, body) for body in session.items(*KINDS[kind], session.namespace)]
         except ForbiddenError as refusal:
             refusals.append(refusal)
-    if len(refusals) == len(kinds):
+    if refusals and len(refusals) == len(kinds):
         raise refusals[0]
     return found
 

@@ -19,6 +19,7 @@ from rayfleet.cli.main import main
 from rayfleet.finding import Severity
 from rayfleet.render.pod_specs import pod_templates
 from tests.support.fake_cluster import fake_cluster, kubeconfig_for
+from tests.support.local_http import serving
 from tests.support.stacks import loaded
 from tests.support.submitting import AWKWARD_WORDS, PLATFORM
 
@@ -150,7 +151,7 @@ def test_each_shape_passes_every_rule_for_what_a_member_applies(cluster, options
         ("--env NOT_SET_HERE", 2, "NOT_SET_HERE is not set"),
         ("--dir nowhere", 2, "nowhere is no folder"),
         ("-n typo", 2, "no namespace 'typo'"),
-        ("--context typo", 2, "lacks the context"),
+        ("--context typo", 2, "no context 'typo'"),
     ],
 )
 def test_a_refusal_names_its_cause_and_makes_nothing(cluster, capsys, options, status, words):
@@ -248,7 +249,7 @@ def test_a_role_for_rays_kinds_alone_is_enough(cluster, capsys):
     assert "nightly" in capsys.readouterr().out
 
 
-COMMANDS = ["submit true", "jobs", "logs a", "open a", "cancel a"]
+COMMANDS = ["submit true", "jobs", "logs a", "open a", "cancel a", "why a"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -272,6 +273,46 @@ def test_a_dead_api_server(tmp_path, monkeypatch, capsys, command):
 
         assert main(command.split()) == 2
     assert f"The cluster at {url} is out of reach" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_login_page_in_the_api_servers_place(tmp_path, monkeypatch, capsys, command):
+    with serving(lambda _: (200, b"<html>Sign in</html>")) as url:
+        monkeypatch.setenv("KUBECONFIG", kubeconfig_for(url, tmp_path))
+
+        assert main(command.split()) == 2
+    assert "is no API server" in capsys.readouterr().err
+
+
+def test_an_empty_dir_is_not_the_current_folder(cluster, capsys):
+    with pytest.raises(SystemExit):
+        main(["submit", "--dir", "", "--", "true"])
+    assert "--dir: it is empty" in capsys.readouterr().err
+
+
+def test_a_command_in_one_word(cluster, capsys):
+    assert main(["submit", "--dry-run", "--", "python train.py"]) == 0
+    assert "one word with spaces" in capsys.readouterr().err
+    assert main(["submit", "--dry-run", "--", ""]) == 2
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        *(
+            (line, 2)
+            for line in ("-r base.txt", "--constraint=c.txt", "-e .", ".[gpu]", "../a.whl")
+        ),
+        *((line, 0) for line in ("--extra-index-url https://a.example", "-r https://a.example/r")),
+        ("-r ${RAY_RUNTIME_ENV_CREATE_WORKING_DIR}/base.txt", 0),
+        ("-e git+https://a.example/b#egg=b", 0),
+    ],
+)
+def test_requirements_that_only_this_machine_has(cluster, tmp_path, capsys, line, status):
+    (tmp_path / "r.txt").write_text(f"\ufefftorch  # pinned below\r\n{line}\r\n")
+
+    assert main(["submit", "--dry-run", "-r", "../r.txt", "--", "true"]) == status
+    assert ("names a file of this machine" in capsys.readouterr().err) == bool(status)
 
 
 def test_ended_jobs_are_listed_until_a_later_submit_finds_them_expired(cluster, capsys):

@@ -3,11 +3,14 @@
 import json
 import re
 import socket
+from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 
 from rayfleet.cli.main import main
+from rayfleet.jobs.ray_job import ClusterJob
 from rayfleet.live.diagnosis.cause import Cause
 from rayfleet.live.diagnosis.verdicts import verdict_on
 from tests.support.observed import event, exited, pod, ray_cluster
@@ -137,6 +140,36 @@ def test_a_dead_api_server_gives_a_message_without_the_token(tmp_path, capsys):
     output, errors = capsys.readouterr()
     assert f"The cluster at {server} is out of reach" in errors
     assert "t0ken" not in output + errors
+
+
+@pytest.mark.parametrize(
+    ("status", "head", "state", "target"),
+    [
+        ("SUCCEEDED", pod(), "succeeded", "Job"),
+        ("FAILED", pod(), "program-failed", "Job"),
+        ("STOPPED", pod(), "stopped", "Job"),
+        ("RUNNING", pod(), "running", "Job"),
+        ("PENDING", pod(state={"waiting": {"reason": "ErrImagePull"}}), "image", "RayCluster"),
+    ],
+)
+def test_a_job_on_a_standing_cluster(monkeypatch, capsys, status, head, state, target):
+    ready = [{"type": name, "status": "True"} for name in ("HeadPodReady", "RayClusterProvisioned")]
+    subject = ray_cluster(state="ready", conditions=ready)
+    subject["metadata"]["creationTimestamp"] = ago(600)
+    cluster = Cluster([head], subject, RayCluster=[subject])
+    details = {"submission_id": "mine", "status": status, "message": f"It broke\n{cluster.secret}"}
+    job = ClusterJob(SimpleNamespace(get=lambda _: details), "train", "mine")
+    monkeypatch.setattr("rayfleet.cli.why.cluster_session", lambda _: nullcontext(cluster))
+    monkeypatch.setattr("rayfleet.cli.why.find_job", lambda *_: job)
+
+    assert main(["why", "mine", "--format", "json"]) == 0
+
+    output = capsys.readouterr().out
+    assert (json.loads(output)["state"], json.loads(output)["object"].split("/")[0]) == (
+        state,
+        target,
+    )
+    assert cluster.secret not in output
 
 
 def test_the_manual_has_each_cause_in_its_order():

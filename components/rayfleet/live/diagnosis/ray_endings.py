@@ -1,4 +1,4 @@
-"""Why a RayJob has ended without success."""
+"""Why a Ray job has ended without success."""
 
 import re
 from dataclasses import replace
@@ -25,9 +25,12 @@ _DEADLINES = {
 def ending(job: Data) -> Obstacle:
     status = job["status"]
     stage, outcome = status["jobDeploymentStatus"], status.get("jobStatus")
-    reason, message = status.get("reason") or stage, status.get("message") or ""
-    cause, fix = _meaning(reason, outcome, message)
-    report = with_message(f"it ended as {outcome or stage} ({reason})", message)
+    return ending_of(status.get("reason") or stage, outcome or stage, status.get("message"))
+
+
+def ending_of(reason: str, outcome: str, message: str | None) -> Obstacle:
+    cause, fix = _meaning(reason, outcome, message or "")
+    report = with_message(f"it ended as {outcome} ({reason})", message)
     # After its first line, Ray's own report of a kill is a page of process tables.
     log = () if _RAY_OOM.search(report.text) else report.log
     return replace(report, cause=cause, fix=fix, log=log)
@@ -39,7 +42,7 @@ def with_message(text: str, message: str | None) -> Obstacle:
     return Obstacle(f"{text}: {first}" if first else text, log=tuple(rest[-_MESSAGE_LINES:]))
 
 
-def _meaning(reason: str, outcome: str | None, message: str) -> tuple[Cause, str]:
+def _meaning(reason: str, outcome: str, message: str) -> tuple[Cause, str]:
     if reason == "ValidationFailed":
         return Cause.INVALID_SPEC, "Correct that, and create it again."
     if reason in _DEADLINES:
