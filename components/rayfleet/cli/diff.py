@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("old", metavar="OLD", help=_SIDE)
     add("new", metavar="NEW", nargs="?", help="the same")
-    add("--live", action="store_true", help="compare one stack file with the running cluster")
+    add("--live", action="store_true", help="compare with the running cluster; OLD is optional")
     add("--context", action="append", default=[], metavar="CLUSTER=CONTEXT", help="for --live")
     add("--path", action="append", default=[], help="a stack file of the revisions or folders")
     add("--format", choices=_SUFFIXES, default="text")
@@ -48,11 +48,13 @@ def run(arguments: argparse.Namespace) -> int:
             f"--max-chars leaves no room for warnings. Give {_SMALLEST_LIMIT} or more."
         )
     settings = load_settings(arguments.config) if arguments.config else LoadedSettings()
-    if arguments.live == bool(arguments.new) or (arguments.live and arguments.events):
-        raise InputError("Give OLD and NEW, or --live and one stack file with no --events.")
+    if not (arguments.live or arguments.new):
+        raise InputError("Give OLD and NEW, or --live and one stack file.")
+    if arguments.live and arguments.events:
+        raise InputError("--live and --events both stand for the cluster. Keep one.")
     if arguments.context and not arguments.live:
         raise InputError("--context names a live cluster. Add --live.")
-    sides = (os.devnull, arguments.old) if arguments.live else (arguments.old, arguments.new)
+    sides = (arguments.old, arguments.new) if arguments.new else (os.devnull, arguments.old)
     pairs = stack_pairs(*versions_of(*sides), arguments.path)
     if arguments.events and len(pairs) != 1:
         raise InputError("--events is the preview of one stack. Name it with one --path.")
@@ -65,7 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
             # Kubernetes' client is slow to import.
             from rayfleet.cli.diff_live import compare_with_live
 
-            diff = compare_with_live(pair.name, new, arguments.context)
+            diff = compare_with_live(pair.name, old, new, arguments.context)
         else:
             diff = compare(pair.name, old, new, preview)
         if not (pair.only_if_affected and diff.is_empty):

@@ -2,16 +2,16 @@
 
 import json
 from itertools import pairwise
+from unittest import mock
 
 import pytest
 
 from rayfleet.checks.review import Review
 from rayfleet.checks.stack import check_stack
+from rayfleet.cli import diff_live
 from rayfleet.cli.main import main
 from rayfleet.kubernetes import adoption
 from rayfleet.render.adopted.meaning import differences
-from rayfleet.report.diff.compare import compare
-from rayfleet.report.diff.live import LiveCluster
 from rayfleet.report.diff.side import Side
 from tests.support.adoption import running_objects
 from tests.support.edits import diff_of, edited, said, side, write
@@ -132,16 +132,25 @@ def test_an_edit_of_an_adopted_job_reruns_it():
     assert said(diff_of(old, new)) == {"disruptive reruns-job RayJob/ml/a"}
 
 
-def said_of_live(new, *running):
-    """The cluster is a stand-in: a list of objects."""
-    new, by_name = side(new), {(one["kind"], one["metadata"]["name"]): one for one in running}
-    cluster = LiveCluster(
-        new.bundle.clusters["main"], lambda m: by_name.get((m.kind, m.name)), lambda _: True
-    )
-    old, new = (
-        Side("", new.config, new.spec, type(new.bundle)({"main": one})) for one in cluster.bundles()
-    )
-    return said(compare("test", old, new, known=cluster.impacts))
+class Cluster:
+    """A stand-in for the API server: a list of objects."""
+
+    def __init__(self, objects):
+        self.objects = objects
+
+    def get(self, version, kind, namespace, name):
+        named = (one for one in self.objects if one["metadata"]["name"] == name)
+        return next((one for one in named if one["kind"] == kind), None)
+
+    def items(self, version, kind, namespace, label_selector):
+        label = tuple(label_selector.split("="))
+        found = (one for one in self.objects if (one["apiVersion"], one["kind"]) == (version, kind))
+        return [one for one in found if label in one["metadata"].get("labels", {}).items()]
+
+
+def said_of_live(new, *running, old=None):
+    with mock.patch.object(diff_live, "connect", return_value=Cluster(running)):
+        return said(diff_live.compare_with_live("t", side(old) if old else Side(""), side(new), []))
 
 
 def bodies(config):
@@ -161,6 +170,28 @@ def test_against_a_live_cluster():
         "disruptive claims RayService/ml/a",
         "disruptive cuts-access NetworkPolicy/ml/a-rayservice",
     }
+
+
+def test_an_entry_that_was_removed_shows_against_a_live_cluster():
+    own, adopted, none = config(OWN), config(ADOPTED), config(None)
+    made, kept = bodies(own), bodies(none)
+    for body in made:
+        body["metadata"]["managedFields"] = [{"manager": "pulumi-kubernetes-1"}]
+    handed_back = config(OWN | {"handBack": True})
+
+    assert said_of_live(none, *made) == {f"caution unassessed {SUBJECT}"}
+    assert said_of_live(none, *bodies(own)) == said_of_live(handed_back, *made) == set()
+    assert said_of_live(none, *made, old=own) == said(diff_of(own, none)) != set()
+    assert said_of_live(none, *kept, old=own) == set()
+    assert said_of_live(none, *bodies(adopted), old=adopted) == said(diff_of(adopted, none))
+    assert said_of_live(adopted, *bodies(adopted), old=adopted) == set()
+
+
+def test_a_default_that_is_written_is_not_met_by_another_value():
+    written, live = (running_objects()["Queue/legacy-batch"] for _ in range(2))
+    written["spec"] = {"reclaimable": True, "weight": 1}
+
+    assert differences(written, live) == [("spec", "reclaimable")]
 
 
 def test_a_live_object_may_have_more_fields_unless_it_is_rays():
@@ -228,7 +259,7 @@ def test_manifests_that_cannot_change_hands(kind, keys, said):
     [
         (["--live"], "Cluster main cannot be read: The kubeconfig"),
         (["--live", "--context", "other=x"], "--context takes CLUSTER=CONTEXT"),
-        (["--live", "/dev/null"], "Give OLD and NEW, or --live"),
+        (["--live", "--events", "x"], "both stand for the cluster"),
         ([], "Give OLD and NEW, or --live"),
     ],
 )

@@ -5,14 +5,18 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from rayfleet.conventions.labels import KUEUE_QUEUE_LABEL
 from rayfleet.errors import InputError
 from rayfleet.fieldpath import FieldPath
 from rayfleet.load.documents import parse_documents
 from rayfleet.render.adopted.stored import as_authored, without_server_defaults
 from rayfleet.render.bundle import Data
 from rayfleet.render.late import Late
+from rayfleet.render.pod_specs import map_at
 from rayfleet.spec.quantity import canonical_quantity
 
+# Kueue writes these into the pod templates of what it admits.
+_FROM_A_FLAVOR = {"nodeSelector", "tolerations"}
 _EMBEDDED = ("serveConfigV2", "runtimeEnvYAML")
 _MAPS_OF_AMOUNTS = ("requests", "limits", "capability", "deserved", "resource", "hard", "overhead")
 _AMOUNTS = ("sizeLimit", "divisor", "nominalQuota", "borrowingLimit", "lendingLimit")
@@ -72,9 +76,20 @@ def differences(written: Data, live: Data) -> list[FieldPath]:
     """
     ours, theirs = (meaning(without_server_defaults(as_authored(one))) for one in (written, live))
     found = list(_unmet(ours, theirs, ()))
+    # A default that is written is not met by another value.
+    stated = _unmet(meaning(as_authored(written)), theirs, ())
+    found += (path for path in stated if _has(theirs, path))
     if written["apiVersion"].startswith("ray.io/"):
         found += _unmet(theirs.get("spec", {}), ours.get("spec", {}), ("spec",))
+    if KUEUE_QUEUE_LABEL in map_at(written, "metadata", "labels"):
+        found = [path for path in found if _FROM_A_FLAVOR.isdisjoint(path)]
     return list(dict.fromkeys(found))
+
+
+def _has(value: Any, path: FieldPath) -> bool:
+    for step in path:
+        value = value[step] if isinstance(value, list) else (value or {}).get(step)
+    return value is not None
 
 
 def _unmet(wanted: Any, actual: Any, path: FieldPath) -> Iterator[FieldPath]:
