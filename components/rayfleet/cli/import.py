@@ -2,18 +2,22 @@
 
 import argparse
 import sys
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from rayfleet.cli.streams import set_output
 from rayfleet.errors import InputError
+from rayfleet.importing.inputs import Options
 from rayfleet.importing.notes import Notes
 from rayfleet.importing.stack_file import stack_file
 from rayfleet.load.inputs import read_inputs
 from rayfleet.spec.problems import problems_in
+from rayfleet.spec.ray.version import RayVersion
 from rayfleet.spec.values import Name
 
 _NO_CONTEXT = "my-cluster"
+_OPTIONS: dict[str, Any] = {"cluster": Name, "namespace": Name, "ray-version": RayVersion | None}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,12 +26,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--context", help="the kubeconfig context of the cluster that the objects run on")
     add("--cluster", default="main", help="the cluster's name in the stack file (default: main)")
     add("-n", "--namespace", default="default", help="for objects that name none")
+    add("--ray-version", metavar="VERSION", help="for Ray objects whose spec and images state none")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    for option in ("cluster", "namespace"):
+    for option, kind in _OPTIONS.items():
         try:
-            TypeAdapter(Name).validate_python(getattr(arguments, option))
+            TypeAdapter(kind).validate_python(getattr(arguments, option.replace("-", "_")))
         except ValidationError as error:
             raise InputError(f"--{option}: {problems_in(error)[0]}") from None
     inputs, notes = read_inputs(arguments.paths, verb="import"), Notes()
@@ -50,9 +55,8 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.context:
         notes.add(f"Replace {_NO_CONTEXT} by the kubeconfig context of the cluster")
     context = arguments.context or _NO_CONTEXT
-    text = stack_file(
-        documents, notes, cluster=arguments.cluster, context=context, namespace=arguments.namespace
-    )
+    options = Options(arguments.cluster, context, arguments.namespace, arguments.ray_version)
+    text = stack_file(documents, options, notes)
     set_output("utf-8")
     print(text, end="")
     for paragraph in notes.paragraphs():

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from pydantic import ValidationError
 
@@ -11,6 +11,7 @@ from rayfleet.fieldpath import FieldPath
 from rayfleet.importing.patches import is_same, misordered, patch_between, size_of
 from rayfleet.render.bundle import Data
 from rayfleet.render.objects import present
+from rayfleet.render.pod_specs import map_at
 from rayfleet.spec.base import Spec
 from rayfleet.spec.freeform import DELETE, leaves
 from rayfleet.spec.problems import SpecError, problems_in
@@ -24,16 +25,26 @@ _LIKELY_TO_CLASH = ("mounts", "sidecars", "initContainers")
 _SHORTEST_OMITTED, _LONGEST_OMITTED = 2, 4
 
 
+class UnfitError(Exception):
+    """No entry renders the object. Its text says why."""
+
+    @classmethod
+    def caused_by(cls, error: ValidationError | SpecError) -> Self:
+        first, *_ = error.problems if isinstance(error, SpecError) else problems_in(error)
+        return cls(first.message)
+
+
 @dataclass(frozen=True)
 class Fitting:
     model: type[Spec]
     render: Callable[[Any], Data]
     wanted: Data
 
-    def entry(self, guess: Data) -> Data | None:
-        """None if no entry of this model renders the object."""
-        if (entry := self._valid(deepcopy(guess))) is None:
-            return None
+    def entry(self, guess: Data) -> Data:
+        """Raises UnfitError."""
+        entry = self._valid(deepcopy(guess))
+        if (ours := map_at(self.rendered(entry))["apiVersion"]) != self.wanted["apiVersion"]:
+            raise UnfitError(f"The keys give {ours}, as `kubectl get` does.")
         is_workload = "omit" in self.model.model_fields
         if is_workload and self._patch(entry):
             entry = self._with_omissions(entry)
@@ -43,7 +54,9 @@ class Fitting:
         if is_workload:
             entry = self._with_orders(entry, patch)
         rendered = self.rendered(entry | patch)
-        return entry | patch if rendered and is_same(rendered, self.wanted) else None
+        if not (rendered and is_same(rendered, self.wanted)):
+            raise UnfitError("No keys and patch give it exactly.")
+        return entry | patch
 
     def rendered(self, entry: Data) -> Data | None:
         try:
@@ -55,19 +68,22 @@ class Fitting:
         rendered = self.rendered(entry)
         return None if rendered is None else patch_between(rendered, self.wanted)
 
-    def _valid(self, entry: Data) -> Data | None:
+    def _valid(self, entry: Data) -> Data:
         """Without each key that the model refuses."""
+        cause = None
         while True:
             try:
                 self.render(self.model.model_validate(entry))
             except ValidationError as error:
+                cause = cause or UnfitError.caused_by(error)
                 refused = [problem.path for problem in problems_in(error)]
-            except SpecError:
+            except SpecError as error:
+                cause = cause or UnfitError.caused_by(error)
                 refused = [path for path in _paths(entry) if path[-1] in _LIKELY_TO_CLASH]
             else:
                 return entry
             if not any([drop_key(entry, path) for path in refused]):  # noqa: C419
-                return None
+                raise cause
 
     def _with_omissions(self, entry: Data) -> Data:
         patch = self._patch(entry)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from rayfleet.conventions.names import is_dns_label
 from rayfleet.conventions.scopes import CLUSTER_SCOPED
 from rayfleet.errors import InputError, Location
 from rayfleet.fieldpath import format_path
@@ -13,7 +14,9 @@ from rayfleet.load.documents import Document
 from rayfleet.render.adopted.meaning import meaning
 from rayfleet.render.adopted.stored import as_authored, is_live
 from rayfleet.render.bundle import Data
+from rayfleet.render.objects import present
 from rayfleet.render.pod_specs import map_at, maps_in
+from rayfleet.spec.problems import shown
 from rayfleet.wording import listed
 
 _OWNERS = "Left out, since they stay their owner's"
@@ -33,6 +36,16 @@ _BUILT_IN = {
     ("scheduling.k8s.io/PriorityClass", "system-node-critical"),
 }
 _OTHER_TOOLS = ("meta.helm.sh/", "argocd.argoproj.io/", "kustomize.toolkit.fluxcd.io/")
+
+
+@dataclass(frozen=True)
+class Options:
+    cluster: str
+    context: str
+    namespace: str
+    """For objects that name none."""
+    ray_version: str | None = None
+    """For Ray objects that state none."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +79,7 @@ class Inputs:
 
 
 def sorted_inputs(documents: Sequence[Document], namespace: str, notes: Notes) -> Inputs:
-    """`namespace` is for objects that name none. Raises InputError."""
+    """Raises InputError."""
     secrets = (one.data for one in documents if one.data.get("kind") == "Secret")
     values = sorted({v for secret in secrets for v in secret_values(secret)}, key=len, reverse=True)
     inputs, seen = Inputs(), dict[tuple[str, str], Found]()
@@ -97,6 +110,11 @@ def _identified(document: Document, namespace: str, notes: Notes) -> Found:
     for field_name, value in given.items():
         if not (isinstance(value, str) and value):
             raise InputError(f"{where}: the object's {field_name} is missing, or not text. Add it.")
+    if not is_dns_label(str(given["metadata.namespace"])):
+        raise InputError(
+            f"{where}: {shown(given['metadata.namespace'])} is not a namespace's name. If the file "
+            "is a template, import what it gives."
+        )
     if "name" not in metadata:
         metadata["name"] = metadata["generateName"].rstrip("-.")
         why = "These had only a generateName. They are named after it, and a deploy creates them"
@@ -106,7 +124,10 @@ def _identified(document: Document, namespace: str, notes: Notes) -> Found:
     if found.kind not in CLUSTER_SCOPED:
         name = metadata.pop("name")
         body["metadata"] = {"name": name, "namespace": given["metadata.namespace"], **metadata}
-    return found
+    # kubectl sorts the fields by name, and leaves empty what held only its own annotation.
+    first = {key: body[key] for key in ("apiVersion", "kind")}
+    first["metadata"] = present(**body["metadata"])
+    return Found(first | body | first, where)
 
 
 def _reason_to_leave(found: Found, raw: Data) -> str | None:

@@ -7,6 +7,7 @@ from rayfleet.conventions.labels import (
     INSTANCE_TYPE_LABEL,
     KARPENTER_CAPACITY_LABEL,
 )
+from rayfleet.importing.fitting import UnfitError
 from rayfleet.importing.nodes import taint_keys
 from rayfleet.importing.patches import patch_between
 from rayfleet.importing.pods import whole
@@ -26,13 +27,13 @@ _USUAL_CLASS = {"group": EC2_GROUP, "kind": EC2_NODE_CLASS}
 _TYPE_LISTS = {INSTANCE_TYPE_LABEL: "instanceTypes", FAMILY_LABEL: "families"}
 
 
-def node_pool_keys(name: str, body: Data) -> Data | None:
-    """None for a NodePool that a pool cannot describe, such as one that is not on AWS."""
+def node_pool_keys(name: str, body: Data) -> Data:
+    """Raises UnfitError for a NodePool that a pool cannot describe, such as one not on AWS."""
     keys = _guess(body)
     try:
         *_, rendered = render_karpenter_pool(name, NodePoolSpec.model_validate(keys), None)
-    except (ValidationError, SpecError):
-        return None
+    except (ValidationError, SpecError) as error:
+        raise UnfitError.caused_by(error) from None
     keys["karpenter"] |= present(patch=patch_between(rendered.body, body))
     return keys
 

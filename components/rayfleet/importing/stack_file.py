@@ -7,7 +7,7 @@ from rayfleet.errors import InputError
 from rayfleet.fieldpath import FieldPath
 from rayfleet.graph.render import render_graph
 from rayfleet.graph.stack import stack_graph
-from rayfleet.importing.inputs import Found, sorted_inputs
+from rayfleet.importing.inputs import Found, Options, sorted_inputs
 from rayfleet.importing.notes import Notes
 from rayfleet.importing.patches import is_same
 from rayfleet.importing.stack import Entry, ImportedStack
@@ -25,20 +25,20 @@ _Failure = tuple[Entry, FieldPath, str]
 _WIDTH = 100
 
 
-def stack_file(
-    documents: Sequence[Document], notes: Notes, *, cluster: str, context: str, namespace: str
-) -> str:
+def stack_file(documents: Sequence[Document], options: Options, notes: Notes) -> str:
     """`documents` are Kubernetes objects. Raises InputError."""
-    inputs = sorted_inputs(documents, namespace, notes)
-    stack = ImportedStack(inputs, cluster, context, notes)
+    stack = ImportedStack(sorted_inputs(documents, options.namespace, notes), options, notes)
     text = _text(stack)
     while failures := {id(one[0]): one for one in _failures(stack, text)}:
         for entry, refused, why in failures.values():
-            if not stack.give_up(entry, refused):
+            if not stack.give_up(entry, refused, why):
                 stack.entries.remove(entry)
                 lost = f"{entry.found} ({why.rstrip('.')})"
                 notes.add("Left out, since a stack file cannot hold them", lost, is_loss=True)
         text = _text(stack)
+    for entry in (one for one in stack.entries if one.why_whole):
+        whole = f"{entry.found} ({entry.why_whole.rstrip('.')})"
+        notes.add("Kept whole under rayfleet:manifests, with no keys", whole)
     lines = (
         line
         for paragraph in notes.paragraphs()

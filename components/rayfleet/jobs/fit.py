@@ -18,7 +18,7 @@ from rayfleet.live.api import ForbiddenError
 from rayfleet.live.observation import at
 from rayfleet.live.session import Session
 from rayfleet.render.bundle import Data, NodeShape
-from rayfleet.render.kueue.queues import API_VERSION as KUEUE_API
+from rayfleet.render.kueue.objects import API_VERSION as KUEUE_API
 from rayfleet.render.publication import Publication
 from rayfleet.spec.problems import choices
 

@@ -50,7 +50,7 @@ def _parse_template(text: str, file: str) -> list[Document]:
         line = text.count("\n", 0, directive.start()) + 1
         raise TemplateError(
             f"{file}:{line}: a template, whose lines are not all YAML. Render it, and give "
-            "`rayfleet check -` the result."
+            "rayfleet the result, with - as the path."
         ) from None
     return [replace(document, data=restored(document.data)) for document in documents]
 

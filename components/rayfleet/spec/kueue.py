@@ -9,6 +9,7 @@ from pydantic.alias_generators import to_camel
 from rayfleet.spec.base import Spec
 from rayfleet.spec.cluster import ClusterSpec
 from rayfleet.spec.freeform import Freeform
+from rayfleet.spec.kueue_objects import ClusterQueueSpec, FlavorSpec
 from rayfleet.spec.operator import OperatorSpec
 from rayfleet.spec.problems import Problem, choices
 from rayfleet.spec.references import ClusterName
@@ -53,7 +54,7 @@ class KueueQueueSpec(QueueSpec):
         for key, is_set in (("adopted", self.adopted), ("handBack", self.hand_back)):
             if is_set:
                 message = "A queue here stands for several of Kueue's objects."
-                yield Problem((key,), message, "`rayfleet import` puts each under manifests.")
+                yield Problem((key,), message, "`rayfleet import` writes them as clusterQueues.")
         if self.priority:
             message = "Kueue has no order among queues."
             yield Problem(("priority",), message, "Give its workloads a priority class instead.")
@@ -69,6 +70,11 @@ class KueueSpec(Spec):
     here only adds `pools` or a `patch` to one."""
     existing_queues: list[Name] = Field(default_factory=list)
     """LocalQueues that someone else owns, which workloads in their namespaces may name."""
+    cluster_queues: dict[ObjectName, ClusterQueueSpec] = Field(default_factory=dict)
+    """ClusterQueues with flavors of your own, in place of all that rayfleet derives from `queues`
+    or from Volcano's. Workloads reach them through `existingQueues`."""
+    flavors: dict[ObjectName, FlavorSpec] = Field(default_factory=dict)
+    """ResourceFlavors by name, for `clusterQueues`."""
     priority_classes: dict[ObjectName, PriorityClassSpec] = Field(default_factory=dict)
     """Priority classes by name, in a stack without Volcano."""
     existing_priority_classes: list[ObjectName] = Field(default_factory=list)
@@ -87,12 +93,16 @@ class KueueSpec(Spec):
     config: Freeform = Field(default_factory=dict)
     """Merged over Kueue's rendered `Configuration`."""
 
+    @property
+    def states_its_objects(self) -> bool:
+        return bool(self.cluster_queues or self.flavors)
+
     def in_front_of(self, volcano: VolcanoSpec) -> Self:
         """This section, with the queues and the eviction settings of Volcano's."""
         queues = {}
         for name, queue in volcano.queues.items():
             own = self.queues.get(name) or KueueQueueSpec()
-            if name not in self.existing_queues:
+            if name not in self.existing_queues and not self.states_its_objects:
                 quota = {key: value for key, value in queue if key not in _OWN_QUEUE_KEYS}
                 queues[name] = own.model_copy(update=quota)
         return self.model_copy(
@@ -112,6 +122,9 @@ class KueueSpec(Spec):
                 yield Problem(
                     ("existingQueues", index), f"{name} is under queues too.", "Keep one."
                 )
+        if self.queues and self.states_its_objects:
+            message = "rayfleet derives no queues beside flavors or ClusterQueues of your own."
+            yield Problem(("queues",), message, "Keep either queues, or flavors and clusterQueues.")
         operators = (self.operator, *self.operator_overrides.values())
         if self.config and not any(operator.has_own_config for operator in operators):
             message = "Someone else installs Kueue, so its configuration is left alone."

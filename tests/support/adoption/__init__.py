@@ -81,6 +81,6 @@ def _normal(value, key="", parent=""):
         items = {k: _normal(v, k, key) for k, v in value.items() if v is not None}
         return {k: v for k, v in items.items() if v or k not in _EMPTY_MEANS_NOTHING}
     is_amount = parent in ("limits", "requests", "capability", "deserved", "resource")
-    if is_amount or key == "sizeLimit":
+    if is_amount or key in ("sizeLimit", "nominalQuota", "borrowingLimit", "lendingLimit"):
         return parse_quantity(value)
     return (value,) if isinstance(value, bool) else value

@@ -14,6 +14,14 @@ config:
   rayfleet:volcano:
     operator: {install: false}
     queues: {theirs: {handBack: true}}
+  rayfleet:kueue:
+    operator: {install: false}
+    flavors: {l4: {nodeLabels: {gpu: l4}}}
+    clusterQueues:
+      team:
+        cohort: all
+        resourceOrder: [gpu, cpu]
+        flavors: [{name: l4, guarantee: {gpu: 2}, deserved: {cpu: 40, gpu: 4}, capability: {gpu: 8}}]
   rayfleet:ray:
     operator: {install: false}
     clusters:

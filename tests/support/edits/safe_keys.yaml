@@ -62,9 +62,13 @@ One way, it only adds a thing that acts on nothing that runs: >
   karmada.Karmada.backup karmada.Karmada.controlPlane karmada.Karmada.namespaces
   monitoring.Grafana.rayVersions ray.Ray.clusters ray.Ray.jobs ray.Ray.services stack.Stack.ray
   stack.Stack.storage volcano.NodeExporter.scrape volcano.Volcano.jobs
-  kueue.Kueue.priorityClasses kueue.Kueue.queues
+  kueue.Kueue.priorityClasses kueue.Kueue.queues kueue.Kueue.clusterQueues kueue.Kueue.flavors
+  kueue_objects.ClusterQueue.flavors
+Kueue applies it to what it admits later, and evicts nothing for it: >
+  kueue_objects.ClusterQueue.resourceOrder kueue_objects.FlavorQuota.capability
+  kueue_objects.FlavorQuota.guarantee
 No valid edit of it is generated, so it rests on the default that nothing unknown is safe: >
-  ray.RayService.llm
+  kueue_objects.FlavorQuota.deserved ray.RayService.llm
   aws.Bootstrap.github aws.Eks.kmsKeyArn aws.Eks.permissionsBoundary aws.Eks.previewRoles
   aws.Environment.boundaryStatements aws.Environment.deployStatements
   aws.ExistingEks.permissionsBoundary aws.ExistingEks.region aws.ExistingVpc.subnets

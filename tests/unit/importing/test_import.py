@@ -190,6 +190,7 @@ def node_pool(*requirements, group="karpenter.k8s.aws", kind="EC2NodeClass"):
 
 def test_a_node_pool_is_a_pool_that_stands_for_its_nodes():
     pool = node_pool(("karpenter.k8s.aws/instance-family", ["g6"]), ("kubernetes.io/os", ["linux"]))
+    pool["spec"]["template"]["metadata"] = {"labels": {"node.kubernetes.io/workload": "gpu"}}
 
     result = imported(pool, node("a", **{"karpenter.sh/nodepool": "gpu"}))
 
@@ -209,7 +210,7 @@ def test_what_no_section_can_hold_is_kept_whole():
         ray_cluster(name="old") | {"apiVersion": "ray.io/v1alpha1"},
         ray_cluster(name="no-version", container={"image": "mine:latest"}),
         node_pool(("karpenter.azure.com/sku-family", ["N"]), group="karpenter.azure.com", kind="A"),
-        plain("ClusterQueue", "all", kueue, spec={"namespaceSelector": {}}),
+        plain("ClusterQueue", "all", "kueue.x-k8s.io/v1beta1", spec={"namespaceSelector": {}}),
         plain("LocalQueue", "ml", kueue, {"namespace": "a"}, spec={"clusterQueue": "all"}),
         plain("ConfigMap", "theirs", metadata={"annotations": {"pulumi.com/skipAwait": "true"}}),
     ]
@@ -218,6 +219,27 @@ def test_what_no_section_can_hold_is_kept_whole():
 
     assert list(result.config["rayfleet:ray"]["clusters"]) == ["demo"]
     assert comparable(result.objects()) == comparable(objects)
+    for reason in (
+        "RayCluster/b/demo (Another entry has its name)",
+        "old (The keys give ray.io/v1,",
+        "no-version (It states no Ray version. Give --ray-version)",
+        "NodePool/gpu (The pool names no instance types)",
+    ):
+        assert reason in result.notes
+    assert "theirs" not in result.notes
+
+
+def test_a_version_can_be_given_for_objects_that_state_none(tmp_path):
+    objects = [ray_cluster(name="mine", container={"image": "mine:latest"}), ray_cluster()]
+    objects[0]["spec"].pop("rayVersion", None)
+    (path := tmp_path / "x.yaml").write_text(yaml.safe_dump_all(objects))
+
+    result = run_import(path, "--ray-version", "2.40.0")
+
+    assert entry(result, "clusters", "mine")["version"] == "2.40.0"
+    assert entry(result, "clusters", "demo")["version"] != "2.40.0"
+    assert comparable(result.objects()) == comparable(objects)
+    assert "--ray-version: " in run_import(path, "--ray-version", "2.40").notes
 
 
 def test_a_job_on_an_imported_cluster_names_it():
@@ -255,8 +277,9 @@ def test_a_file_as_people_save_it_gives_the_same_stack(tmp_path):
         ("apiVersion: v1\nkind: Pod\nmetadata: {name: 7}", "metadata.name is missing, or not text"),
         ("kind: Pod\nmetadata: {name: a}", "apiVersion is missing"),
         (yaml.safe_dump_all([ray_cluster(), ray_cluster({"suspend": True})]), "is also at"),
+        (yaml.safe_dump(ray_cluster(namespace="$NS")), "x.yaml:1: '$NS' is not a namespace's"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_input_that_cannot_be_read(text, said, tmp_path):
     (path := tmp_path / "x.yaml").write_text(text)

@@ -88,7 +88,7 @@ def differences(written: Data, live: Data) -> list[FieldPath]:
 
 def _has(value: Any, path: FieldPath) -> bool:
     for step in path:
-        value = value[step] if isinstance(value, list) else (value or {}).get(step)
+        value = value[step] if isinstance(step, int) else (value or {}).get(step)
     return value is not None
 
 

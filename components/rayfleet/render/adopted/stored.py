@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from copy import deepcopy
 from typing import Any
 
+from rayfleet.conventions.labels import KUEUE_QUEUE_LABEL
 from rayfleet.render.adopted.ownership import ADOPTED_ANNOTATION
 from rayfleet.render.bundle import Data
 from rayfleet.render.objects import FORCE_APPLY
@@ -35,6 +36,22 @@ _RAY_GROUP = {
 _RAY_JOB = {"backoffLimit": 0, "ttlSecondsAfterFinished": 0, "submissionMode": "K8sJobMode"}
 _VOLCANO_JOB = {"queue": "default", "maxRetry": 3}
 _QUEUE = {"weight": 1, "reclaimable": True, "parent": "root", "dequeueStrategy": "traverse"}
+_KUEUES_MARKS = (
+    "kueue.x-k8s.io/cluster-queue-name",
+    "kueue.x-k8s.io/local-queue-name",
+    "kueue.x-k8s.io/podset",
+    "kueue.x-k8s.io/workload",
+    "kueue.x-k8s.io/workload-slice-name",
+)
+_KUEUE_QUEUE = {"queueingStrategy": "BestEffortFIFO", "stopPolicy": "None"}
+_KUEUE_POLICIES: dict[str, Data] = {
+    "flavorFungibility": {"whenCanBorrow": "MayStopSearch", "whenCanPreempt": "TryNextFlavor"},
+    "preemption": {
+        "borrowWithinCohort": {"policy": "Never"},
+        "reclaimWithinCohort": "Never",
+        "withinClusterQueue": "Never",
+    },
+}
 _DEPLOYMENT = {
     "progressDeadlineSeconds": 600,
     "revisionHistoryLimit": 10,
@@ -79,7 +96,7 @@ def as_authored(body: Data) -> Data:
 
 
 def without_server_defaults(body: Data) -> Data:
-    """Also without the worker counts that Ray's autoscaler keeps."""
+    """Also without the worker counts that Ray's autoscaler keeps, and what Kueue writes."""
     body = deepcopy(body)
     spec, cluster = map_at(body, "spec"), ray_cluster_in(body)
     for group in maps_in(cluster.get("workerGroupSpecs")):
@@ -90,6 +107,12 @@ def without_server_defaults(body: Data) -> Data:
     for container in (one for template in pod_templates(body) for one in containers(template)):
         for port in maps_in(container.get("ports")):
             _drop_equal(port, {"protocol": "TCP"})
+    if KUEUE_QUEUE_LABEL in map_at(body, "metadata", "labels"):
+        _drop(spec, ["suspend"])
+        # A cluster keeps them, since its pods would restart without.
+        for template in pod_templates(body) if body["kind"] in ("RayJob", "Job") else ():
+            for part in ("labels", "annotations"):
+                _drop(map_at(template, "metadata", part), _KUEUES_MARKS)
     match str(body.get("apiVersion")).partition("/")[0], body.get("kind"):
         case "ray.io", "RayJob":
             _drop_equal(spec, _RAY_JOB)
@@ -101,6 +124,10 @@ def without_server_defaults(body: Data) -> Data:
                 _drop_equal(task, {"minAvailable": task.get("replicas"), "maxRetry": 3})
         case "scheduling.volcano.sh", "Queue":
             _drop_equal(spec, _QUEUE)
+        case "kueue.x-k8s.io", _:
+            for key, defaults in _KUEUE_POLICIES.items():
+                _drop_equal(map_at(spec, key), defaults)
+            _drop_equal(spec, _KUEUE_QUEUE | {key: {} for key in _KUEUE_POLICIES})
         case "karpenter.sh", "NodePool":
             _drop_equal(map_at(spec, "disruption"), {"budgets": [{"nodes": "10%"}]})
             _drop(map_at(body, "metadata", "annotations"), _NODE_POOL_HASH)

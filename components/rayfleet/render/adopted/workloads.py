@@ -7,7 +7,14 @@ from typing import Any, TypeVar
 
 import yaml
 
-from rayfleet.conventions.labels import DO_NOT_DISRUPT, PREEMPTABLE, SAFE_TO_EVICT, WORKLOAD_LABEL
+from rayfleet.conventions.labels import (
+    DO_NOT_DISRUPT,
+    KUEUE_QUEUE_LABEL,
+    PREEMPTABLE,
+    QUEUE_LABEL,
+    SAFE_TO_EVICT,
+    WORKLOAD_LABEL,
+)
 from rayfleet.render.adopted.ownership import as_adopted, with_ownership
 from rayfleet.render.adopted.spelling import in_order, omitting
 from rayfleet.render.bundle import Data, WorkloadObjects
@@ -56,7 +63,11 @@ def owned_workload(
     own = spec.model_copy(update={"adopted": False, "hand_back": False})
     if spec.adopted:
         bare = Platform(platform.pools, stores=platform.stores, region=platform.region)
-        objects = _adopted(render(own.model_copy(update={"patch": {}}), bare), spec)
+        objects = render(own.model_copy(update={"patch": {}}), bare)
+        labels = objects.workload.body["metadata"]["labels"]
+        if platform.kueue and platform.has_kueue_alone and (queue := labels.pop(QUEUE_LABEL, None)):
+            labels[KUEUE_QUEUE_LABEL] = platform.kueue.local_queues.get(queue, queue)
+        objects = _adopted(objects, spec)
     else:
         objects = render(own, platform)
     if not spec.hand_back:

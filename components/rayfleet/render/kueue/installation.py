@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 from rayfleet.render.bundle import Manifest, Rendered
 from rayfleet.render.kueue.config import render_operator
-from rayfleet.render.kueue.queues import API_VERSION, QueueObjects
+from rayfleet.render.kueue.objects import API_VERSION
+from rayfleet.render.kueue.queues import QueueObjects
 from rayfleet.render.kueue.quotas import restriction_problems
 from rayfleet.render.objects import kubernetes_object
 from rayfleet.render.platform import Platform

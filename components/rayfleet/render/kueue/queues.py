@@ -2,12 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
 
 from rayfleet.render.bundle import Data, Manifest, NodeShape
 from rayfleet.render.kueue.admission import Admission
 from rayfleet.render.kueue.flavors import Flavor, flavors_of
+from rayfleet.render.kueue.objects import (
+    API_VERSION,
+    render_cluster_queue,
+    render_flavor,
+    resource_groups,
+)
 from rayfleet.render.kueue.quotas import (
     DEFAULT,
     ROOT,
@@ -15,15 +20,12 @@ from rayfleet.render.kueue.quotas import (
     Quota,
     children_of,
     own_queues,
-    unlimited,
 )
 from rayfleet.render.objects import FORCE_APPLY, kubernetes_object, present
 from rayfleet.render.patch import patched_object
 from rayfleet.spec.kueue import KueueSpec
-from rayfleet.spec.quantity import format_quantity, is_bytes
 from rayfleet.spec.volcano.section import parents_first
 
-API_VERSION = "kueue.x-k8s.io/v1beta2"
 ROOT_COHORT = "rayfleet"
 
 # Kueue's controller rewrites its objects when it adds a finalizer, and then owns some fields.
@@ -71,7 +73,8 @@ class QueueObjects:
 
     @property
     def flavors(self) -> list[Manifest]:
-        return [Manifest(_flavor(flavor), ("kueue",)) for flavor in self._flavors]
+        stated = [render_flavor(*item) for item in sorted(self.spec.flavors.items())]
+        return stated + [Manifest(_flavor(flavor), ("kueue",)) for flavor in self._flavors]
 
     @property
     def cohorts(self) -> list[Manifest]:
@@ -81,7 +84,8 @@ class QueueObjects:
 
     @property
     def cluster_queues(self) -> list[Manifest]:
-        return [self._cluster_queue(name) for name in leaf_queues(self.spec)]
+        stated = [render_cluster_queue(*item) for item in sorted(self.spec.cluster_queues.items())]
+        return stated + [self._cluster_queue(name) for name in leaf_queues(self.spec)]
 
     @cached_property
     def _flavors(self) -> list[Flavor]:
@@ -130,16 +134,10 @@ class QueueObjects:
         return object_name(queues[name].parent if queues[name].parent in queues else ROOT)
 
     def _resource_groups(self, quota_of: Callable[[Division], Quota | None]) -> list[Data]:
-        groups: dict[tuple[str, ...], list[Data]] = {}
-        for divisions in self._divisions:
-            quotas = {one.resource: quota for one in divisions if (quota := quota_of(one))}
-            if quotas:
-                resources = [_resource_quota(*item) for item in quotas.items()]
-                flavor = {"name": divisions[0].flavor.name, "resources": resources}
-                groups.setdefault(tuple(quotas), []).append(flavor)
-        return [
-            {"coveredResources": list(names), "flavors": each} for names, each in groups.items()
-        ]
+        return resource_groups(
+            (flavor.name, {one.resource: quota for one in divisions if (quota := quota_of(one))})
+            for flavor, divisions in zip(self._flavors, self._divisions, strict=True)
+        )
 
     def _manifest(self, kind: str, name: str, spec: Data, annotations: Data) -> Manifest:
         body = kubernetes_object(
@@ -156,18 +154,4 @@ def _flavor(flavor: Flavor) -> Data:
     spec = present(nodeLabels=dict(flavor.labels), nodeTaints=taints)
     return kubernetes_object(
         API_VERSION, "ResourceFlavor", flavor.name, annotations=FORCE_APPLY, spec=spec
-    )
-
-
-def _resource_quota(resource: str, quota: Quota) -> Data:
-    def text(amount: Fraction | None) -> str | None:
-        if amount == unlimited(resource):
-            return "1Pi" if is_bytes(resource) else "1M"
-        return None if amount is None else format_quantity(resource, amount)
-
-    return present(
-        name=resource,
-        nominalQuota=text(quota.nominal),
-        borrowingLimit=text(quota.borrowing),
-        lendingLimit=text(quota.lending),
     )

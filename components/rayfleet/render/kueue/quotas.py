@@ -46,8 +46,9 @@ class Quota:
 
 
 def own_queues(spec: KueueSpec) -> dict[str, KueueQueueSpec]:
-    """With the queue of workloads that name none, unless all queues are someone else's."""
-    if DEFAULT in spec.existing_queues or (spec.existing_queues and not spec.queues):
+    """With the queue of workloads that name none, unless no queue is derived."""
+    has_others = spec.existing_queues or spec.states_its_objects
+    if DEFAULT in spec.existing_queues or (has_others and not spec.queues):
         return dict(spec.queues)
     return {DEFAULT: KueueQueueSpec(), **spec.queues}
 

@@ -44,7 +44,7 @@ _OF_THE_NODE_POOL = (
     *("node_class", "patch", "node_class_patch", "other_requirements", "adopted", "hand_back"),
 )
 _RESTRICTED_LABEL = re.compile(
-    r"([^/]*\.)?(karpenter\.sh|karpenter\.k8s\.aws|kubernetes\.io|k8s\.io|rayfleet\.io)/"
+    r"([^/]*\.)?(karpenter\.sh|karpenter\.k8s\.aws|rayfleet\.io)/|kubernetes\.io/hostname$"
 )
 # What the kernel sees of a node's memory, by Karpenter's default estimate.
 _VISIBLE_MEMORY = Fraction(925, 1000)
@@ -78,8 +78,8 @@ def karpenter_pool_problems(pool: NodePoolSpec) -> Iterator[Problem]:
     for key in () if spec.existing else sorted(filter(_RESTRICTED_LABEL.match, pool.labels)):
         yield Problem(
             ("labels", key),
-            f"Labels under {key.partition('/')[0]} are reserved: a NodePool cannot set them.",
-            "Use a key without it. Pods reach the pool through `pool`.",
+            f"The label {key} is reserved: a pool cannot set it.",
+            "Use a key of your own. Pods reach the pool through `pool`.",
         )
 
 

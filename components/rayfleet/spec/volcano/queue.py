@@ -6,12 +6,29 @@ from typing import Annotated
 from pydantic import Field
 
 from rayfleet.spec.adoption import AdoptableSpec
+from rayfleet.spec.base import Spec
 from rayfleet.spec.freeform import Freeform
 from rayfleet.spec.problems import Problem
 from rayfleet.spec.quantity import parse_quantity
 from rayfleet.spec.references import ParentQueueName
 from rayfleet.spec.resources import Resources, short_name
 from rayfleet.spec.values import Count
+
+
+def share_problems(queue: Spec) -> Iterator[Problem]:
+    for smaller, larger in (
+        ("guarantee", "deserved"),
+        ("deserved", "capability"),
+        ("guarantee", "capability"),
+    ):
+        limits = getattr(queue, larger)
+        for resource, amount in getattr(queue, smaller).items():
+            if resource in limits and parse_quantity(amount) > parse_quantity(limits[resource]):
+                yield Problem(
+                    (smaller, short_name(resource)),
+                    f"{smaller} {amount} is above {larger} {limits[resource]}.",
+                    "Keep guarantee <= deserved <= capability.",
+                )
 
 
 class QueueSpec(AdoptableSpec):
@@ -40,19 +57,7 @@ class QueueSpec(AdoptableSpec):
 
     def problems(self) -> Iterator[Problem]:
         yield from self.ignored_amounts()
-        for smaller, larger in (
-            ("guarantee", "deserved"),
-            ("deserved", "capability"),
-            ("guarantee", "capability"),
-        ):
-            limits = getattr(self, larger)
-            for resource, amount in getattr(self, smaller).items():
-                if resource in limits and parse_quantity(amount) > parse_quantity(limits[resource]):
-                    yield Problem(
-                        (smaller, short_name(resource)),
-                        f"{smaller} {amount} is above {larger} {limits[resource]}.",
-                        "Keep guarantee <= deserved <= capability.",
-                    )
+        yield from share_problems(self)
 
     def ignored_amounts(self) -> Iterator[Problem]:
         for key in ("guarantee", "deserved", "capability"):
