@@ -332,6 +332,8 @@ policy-blocks-api-service:
 policy-blocks-bucket:
   - {of: cluster policy, warning: bucket of DATA, bad: &bucket {<<: *endpoints, workerBox.env: [{name: DATA, value: "s3://data"}]}, fix: {policy.spec.egress.1: {to: [{ipBlock: {cidr: 52.216.0.0/15}}]}}}
   - {of: cluster policy, warning: bucket of DATA, bad: *bucket, fix: {workerBox.env.1: {name: AWS_ENDPOINT_URL, value: "http://minio:9000"}}}
+policy-blocks-download:
+  - {of: job policy, warning: cannot download, bad: {policy.spec.egress: [{to: *neighbours}], spec.runtimeEnvYAML: "working_dir: s3://code/a.zip"}, fix: {policy.spec.egress.1: {ports: [{port: 443}]}}}
 image-not-published:
   - {of: cluster, warning: CUDA 12.2, bad: {workerBox.image: "rayproject/ray:2.58.0-py312-cu122"}, fix: {workerBox.image: "rayproject/ray:2.58.0-py312-cu128-aarch64"}}
   - {of: job, warning: CUDA 13.3, bad: {workerBox.image: "rayproject/ray:2.58.0-cu133"}, fix: {workerBox.image: "rayproject/ray:2.62.0-cu133"}}

@@ -3,7 +3,7 @@
 import pytest
 
 from rayfleet.spec.instance_types import instance_type, types_with
-from tests.support.serving import QWEN, errors, findings, llm, objects, serve_config
+from tests.support.serving import EXPOSE, QWEN, errors, findings, llm, objects, serve_config
 
 SMALL = {"source": "org/small"}
 FULL = {
@@ -120,6 +120,10 @@ def test_a_replica_that_can_never_run_is_an_error(model, rule):
         (llm(a=SMALL | {"pool": "system"}), "models.a.pool: Pool system has no GPUs"),
         (llm(a=QWEN | {"gpuShare": 0.5}), "cannot share one"),
         (llm(a=SMALL | {"engine": {"tensor_parallel_size": 2}}), "rayfleet sets"),
+        (llm(a=SMALL | {"engine": {"data_parallel_size": 2}}), "rayfleet sets"),
+        (llm(a=SMALL | {"options": {"deployment_config": {"name": "b"}}}), "rayfleet sets name"),
+        (llm(a=SMALL | {"options": {"deployment_config": {"num_replicas": 2}}}), "rayfleet sets"),
+        (llm(a=SMALL | {"options": {"deployment_config": {"autoscaling_config": 2}}}), "a map"),
         (llm(a=SMALL | {"id": "x.y"}, b=SMALL | {"id": "x_y"}), "cannot tell its id"),
         (llm(a=SMALL) | {"workers": {"a": {}}}, "that name is taken"),
         (llm(a=SMALL) | {"version": "2.49.0"}, "takes another configuration"),
@@ -162,3 +166,42 @@ def test_rays_own_models_take_the_configuration():
 
     # Serve restarts every replica when this changes.
     assert code_version(max=2) == code_version(max=3) != code_version(max=2, maxModelLen=4096)
+
+
+def test_further_autoscaling_settings_reach_serve_and_restart_nothing():
+    def with_delay(seconds):
+        scaling = {"autoscaling_config": {"downscale_delay_s": seconds}}
+        model = SMALL | {"max": 3, "options": {"deployment_config": scaling}}
+        return serve_config(llm(a=model))["applications"][0]
+
+    assert with_delay(900)["deployments"][0]["autoscaling_config"] == {
+        "max_replicas": 3,
+        "min_replicas": 1,
+        "target_ongoing_requests": 32,
+        "downscale_delay_s": 900,
+    }
+    assert with_delay(900)["args"] == with_delay(60)["args"]
+
+
+@pytest.mark.parametrize("upgrade", ["sideBySide", "incremental"])
+def test_the_disruption_budget_counts_the_workers_of_the_fewest_replicas(upgrade):
+    service = llm(a=QWEN | {"min": 2, "max": 3}) | {"expose": EXPOSE, "upgrade": upgrade}
+
+    assert objects(service)["PodDisruptionBudget"]["spec"]["minAvailable"] == 2
+    assert size(groups(service)["a"])[1] == (0 if upgrade == "incremental" else 2)
+
+
+@pytest.mark.parametrize(
+    ("source", "settings", "is_blocked"),
+    [
+        ("org/small", {}, True),
+        ("s3://weights/small", {"env": {"HF_HUB_OFFLINE": "1"}}, True),
+        ("org/small", {"env": {"HF_HUB_OFFLINE": "1"}}, False),
+        ("org/small", {"env": {"https_proxy": "http://proxy:3128"}}, False),
+        ("/mnt/models/small", {"stores": ["models"]}, False),
+    ],
+)
+def test_restricted_egress_against_the_download(source, settings, is_blocked):
+    service = llm(a={"source": source}) | settings | {"network": {"egress": {}}}
+
+    assert ("warning ray/policy-blocks-download" in findings(service)) == is_blocked

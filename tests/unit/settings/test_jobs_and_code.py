@@ -119,6 +119,18 @@ def test_a_services_code_too():
     assert grants({"ray": {"services": {"a": service}}, **ON_EKS}) == {"a-rayservice": [READ]}
 
 
+def test_a_models_folder_too():
+    service = {"version": "2.58.0", "llm": {"models": {"a": {"source": "s3://weights/qwen"}}}}
+    sections = {"ray": {"services": {"a": service | {"workers": {"own": {"gpu": 1}}}}}}
+
+    (granted,) = grants(sections | ON_EKS).values()
+    assert [(one["Action"], one["Resource"]) for one in granted] == [
+        (["s3:GetObject"], ["arn:aws:s3:::weights/qwen/*"]),
+        (["s3:GetBucketLocation", "s3:ListBucket"], ["arn:aws:s3:::weights"]),
+    ]
+    assert "ray/code-without-credentials" in broken_rules(sections)
+
+
 @pytest.mark.parametrize(
     "settings",
     ["podDefaults: 1", "serviceAccount: own", "env: {AWS_ACCESS_KEY_ID: {secret: s, key: k}}"],

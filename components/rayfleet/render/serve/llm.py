@@ -9,6 +9,7 @@ from rayfleet.render.objects import present
 from rayfleet.render.patch import merged
 from rayfleet.render.platform import Platform
 from rayfleet.render.storage.attachments import attachments
+from rayfleet.spec.freeform import DELETE
 from rayfleet.spec.problems import Problem, SpecError, choices
 from rayfleet.spec.quantity import GI
 from rayfleet.spec.ray.groups import WorkerGroupSpec
@@ -34,13 +35,21 @@ def with_llm(spec: RayServiceSpec, platform: Platform, origin: FieldPath) -> Ray
     workers = {}
     for name, model in own.items():
         pool = _pool_of(model, platform, (*origin, "llm", "models", name, "pool"))
-        workers[name] = _workers(name, model, pool, spec, is_reserved=name in reserved)
+        workers[name] = _workers(name, model, pool, is_reserved=name in reserved)
+    expose = spec.expose
+    if expose and expose.min_available is None:
+        least = sum(spec.size_of(group)[0] for group in (spec.workers | workers).values())
+        expose = expose.model_copy(update={"min_available": least})
+    if spec.steps:
+        # A second cluster starts at its minimum, so Serve's own minimum holds the workers instead.
+        workers = {name: one.model_copy(update={"min": 0}) for name, one in workers.items()}
     configs = [_llm_config(n, one, n in reserved) for n, one in sorted(llm.models.items())]
     # Longer than the load balancer keeps a connection, or it would reuse one that is closed.
     keep_alive = {"http_options": {"keep_alive_timeout_s": LONGEST_ANSWER_SECONDS + 20}}
     return spec.model_copy(
         update={
             "workers": spec.workers | workers,
+            "expose": expose,
             "applications": spec.applications | {LLM_APPLICATION: _application(llm, configs)},
             "env": present(HF_TOKEN=llm.token, HF_HOME=_cache(spec, platform, origin)) | spec.env,
             "serve_options": merged(keep_alive, spec.serve_options),
@@ -58,7 +67,11 @@ def _application(llm: LlmSpec, configs: list[Data]) -> ServeApplicationSpec:
         deployment_name(model.id or name): ServeDeploymentSpec(
             min=model.size[0],
             max=model.size[1],
-            options={"autoscaling_config": {"target_ongoing_requests": model.target_requests}},
+            options={
+                # Serve takes this whole, in place of the one in the LLMConfig.
+                "autoscaling_config": {"target_ongoing_requests": model.target_requests}
+                | model.scaling
+            },
         )
         for name, model in llm.models.items()
     }
@@ -90,6 +103,8 @@ def _llm_config(name: str, model: ModelSpec, is_reserved: bool) -> Data:
         ),
         model.options,
     )
+    if model.scaling:
+        config = merged(config, {"deployment_config": {"autoscaling_config": DELETE}})
     return config
 
 
@@ -118,13 +133,11 @@ def _gpus(pool: NodeShape) -> int:
 
 
 def _workers(
-    name: str, model: ModelSpec, pool: NodeShape | None, spec: RayServiceSpec, *, is_reserved: bool
+    name: str, model: ModelSpec, pool: NodeShape | None, *, is_reserved: bool
 ) -> WorkerGroupSpec:
     gpus = _gpus_per_pod(model, _gpus(pool) if pool else model.tensor_parallel)
     per_gpu = int(1 / (model.gpu_share or 1) + 1e-9)
     least, most = (math.ceil(count * model.ranks / gpus / per_gpu) for count in model.size)
-    # A second cluster starts at its minimum, so Serve's own minimum holds the workers instead.
-    least = 0 if spec.upgrade == "incremental" else least
     cores, gib = _size(pool, gpus)
     return WorkerGroupSpec.model_validate(
         present(

@@ -9,6 +9,7 @@ from rayfleet.render.storage.attachments import Attachment
 from rayfleet.spec.storage import S3Spec, StoreSpec
 
 _READ = ("s3:GetObject",)
+_LIST = ("s3:GetBucketLocation", "s3:ListBucket")
 _WRITE = (
     "s3:AbortMultipartUpload",
     "s3:DeleteObject",
@@ -29,16 +30,21 @@ def bucket_statements(attached: Iterable[Attachment], partition: str = "aws") ->
 def code_statements(
     objects: Iterable[str], stores: Mapping[str, StoreSpec], partition: str = "aws"
 ) -> list[Data]:
-    """Reading those objects alone, each `bucket/key`. A store in the same bucket gives its key."""
+    """Reading those objects and folders alone. A store in the same bucket gives its key."""
     if not (wanted := sorted(set(objects))):
         return []
     # IAM reads *, ? and $ as patterns, and ${*} as the character itself.
-    exact = [re.sub(r"[*?$]", r"${\g<0>}", one) for one in wanted]
+    exact = [re.sub(r"[*?$]", r"${\g<0>}", one) + "*" * one.endswith("/") for one in wanted]
     buckets = {one.partition("/")[0] for one in wanted}
     known = (one.s3 for one in stores.values() if one.s3 and one.s3.bucket in buckets)
     keys = sorted({one.kms_key_arn for one in known if one.kms_key_arn})
-    reading = allow(_READ, [f"arn:{partition}:s3:::{one}" for one in exact])
-    return [reading, allow(["kms:Decrypt"], keys)] if keys else [reading]
+    with_folders = sorted({one.partition("/")[0] for one in wanted if one.endswith("/")})
+    grants = (
+        (_READ, [f"arn:{partition}:s3:::{one}" for one in exact]),
+        (_LIST, [f"arn:{partition}:s3:::{one}" for one in with_folders]),
+        (("kms:Decrypt",), keys),
+    )
+    return [allow(actions, resources) for actions, resources in grants if resources]
 
 
 def _grants(spec: S3Spec, read_only: bool, partition: str) -> Iterator[Data]:
@@ -46,7 +52,7 @@ def _grants(spec: S3Spec, read_only: bool, partition: str) -> Iterator[Data]:
     prefix = (spec.prefix or "").rstrip("/")
     # Listing is not tied to the prefix: S3 answers "no such key" and HeadBucket only to callers
     # that may list the bucket, and PyArrow relies on both.
-    yield allow(["s3:GetBucketLocation", "s3:ListBucket"], [bucket])
+    yield allow(_LIST, [bucket])
     objects = [f"{bucket}/{prefix}", f"{bucket}/{prefix}/*"] if prefix else [f"{bucket}/*"]
     yield allow(_READ if read_only else _READ + _WRITE, objects)
     if spec.kms_key_arn:

@@ -1,4 +1,4 @@
-"""The archives in S3 from which a workload's runtime environments take their code."""
+"""What Ray itself fetches from S3 for a workload: its code, and its models."""
 
 from collections.abc import Iterator
 
@@ -11,8 +11,10 @@ _SCHEME = "s3://"
 
 
 def code_objects(spec: WorkloadSpec) -> list[str]:
-    """Each as `bucket/key`."""
-    addresses = (one for env in _runtime_envs(spec) for one in (env.working_dir, *env.py_modules))
+    """Each as `bucket/key`. That of a folder ends with a slash."""
+    addresses = [one for env in _runtime_envs(spec) for one in (env.working_dir, *env.py_modules)]
+    if isinstance(spec, RayServiceSpec) and spec.llm:
+        addresses += (model.source.rstrip("/") + "/" for model in spec.llm.models.values())
     return sorted({a[len(_SCHEME) :] for a in addresses if a and a.lower().startswith(_SCHEME)})
 
 

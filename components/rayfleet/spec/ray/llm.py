@@ -23,12 +23,25 @@ RoutePrefix = Annotated[
 ]
 _ModelId = Annotated[str, matching(r"[\w./-]+", "model id", "Use letters, digits and . / -.")]
 _Ranks = Annotated[int, Field(ge=1, le=128)]
-_OWN_KEYS = {
+_IN_ENGINE = {
     "tensor_parallel_size": "tensorParallel",
     "pipeline_parallel_size": "pipelineParallel",
+    "data_parallel_size": "replicas, each of which is an engine",
     "max_model_len": "maxModelLen",
     "model": "source",
     "served_model_name": "id",
+}
+_SCALING = ("options", "deployment_config", "autoscaling_config")
+# The workers' sizes and the deployment's name follow from these, so each has one place.
+_OWN_KEYS = {
+    **{("engine", key): own for key, own in _IN_ENGINE.items()},
+    **{("options", "engine_kwargs", key): own for key, own in _IN_ENGINE.items()},
+    ("options", "model_loading_config", "model_id"): "id",
+    ("options", "deployment_config", "name"): "id",
+    ("options", "deployment_config", "num_replicas"): "replicas",
+    (*_SCALING, "min_replicas"): "min",
+    (*_SCALING, "max_replicas"): "max",
+    ("options", "server_cls"): "applications, for a server of your own",
 }
 
 
@@ -70,6 +83,11 @@ class ModelSpec(Spec):
     def ranks(self) -> int:
         return self.tensor_parallel * self.pipeline_parallel
 
+    @property
+    def scaling(self) -> Any:
+        """The further settings of Serve's autoscaler, such as its delays."""
+        return self._written(_SCALING) or {}
+
     def problems(self) -> Iterator[Problem]:
         yield from size_problems(self.replicas, self.min, self.max)
         if self.min is not None and self.max is None and self.replicas is None:
@@ -77,8 +95,17 @@ class ModelSpec(Spec):
         if self.gpu_share and self.ranks > 1:
             message = f"The model runs on {self.ranks} GPUs, and its ranks cannot share one."
             yield Problem(("gpuShare",), message, "Remove it, or the parallelism.")
-        for key in sorted(self.engine.keys() & _OWN_KEYS.keys()):
-            yield Problem(("engine", key), f"rayfleet sets {key}.", f"Use {_OWN_KEYS[key]}.")
+        for path, own in _OWN_KEYS.items():
+            if self._written(path) is not None:
+                yield Problem(path, f"rayfleet sets {path[-1]}.", f"Use {own}.")
+        if not isinstance(self.scaling, dict):
+            yield Problem(_SCALING, "Expected a map.", "Write it like {upscale_delay_s: 60}.")
+
+    def _written(self, path: tuple[str, ...]) -> Any:
+        value = getattr(self, path[0])
+        for key in path[1:]:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
 
 
 class LlmSpec(Spec):

@@ -1,5 +1,6 @@
 """NetworkPolicies that block a connection that a Ray cluster needs."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -7,9 +8,10 @@ from ipaddress import ip_network
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.model.accessors import known, name_of
+from rayfleet.checks.model.accessors import known, mapping, name_of
 from rayfleet.checks.model.gpu.agents import is_on_eks
 from rayfleet.checks.model.ray.cluster import JOB_KINDS, Group, RayClusterView, cluster_of
+from rayfleet.checks.model.ray.downloads import from_s3, model_sources, runtime_envs
 from rayfleet.checks.model.ray.network_policies import IsolatingPolicies, Peer, policies_in
 from rayfleet.checks.model.ray.operator import operator_for
 from rayfleet.checks.model.ray.pod_labels import pod_labels
@@ -22,6 +24,8 @@ from rayfleet.render.aws.layout import EKS_SERVICE_RANGES
 _DNS = Peer("kube-system", hint="dns")
 _API_SERVER = Peer(is_pod=False)
 _ANY_OPERATOR = Peer(hint="kuberay")
+_OTHER_WAY = re.compile("ENDPOINT|PROXY", re.IGNORECASE)
+_HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+")
 _ANY_HIGH_PORT = 40000
 _JOB_NAME_LABELS = ("ray.io/originated-from-cr-name", "job-name", JOB_NAME_LABEL)
 
@@ -185,15 +189,9 @@ def policy_blocks_bucket(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
     Reads and writes time out otherwise, and a log shipper fails unseen.
     """
-    cluster = cluster_of(subject)
-    for group in cluster.groups if _fenced(cluster, scope) else ():
-        fence = _fence(subject, group, "egress", scope)
-        # A rule that also lists 6443 is the API server's.
-        if not fence.sources or fence.ranges_open_on(443, unless_listed=6443):
-            continue
+    for group, fence in _without_https(subject, scope):
         containers = (*group.pod["containers"], *group.pod["initContainers"])
-        is_open = "0.0.0.0/0" in fence.ranges_open_on(443)
-        if not is_open and (variable := next(filter(None, map(_s3_variable, containers)), None)):
+        if variable := next(filter(None, map(_s3_variable, containers)), None):
             yield warning(
                 fence.at,
                 f"Under {', '.join(fence.sources[:3])}, {group} cannot reach the bucket of "
@@ -203,9 +201,44 @@ def policy_blocks_bucket(subject: Subject, scope: Scope) -> Iterator[Fault]:
             return
 
 
+@rule("ray/policy-blocks-download", *JOB_KINDS, kinds.RAY_SERVICE, needs_others=True)
+def policy_blocks_download(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """Pods whose egress is restricted can fetch their code from S3, and their models.
+
+    The job or the application times out as it starts otherwise. Pods that are given a proxy or
+    another endpoint are not judged.
+    """
+    for group, fence in _without_https(subject, scope):
+        names = [
+            *group.env,
+            *(name for env in runtime_envs(subject) for name in mapping(env["env_vars"])),
+        ]
+        if group.container["envFrom"] or any(_OTHER_WAY.search(str(name)) for name in names):
+            continue
+        on_hub = (at for at in model_sources(subject) if _HUB_ID.fullmatch(known(at)))
+        for at in (*from_s3(subject), *(() if "HF_HUB_OFFLINE" in names else on_hub)):
+            yield warning(
+                at,
+                f"Under {', '.join(fence.sources[:3])}, {group} cannot download {at.raw}: no "
+                "address range is open for it on port 443.",
+                "Allow egress on port 443. For a model that is in its cache, set HF_HUB_OFFLINE=1.",
+            )
+        return
+
+
+def _without_https(subject: Subject, scope: Scope) -> Iterator[tuple[Group, IsolatingPolicies]]:
+    cluster = cluster_of(subject)
+    for group in cluster.groups if _fenced(cluster, scope) else ():
+        fence = _fence(subject, group, "egress", scope)
+        # A rule that also lists 6443 is the API server's.
+        is_open = fence.ranges_open_on(443, unless_listed=6443)
+        if fence.sources and not (is_open or "0.0.0.0/0" in fence.ranges_open_on(443)):
+            yield group, fence
+
+
 def _s3_variable(container: Field) -> str | None:
     """None where another endpoint or a proxy is set, which may be a pod."""
     env = {name_of(variable): known(variable["value"]) for variable in container["env"]}
-    if any("ENDPOINT" in name or "PROXY" in name.upper() for name in env):
+    if any(map(_OTHER_WAY.search, env)):
         return None
     return next((name for name, value in env.items() if value.startswith(("s3://", ":s3:"))), None)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rayfleet.checks import kinds
 from rayfleet.checks.faults.runtime_env import runtime_env_faults
 from rayfleet.checks.model.ray.cluster import JOB_KINDS, by_name, cluster_of, is_from_a_stack
-from rayfleet.checks.model.ray.serve_schema import serve_runtime_envs
+from rayfleet.checks.model.ray.downloads import from_s3
 from rayfleet.checks.model.ray.submitter import runtime_env_of, submitted_through_shell
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
@@ -35,7 +35,7 @@ def invalid_runtime_env(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
 @rule("ray/code-without-credentials", *JOB_KINDS, kinds.RAY_SERVICE)
 def code_without_credentials(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """The pods of a stack's workload have a ServiceAccount or keys to fetch its code from S3 with.
+    """A stack's pods have a ServiceAccount or keys to fetch their code and models from S3 with.
 
     rayfleet gives them a role on EKS, outside teams' namespaces. Elsewhere, only a public bucket or
     a role of the nodes would let the job or application start.
@@ -45,15 +45,12 @@ def code_without_credentials(subject: Subject, scope: Scope) -> Iterator[Fault]:
         return
     if head.container["envFrom"] or any(name.startswith(_AWS_ACCESS) for name in head.env):
         return
-    is_job = subject.kind in JOB_KINDS
-    for env in [runtime_env_of(subject).root] if is_job else serve_runtime_envs(subject):
-        for at in (env["working_dir"], *env["py_modules"]):
-            if (at.text() or "").lower().startswith("s3://"):
-                yield warning(
-                    at,
-                    "The pods have no ServiceAccount and no keys with which to read this code.",
-                    "List a store for its bucket under readOnlyStores, or name a serviceAccount.",
-                )
+    for at in from_s3(subject):
+        yield warning(
+            at,
+            "The pods have no ServiceAccount and no keys with which to read this from S3.",
+            "List a store for its bucket under readOnlyStores, or name a serviceAccount.",
+        )
 
 
 @rule("ray/runtime-env-expanded", *JOB_KINDS)
