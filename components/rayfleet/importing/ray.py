@@ -194,4 +194,5 @@ def _job(job: Data) -> Data:
         retries=job.get("backoffLimit"),
         teardown=job.get("shutdownAfterJobFinishes"),
         teardownAfterSeconds=job.get("ttlSecondsAfterFinished"),
+        deletionRules=map_at(job, "deletionStrategy").get("deletionRules"),
     )

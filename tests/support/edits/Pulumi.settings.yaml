@@ -52,6 +52,7 @@ config:
       score:
         version: "2.58.0"
         entrypoint: python score.py
+        deletionRules: [{policy: DeleteCluster, condition: {jobStatus: SUCCEEDED, ttlSeconds: 60}}]
         driver: {cpu: 1, gpu: 1, resources: {ssd: 1}}
         workers:
           gpu: {gpu: 1, resources: {ssd: 1}}

@@ -119,6 +119,19 @@ def test_a_services_code_too():
     assert grants({"ray": {"services": {"a": service}}, **ON_EKS}) == {"a-rayservice": [READ]}
 
 
+def test_deletion_rules_stand_in_for_the_teardown():
+    rules = "deletionRules: [{policy: DeleteCluster, condition: {jobStatus: SUCCEEDED}}]"
+    (job,) = bodies(job_with(rules), "RayJob")
+
+    assert job["spec"]["deletionStrategy"] == data(rules)
+    assert job["spec"]["shutdownAfterJobFinishes"] is False
+    assert "ray/invalid-deletion-strategy" not in broken_rules(job_with(rules))
+    assert "ray/invalid-deletion-strategy" in broken_rules(
+        job_with("deletionRules: [{policy: DeleteCluster, condition: {}}]")
+    )
+    assert "either these rules or teardown" in refusal(job_with(f"{{{rules}, teardown: true}}"))
+
+
 def test_a_models_folder_too():
     service = {"version": "2.58.0", "llm": {"models": {"a": {"source": "s3://weights/qwen"}}}}
     sections = {"ray": {"services": {"a": service | {"workers": {"own": {"gpu": 1}}}}}}

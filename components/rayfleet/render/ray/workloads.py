@@ -1,6 +1,7 @@
 """RayCluster, RayJob, RayCronJob and RayService, each after the objects that it needs."""
 
 import json
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 
@@ -167,7 +168,8 @@ def _job(spec: RayJobSpec, pods: WorkloadPods) -> Manifest:
         job |= on_standing_cluster(spec.ray_cluster, pods.platform)
     else:
         job |= present(
-            shutdownAfterJobFinishes=spec.teardown,
+            shutdownAfterJobFinishes=spec.teardown and not spec.deletion_rules,
+            deletionStrategy=present(deletionRules=deepcopy(spec.deletion_rules)),
             ttlSecondsAfterFinished=spec.teardown_after_seconds or None,
             submitterPodTemplate=_submitter(spec, pods) if spec.has_submitter_pod else None,
             rayClusterSpec=ray_cluster_spec(spec, pods),

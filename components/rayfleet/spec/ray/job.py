@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from rayfleet.spec.base import Spec
 from rayfleet.spec.cron import Schedule, TimeZone
+from rayfleet.spec.freeform import Freeform
 from rayfleet.spec.problems import Problem
 from rayfleet.spec.ray.cluster import RayWorkloadSpec
 from rayfleet.spec.ray.groups import CustomResourceName
@@ -55,6 +56,9 @@ class RayJobSpec(RayWorkloadSpec):
     """False keeps the cluster, and its GPUs, after the job ends."""
     teardown_after_seconds: Count = 0
     """How long the cluster stays after the job ends."""
+    deletion_rules: list[Freeform] = Field(default_factory=list)
+    """Instead of those two: KubeRay's rules, as it writes them, for what goes after which outcome.
+    A cluster that no rule covers stays, as that of a stopped job does."""
     schedule: Schedule | None = None
     """A cron schedule. Runs may overlap, and they go to Volcano's `default` queue, or in a team's
     namespace to the team's first."""
@@ -99,6 +103,10 @@ class RayJobSpec(RayWorkloadSpec):
             yield Problem(
                 ("teardownAfterSeconds",), "teardown: false never tears down.", "Remove one."
             )
+        is_stated = self.teardown and "teardown" in self.model_fields_set
+        if self.deletion_rules and (is_stated or self.teardown_after_seconds):
+            message = "KubeRay takes either these rules or teardown."
+            yield Problem(("deletionRules",), message, "Remove teardown and its seconds.")
         if self.submit_from == "client":
             given = {"entrypoint": self.entrypoint != _FROM_CLIENT, "retries": self.retries}
             given["runtimeEnv"] = bool(self.runtime_env.in_ray_spelling())
@@ -130,7 +138,7 @@ class RayJobSpec(RayWorkloadSpec):
             yield Problem(("topology",), "KubeRay passes no limit to a scheduled run's gang.", fix)
         if self.wait:
             yield Problem(("wait",), "A schedule has no end to wait for.", "Remove one of them.")
-        if not self.teardown:
+        if not (self.teardown or self.deletion_rules):
             yield Problem(
                 ("teardown",),
                 "Every scheduled run would leave a cluster behind.",

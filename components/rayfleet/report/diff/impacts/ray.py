@@ -32,7 +32,10 @@ _RESTARTLESS_SERVE_KEYS = {
     "health_check_period_s",
     "health_check_timeout_s",
 }
-_ON_OLD_EDITIONS = "It starts a second cluster only if its pod defaults are before edition 2."
+_ON_OLD_EDITIONS = (
+    "A service that still runs on edition 0 or 1 of the pod defaults, as the first release's do, "
+    "starts a second cluster this once, and needs room for both."
+)
 _LOST_WORK = "Its running jobs, actors and objects are lost."
 
 
