@@ -33,7 +33,7 @@ _IN_ENGINE = {
 }
 _SCALING = ("options", "deployment_config", "autoscaling_config")
 # The workers' sizes and the deployment's name follow from these, so each has one place.
-_OWN_KEYS = {
+_OWN_KEYS: dict[tuple[str, ...], str] = {
     **{("engine", key): own for key, own in _IN_ENGINE.items()},
     **{("options", "engine_kwargs", key): own for key, own in _IN_ENGINE.items()},
     ("options", "model_loading_config", "model_id"): "id",
