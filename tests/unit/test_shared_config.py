@@ -148,6 +148,7 @@ def test_a_base_is_checked_through_the_stacks_that_extend_it(write, capsys):
         1,
         ["clusters.train.version"],
     )
+    assert findings[0]["message"].startswith("In Pulumi.prod.yaml: ")
 
 
 @pytest.mark.parametrize(

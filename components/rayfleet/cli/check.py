@@ -4,6 +4,7 @@ import argparse
 import gc
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -33,6 +34,7 @@ from rayfleet.load.text import read_file
 from rayfleet.report.findings.formats import FORMATS, one_line
 from rayfleet.report.findings.outcome import Outcome
 from rayfleet.report.findings.reference import explain, explanations, rule_list, rule_reference
+from rayfleet.wording import listed
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -106,7 +108,9 @@ def _check(arguments: argparse.Namespace) -> Outcome:
     )
     findings = review.standing(repository.findings, settings.waivers)
     platforms = _given_platform(arguments.stack) if inputs.stacks else None
+    stacks_of: dict[Finding, list[str]] = defaultdict(list)
     for document in inputs.stacks:
+        before = len(findings)
         try:
             findings += check_stack(stack_from(document, platforms), review, settings.waivers)
         except FindingsError as error:
@@ -115,6 +119,8 @@ def _check(arguments: argparse.Namespace) -> Outcome:
             if document.file in map(os.path.normpath, arguments.paths):
                 raise
             findings += review.standing([unreadable(document.file, error)], settings.waivers)
+        for finding in findings[before:]:
+            stacks_of[finding].append(document.file)
     try:
         findings += _manifest_findings(repository.units, review, settings, arguments)
     except FindingsError as error:
@@ -125,10 +131,19 @@ def _check(arguments: argparse.Namespace) -> Outcome:
         write_baseline(arguments.write_baseline, found)
     baseline = arguments.write_baseline or arguments.baseline or settings.baseline
     new = new_findings(baseline, found) if baseline else found
+    new = [_with_stacks(one, stacks_of[one]) for one in new] if inputs.stacks[1:] else new
     objects = sum(len(file.objects) for unit in repository.units for file in unit.files)
     objects += sum(bool(file.scheduler_config) for file in inputs.manifests)
     counts = (len(inputs.stacks), objects, len(found) - len(new))
     return Outcome(new, review.waived, *counts, bool(folders), arguments.errors_only)
+
+
+def _with_stacks(finding: Finding, files: list[str]) -> Finding:
+    """A line of a base can be wrong in one stack and right in another."""
+    if not files or not finding.location or finding.location.file in files:
+        return finding
+    names = listed(Path(file).name for file in files)
+    return replace(finding, message=f"In {names}: {finding.message}")
 
 
 def _manifest_findings(

@@ -104,6 +104,9 @@ class StackSpec(Spec):
         if self.kueue:
             found = self.kueue.stack_problems(self.volcano, self.clusters)
             yield from (problem.under("kueue") for problem in found)
+        elif self.ray:
+            for name, job in sorted(self.ray.jobs.items()):
+                yield from (one.under("ray", "jobs", name) for one in job.unqueued_runs(()))
         if self.karmada:
             yield from self._fleet_problems(self.karmada)
         buckets: dict[str, str] = {}

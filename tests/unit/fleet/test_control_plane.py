@@ -127,7 +127,7 @@ def test_volcano_global_releases_only_what_the_standing_nodes_hold(replicas, rul
     found = check_stack(load_config(with_volcano_global(replicas)), Review())
 
     raised = [finding.rule for finding in found if finding.severity != "unchecked"]
-    assert raised == ["kueue/bypassed", *rules]
+    assert raised == rules
 
 
 @needs_shared

@@ -4,9 +4,12 @@ import pytest
 
 from rayfleet.checks.review import Review
 from rayfleet.checks.stack import check_stack
+from rayfleet.finding import FindingsError
+from rayfleet.graph.loaded import render_loaded
+from rayfleet.render.objects import REVISION_ANNOTATION as REVISION
 from rayfleet.render.pod_specs import pod_templates
 from tests.support.kueue import QUEUE_LABEL, cluster, job, objects
-from tests.support.stacks import bundle_of, loaded
+from tests.support.stacks import POOLS, bundle_of, loaded
 
 GROUP, SIZE = "kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/pod-group-total-count"
 RANGE = {"min": 2, "max": 8}
@@ -114,6 +117,56 @@ def test_a_teams_scheduled_job_takes_the_teams_queue():
     )["w"]
 
     assert list(pod_templates(body))[-1]["metadata"]["labels"][QUEUE_LABEL] == "research"
+
+
+def test_a_scheduled_job_can_have_a_queue_only_where_kueue_holds_it():
+    body = body_of("jobs", job(schedule="0 * * * *"))
+
+    assert list(pod_templates(body))[-1]["metadata"]["labels"][QUEUE_LABEL] == "research"
+    assert "volcano.sh/queue-name" not in body["metadata"]["labels"]
+    with pytest.raises(FindingsError, match="land in 'default'"):
+        body_of("jobs", job(schedule="0 * * * *", kueue=False))
+
+
+@pytest.mark.parametrize(
+    ("key", "strategy", "way"),
+    [
+        ("ray", "duplicated", [None, None, "4"]),
+        ("volcano", "one", ["4"]),
+        ("volcano", "aggregated", ["each"]),
+    ],
+)
+def test_a_placed_job_waits_whole_unless_it_is_divided(key, strategy, way):
+    task = TASK | ({"minAvailable": 1} if strategy == "aggregated" else {})
+    workload = job() if key == "ray" else {"image": "busybox:1", "tasks": {"a": task}}
+    sections = {
+        "clusters": {n: {"existing": {"context": n}, "nodePools": POOLS} for n in "ab"},
+        "karmada": {"existing": {"context": "k"}, "members": {"a": {}, "b": {}}},
+        "volcano": {"queues": {"research": {}}},
+    }
+    placed = {"jobs": {"w": workload | {"placement": {"strategy": strategy}}}}
+    sections[key] = sections.get(key, {}) | placed
+
+    def template(**kueue):
+        manifests = render_loaded(loaded(**sections, **kueue)).control_plane.manifests
+        return next(m.body for m in manifests if m.name == "w" and m.kind.endswith("Job"))
+
+    with_kueue, without = template(kueue={}), template()
+
+    assert way_of(with_kueue) == way
+    assert len({one["metadata"]["annotations"][REVISION] for one in (with_kueue, without)}) == 2
+
+
+@pytest.mark.parametrize(
+    ("keys", "fix"),
+    [({"kueue": False}, "no `kueue: false`"), ({"adopted": True}, "research to it, or remove `ad")],
+)
+def test_what_goes_around_kueue_is_told_its_own_way_in(keys, fix):
+    stack = loaded(volcano="queues: {research: {}}", kueue={}, ray={"jobs": {"w": job(**keys)}})
+
+    (finding,) = (one for one in check_stack(stack, Review()) if one.rule == "kueue/bypassed")
+
+    assert fix in finding.fix
 
 
 def test_someone_elses_kueue_and_queues_get_no_object():

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from rayfleet.conventions.labels import KUEUE_QUEUE_LABEL
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import Data, Manifest, WorkloadObjects
 from rayfleet.render.karmada.names import DIVIDED_ANNOTATION
@@ -17,6 +18,7 @@ from rayfleet.render.objects import REVISION_ANNOTATION, revision_of
 from rayfleet.render.patch import merged
 from rayfleet.render.platform import Platform
 from rayfleet.render.pod_defaults.editions import restart_key
+from rayfleet.render.pod_specs import map_at, pod_templates
 from rayfleet.render.ray.workloads import render_ray_workload
 from rayfleet.render.volcano.job import render_volcano_job
 from rayfleet.render.written import WAIT_FIELDS
@@ -108,7 +110,11 @@ def _marked(manifest: Manifest, spec: WorkloadSpec) -> Manifest:
         written = spec.model_dump(
             exclude={"placement", *WAIT_FIELDS}, exclude_defaults=True, warnings=False
         )
-        annotations[REVISION_ANNOTATION] = revision_of([written, spec.placement.overrides])
+        labels = (map_at(one, "metadata", "labels") for one in pod_templates(manifest.body))
+        # Pods that have started cannot enter Kueue or leave it.
+        in_kueue = [True] * any(KUEUE_QUEUE_LABEL in one for one in labels)
+        revision = revision_of([written, spec.placement.overrides, *in_kueue])
+        annotations[REVISION_ANNOTATION] = revision
         authored = revision_of([manifest.written, spec.placement.overrides])
         manifest = replace(manifest, written=authored)
     if isinstance(spec, LongRunningSpec) and spec.wait:

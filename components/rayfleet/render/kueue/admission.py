@@ -20,6 +20,7 @@ from rayfleet.render.objects import revision_of
 from rayfleet.render.patch import merged
 from rayfleet.render.pod_specs import containers, map_at, maps_in, pod_templates, ray_cluster_in
 from rayfleet.render.ray.revision import cluster_revision
+from rayfleet.spec.karmada.placement import PlacementSpec
 
 # A Workload has at most 8 sets of pods. In a RayJob, the head and the submitter are two.
 _MOST_SETS = 8
@@ -44,28 +45,29 @@ class Admission:
     namespace_queues: Mapping[str, str] = field(default_factory=dict)
     """For each team's namespace, the queue of workloads that name none."""
 
-    def takes_volcano_job(self, queue: str | None, is_placed: bool) -> bool:
-        return self.is_configured and not is_placed and (queue or "default") in self.local_queues
+    def takes_volcano_job(self, queue: str | None) -> bool:
+        return self.is_configured and (queue or "default") in self.local_queues
 
 
 def send_through_kueue(
-    body: Data, admission: Admission, queue: str | None, *, is_placed: bool = False
+    body: Data, admission: Admission, queue: str | None, placement: PlacementSpec | None = None
 ) -> None:
     """Edits a Ray object or a Volcano Job in place. One that names a LocalQueue is left alone.
 
-    Karmada divides a placed workload's replicas and undoes Kueue's edits, so it goes pod by pod.
+    Karmada would undo the suspension of a placed job, and decides the size of a divided one.
     """
     local = admission.local_queues.get(queue or "default")
     labelled = (map_at(one, "metadata", "labels") for one in (body, *pod_templates(body)))
     if local is None or any(KUEUE_QUEUE_LABEL in labels for labels in labelled):
         return
+    is_divided = bool(placement and placement.is_divided)
     if cluster := ray_cluster_in(body):
-        if body["kind"] == "RayJob" and not is_placed and _is_suspendable(body, admission):
+        if body["kind"] == "RayJob" and not placement and _is_suspendable(body, admission):
             _suspend_job(body, local)
         else:
-            _gate_ray_pods(body, cluster, local, is_placed)
-    elif body["kind"] == "Job" and admission.takes_volcano_job(queue, is_placed):
-        _gate_tasks(body, local)
+            _gate_ray_pods(body, cluster, local, is_divided)
+    elif body["kind"] == "Job" and admission.takes_volcano_job(queue):
+        _gate_tasks(body, local, is_divided)
 
 
 def _is_suspendable(job: Data, admission: Admission) -> bool:
@@ -94,7 +96,7 @@ def _suspend_job(job: Data, local: str) -> None:
             group.setdefault("replicas", group.get("minReplicas", 0))
 
 
-def _gate_ray_pods(body: Data, cluster: Data, local: str, is_placed: bool) -> None:
+def _gate_ray_pods(body: Data, cluster: Data, local: str, is_divided: bool) -> None:
     """A head without GPUs stays outside, since evicting it would lose the whole cluster."""
     head = map_at(cluster, "headGroupSpec", "template")
     groups = maps_in(cluster.get("workerGroupSpecs"))
@@ -102,7 +104,7 @@ def _gate_ray_pods(body: Data, cluster: Data, local: str, is_placed: bool) -> No
     sets += [(head, 1)] if _has_devices(head) else []
     size = sum(count for _, count in sets)
     # The runs of a schedule overlap, and would share one group's name.
-    varies = cluster.get("enableInTreeAutoscaling") or is_placed or body["kind"] == "RayCronJob"
+    varies = cluster.get("enableInTreeAutoscaling") or is_divided or body["kind"] == "RayCronJob"
     if varies or size < 2 or len(sets) > _MOST_SETS:
         _gate([template for template, _ in sets], local)
         return
@@ -112,7 +114,7 @@ def _gate_ray_pods(body: Data, cluster: Data, local: str, is_placed: bool) -> No
     _gate_together(body, sets, local, revision_of(version), _NEVER_FINISHES)
 
 
-def _gate_tasks(job: Data, local: str) -> None:
+def _gate_tasks(job: Data, local: str, is_divided: bool) -> None:
     """Volcano creates a task's pods only once those that it depends on run. Its MPI plugin makes
     the master such a task."""
     spec = map_at(job, "spec")
@@ -122,7 +124,7 @@ def _gate_tasks(job: Data, local: str) -> None:
     tasks = maps_in(spec.get("tasks"))
     late = [task for task in tasks if task.get("dependsOn") or task.get("name") == master]
     sets = [(map_at(t, "template"), _count(t, "replicas", 0)) for t in tasks if t not in late]
-    if sum(count for _, count in sets) > 1 and len(sets) <= _MOST_SETS:
+    if sum(count for _, count in sets) > 1 and len(sets) <= _MOST_SETS and not is_divided:
         _gate_together(job, sets, local, revision_of(spec), _FINISHES_WITH_ITS_PODS)
         tasks = late
     _gate([map_at(task, "template") for task in tasks], local)

@@ -55,9 +55,9 @@ def finished_workload(body: Data, pods: WorkloadPods) -> Data:
             template["metadata"] = merged(template.get("metadata"), mark)
     mirror_containers(body, pods.platform.image_mirror)
     if (kueue := pods.platform.kueue) and pods.spec.kueue:
-        # A scheduled job names no queue, and takes that of its namespace.
+        # A team's scheduled job names no queue, and takes that of its namespace.
         queue = pods.spec.queue or kueue.namespace_queues.get(pods.spec.namespace)
-        send_through_kueue(body, kueue, queue, is_placed=bool(pods.spec.placement))
+        send_through_kueue(body, kueue, queue, pods.spec.placement)
     return body
 
 

@@ -150,6 +150,9 @@ def _service(spec: RayServiceSpec, pods: WorkloadPods) -> Manifest:
 
 
 def _job(spec: RayJobSpec, pods: WorkloadPods) -> Manifest:
+    kueue = pods.platform.kueue
+    if problems := list(spec.unqueued_runs(kueue.local_queues if kueue else ())):
+        raise SpecError(problem.under(*pods.origin) for problem in problems)
     runtime_env = spec.runtime_env.in_ray_spelling()
     custom = {name: n if n % 1 else int(n) for name, n in spec.driver.resources.items()}
     mode = _MODES.get(spec.submit_from or "", "HTTPMode")
@@ -198,6 +201,8 @@ def _gang_labels(pods: WorkloadPods) -> Data:
     if pods.platform.has_kueue_alone:
         return {}
     labels = {QUEUE_LABEL: pods.spec.queue, RAY_PRIORITY_LABEL: pods.spec.priority_class}
+    if pods.kind == "RayCronJob" and pods.spec.queue != "default":
+        labels[QUEUE_LABEL] = None  # Its queue is only Kueue's.
     if limit := pods.spec.topology:
         labels[TOPOLOGY_MODE_LABEL] = limit.mode
         labels[TOPOLOGY_TIER_LABEL] = str(limit.highest_tier) if limit.highest_tier else None

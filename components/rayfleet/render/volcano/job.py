@@ -21,7 +21,7 @@ def render_volcano_job(
         return owned_workload(partial(render_volcano_job, name, origin=origin), spec, platform)
     pods = WorkloadPods("VolcanoJob", name, spec, platform, origin)
     kueue = platform.kueue if spec.kueue else None
-    in_kueue = kueue is not None and kueue.takes_volcano_job(spec.queue, bool(spec.placement))
+    in_kueue = kueue is not None and kueue.takes_volcano_job(spec.queue)
     body = kubernetes_object(
         "batch.volcano.sh/v1alpha1",
         "Job",

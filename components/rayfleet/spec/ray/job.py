@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, model_validator
@@ -121,15 +121,19 @@ class RayJobSpec(RayWorkloadSpec):
                 "Remove submitFrom, or move the command into a script.",
             )
 
-    def _schedule_problems(self) -> Iterator[Problem]:
-        fix = "Remove it, or remove schedule and start the job from outside."
-        if self.queue not in (None, "default"):
+    def unqueued_runs(self, kueues_queues: Collection[str]) -> Iterator[Problem]:
+        """Kueue reads the queue from the pods, which KubeRay does pass on."""
+        is_in_kueue = self.kueue and not self.adopted and self.queue in kueues_queues
+        if self.schedule and self.queue not in (None, "default") and not is_in_kueue:
             yield Problem(
                 ("queue",),
                 f"KubeRay passes no queue to scheduled runs: they would skip '{self.queue}' and "
                 "its limits, and land in 'default'.",
-                fix,
+                "Remove it, or let rayfleet:kueue hold the runs to it.",
             )
+
+    def _schedule_problems(self) -> Iterator[Problem]:
+        fix = "Remove it, or remove schedule and start the job from outside."
         if self.priority_class:
             yield Problem(
                 ("priorityClass",), "KubeRay passes no priority to a scheduled run's gang.", fix

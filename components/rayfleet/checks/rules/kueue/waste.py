@@ -15,6 +15,7 @@ from rayfleet.checks.rule import Fault, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.conventions.labels import KUEUE_QUEUE_LABEL
 from rayfleet.render.bundle import NodeShape
+from rayfleet.render.objects import MANAGED_BY
 from rayfleet.render.teams.names import ACCELERATOR
 from rayfleet.spec.instance_types import instance_type, is_known_type
 from rayfleet.spec.prices import HOURS_IN_A_MONTH
@@ -112,7 +113,18 @@ def bypassed(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 subject.body["metadata"]["labels"],
                 f"It asks for {min(wanted)} and names no LocalQueue, so Kueue neither holds it "
                 "back nor counts it.",
-                f"Add the label {KUEUE_QUEUE_LABEL}: {workload.queue if has_twin else 'NAME'} to a "
-                "job, or to the pod templates. In a stack file, remove kueue: false.",
+                _way_in(subject, workload.queue if has_twin else "NAME"),
             )
             return
+
+
+def _way_in(subject: Subject, queue: str | None) -> str:
+    where = "it" if subject.kind == kinds.RAY_JOB else "its pod templates"
+    label = f"Add the label {KUEUE_QUEUE_LABEL}: {queue} to {where}"
+    if subject.adopted:
+        return f"{label}, or remove `adopted`. Either restarts it."
+    if any(subject.body["metadata"]["labels"][key].raw == v for key, v in MANAGED_BY.items()):
+        config = " A Volcano Job also needs Kueue's operator.manageConfig, or its install."
+        fix = "Give it a queue that rayfleet:kueue has, and no `kueue: false`."
+        return fix + config * (subject.kind == kinds.VOLCANO_JOB)
+    return f"{label}."
