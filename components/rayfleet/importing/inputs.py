@@ -116,7 +116,7 @@ def _identified(document: Document, namespace: str, notes: Notes) -> Found:
             "is a template, import what it gives."
         )
     if "name" not in metadata:
-        metadata["name"] = metadata["generateName"].rstrip("-.")
+        metadata["name"] = metadata.pop("generateName").rstrip("-.")
         why = "These had only a generateName. They are named after it, and a deploy creates them"
         notes.add(why, f"{body['kind']}/{metadata['name']}")
     found = Found(body, where)

@@ -18,7 +18,7 @@ RUNNING = Path(__file__).with_name("running.yaml")
 
 _EMPTY_MEANS_NOTHING = {"metadata", "labels", "annotations", "resources", "env", "tolerations"}
 _EMPTY_MEANS_NOTHING |= {"volumes", "volumeMounts", "workerGroupSpecs", "nodeSelector", "args"}
-_EMPTY_MEANS_NOTHING |= {"limits", "requests"}
+_EMPTY_MEANS_NOTHING |= {"limits", "requests", "envFrom"}
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,8 @@ def comparable(objects):
     found = {}
     for body in map(_normal, objects):
         metadata = body["metadata"]
-        metadata.setdefault("name", metadata.get("generateName", "").rstrip("-"))
+        if "name" not in metadata:
+            metadata["name"] = metadata.pop("generateName").rstrip("-")
         found[body["kind"], metadata.pop("namespace", "default"), metadata["name"]] = body
     return found
 

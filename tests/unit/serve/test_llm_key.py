@@ -3,7 +3,17 @@
 import pytest
 
 from rayfleet.spec.instance_types import instance_type, types_with
-from tests.support.serving import EXPOSE, QWEN, errors, findings, llm, objects, serve_config
+from tests.support.serving import (
+    EXPOSE,
+    QWEN,
+    errors,
+    findings,
+    llm,
+    objects,
+    sections,
+    serve_config,
+)
+from tests.support.settings import bodies, refusal
 
 SMALL = {"source": "org/small"}
 FULL = {
@@ -205,3 +215,46 @@ def test_restricted_egress_against_the_download(source, settings, is_blocked):
     service = llm(a={"source": source}) | settings | {"network": {"egress": {}}}
 
     assert ("warning ray/policy-blocks-download" in findings(service)) == is_blocked
+
+
+@pytest.mark.parametrize(
+    ("settings", "replicas", "has_room"),
+    [
+        ({"upgrade": "incremental"}, 3, True),
+        ({"upgrade": "incremental"}, 4, False),
+        ({"upgrade": "incremental", "incremental": {"surgePercent": 50}}, 3, False),
+        ({"workers": {"own": {"pool": "gpu", "gpu": 4, "cpu": 8, "min": 0, "max": 4}}}, 2, True),
+        ({"workers": {"own": {"pool": "gpu", "gpu": 4, "cpu": 8, "min": 0, "max": 4}}}, 3, False),
+    ],
+)
+def test_an_upgrade_needs_room_beside_the_replicas_that_hold_the_workers(
+    settings, replicas, has_room
+):
+    found = findings(llm(a=QWEN | {"replicas": replicas}) | settings)
+
+    assert ("warning fit/no-room-for-upgrade" not in found) == has_room
+
+
+def test_scratch_space_is_no_cache():
+    stack = sections({"llm": {"models": {"a": SMALL}, "cache": "spill"}})
+
+    assert "not a lasting folder" in refusal(
+        stack | {"storage": {"spill": {"scratch": {"size": "9Gi"}}}}
+    )
+
+
+@pytest.mark.parametrize(
+    ("slices", "model", "words"),
+    [
+        ({"mig": {"profile": "3g.40gb"}}, {"tensorParallel": 2}, "NCCL"),
+        ({"mig": {"profile": "3g.40gb"}}, {}, None),
+        ({"timeSlicing": {"replicas": 4}}, {}, "share a GPU's memory"),
+        ({"timeSlicing": {"replicas": 4, "rename": False}}, {}, "share a GPU's memory"),
+        ({"timeSlicing": {"replicas": 4}}, {"engine": {"gpu_memory_utilization": 0.2}}, None),
+    ],
+)
+def test_a_pool_of_slices(slices, model, words):
+    stack = sections(llm(a=SMALL | model), gpu="p5.48xlarge")
+    stack["clusters"]["main"]["nodePools"]["gpu"] |= slices
+
+    assert words in refusal(stack) if words else bodies(stack, "RayService")

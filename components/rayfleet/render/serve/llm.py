@@ -10,6 +10,7 @@ from rayfleet.render.patch import merged
 from rayfleet.render.platform import Platform
 from rayfleet.render.storage.attachments import attachments
 from rayfleet.spec.freeform import DELETE
+from rayfleet.spec.instance_types import instance_type, is_known_type
 from rayfleet.spec.problems import Problem, SpecError, choices
 from rayfleet.spec.quantity import GI
 from rayfleet.spec.ray.groups import WorkerGroupSpec
@@ -34,7 +35,9 @@ def with_llm(spec: RayServiceSpec, platform: Platform, origin: FieldPath) -> Ray
     reserved = own.keys() if len(own) + len(spec.gpu_groups) > 1 else ()
     workers = {}
     for name, model in own.items():
-        pool = _pool_of(model, platform, (*origin, "llm", "models", name, "pool"))
+        at = (*origin, "llm", "models", name, "pool")
+        if (pool := _pool_of(model, platform, at)) and _offers_slices(pool):
+            _require_slices_to_suit(model, pool, at)
         workers[name] = _workers(name, model, pool, is_reserved=name in reserved)
     expose = spec.expose
     if expose and expose.min_available is None:
@@ -128,6 +131,22 @@ def _pool_of(model: ModelSpec, platform: Platform, at: FieldPath) -> NodeShape |
     raise SpecError([problem])
 
 
+def _offers_slices(pool: NodeShape) -> bool:
+    name = pool.instance_type or ""
+    is_multiplied = is_known_type(name) and _gpus(pool) > instance_type(name).accelerator_count > 0
+    return is_multiplied or pool.gpu_resource.endswith(".shared") or "/mig-" in pool.gpu_resource
+
+
+def _require_slices_to_suit(model: ModelSpec, pool: NodeShape, at: FieldPath) -> None:
+    if model.ranks > 1:
+        message = f"Pool {pool.pool} offers parts of GPUs, across which NCCL does not work."
+        raise SpecError([Problem(at, message, "Use a pool of whole GPUs, or no parallelism.")])
+    if "/mig-" not in pool.gpu_resource and "gpu_memory_utilization" not in model.engine:
+        message = f"Pods in pool {pool.pool} share a GPU's memory, and vLLM takes 90% of it."
+        fix = "Set engine.gpu_memory_utilization to one pod's share, or use a pool of whole GPUs."
+        raise SpecError([Problem(at, message, fix)])
+
+
 def _gpus(pool: NodeShape) -> int:
     return int(pool.allocatable.get(pool.gpu_resource, 0))
 
@@ -183,8 +202,8 @@ def _cache(spec: RayServiceSpec, platform: Platform, origin: FieldPath) -> str |
     for one in attachments(spec, platform.stores, origin):
         if one.name != spec.llm.cache:
             continue
-        if one.read_only or one.store.hdfs or not one.mount_path:
-            message = f"Store {one.name} is not a folder that the pods can write to."
+        if one.read_only or one.store.hdfs or one.store.scratch or not one.mount_path:
+            message = f"Store {one.name} is not a lasting folder that the pods can write to."
             fix = "Name a file system. For weights in a bucket, give their address as source."
             raise SpecError([Problem((*origin, "llm", "cache"), message, fix)])
         return f"{one.mount_path}/huggingface"

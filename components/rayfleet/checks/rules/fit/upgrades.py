@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from operator import add
 
 from rayfleet.checks import kinds
 from rayfleet.checks.faults.fit.diagnosis import Diagnosis, TaggedFault
@@ -12,6 +13,7 @@ from rayfleet.checks.faults.fit.wording import more_nodes, queue_fix, why_no_roo
 from rayfleet.checks.field import Field
 from rayfleet.checks.fit.cluster import optimistic_nodes
 from rayfleet.checks.fit.search import fits
+from rayfleet.checks.fit.serving import pods_for_replicas
 from rayfleet.checks.fit.workload import Workload
 from rayfleet.checks.fit.workloads import workload_of
 from rayfleet.checks.kinds import DEPLOYMENT
@@ -36,15 +38,23 @@ def upgrade_faults(subject: Subject, scope: Scope) -> Iterator[TaggedFault]:
         at = spec["upgradeStrategy"]
         if at["type"].text() not in (None, "NewCluster", INCREMENTAL):
             return
+        running = list(map(max, running, pods_for_replicas(subject, scope)))
         during = [2 * count for count in running]
         step = "An upgrade starts a second RayCluster beside the first"
         otherwise = "set upgradeStrategy.type to NewClusterWithIncrementalUpgrade or None"
         if all(metadata["labels"][key].raw == value for key, value in MANAGED_BY.items()):
             otherwise = _RECREATE
         if at["type"].text() == INCREMENTAL:
-            during = [pods.start + pods.least for pods in workload.sets]
-            step = "An incremental upgrade starts a second RayCluster at its groups' minimum"
-            otherwise = "lower that minimum, and let Serve's min_replicas hold the workers"
+            percent = at["clusterUpgradeOptions"]["maxSurgePercent"].integer() or 100
+            added = pods_for_replicas(subject, scope, percent)
+            during = list(map(add, running, added))
+            step = (
+                f"An incremental upgrade starts a second RayCluster with {percent}% of the replicas"
+            )
+            otherwise = "lower the surge or the fewest replicas"
+            if added == [pods.least for pods in workload.sets]:
+                step = "An incremental upgrade starts a second RayCluster at its groups' minimum"
+                otherwise = "lower that minimum, and let Serve's min_replicas hold the workers"
     elif (at := metadata["annotations"][UPGRADE_ANNOTATION]).raw == SIDE_BY_SIDE:
         during = [2 * count for count in running]
         step, otherwise = "An upgrade starts a second RayCluster beside the first", _RECREATE
@@ -65,8 +75,9 @@ def no_room_for_upgrade(subject: Subject, scope: Scope) -> Iterable[Fault]:
     """The nodes, the queue and the quota should have room for what an upgrade adds.
 
     A RayService starts a whole second cluster before it stops the first, and so does a cluster
-    with `upgrade: sideBySide`. A Deployment of up to three replicas by default starts one more
-    pod. Without room the old version runs for ever.
+    with `upgrade: sideBySide`. An incremental upgrade adds one surge of the fewest replicas. A
+    Deployment of up to three replicas by default starts one more pod. Without room the old version
+    runs for ever.
     """
     return upgrade_faults.faults("upgrade", subject, scope)
 
