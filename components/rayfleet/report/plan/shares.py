@@ -48,7 +48,7 @@ def _kueue_shares(cluster: str, scope: Scope) -> Iterator[Share]:
             flavor, resource = key
             most = tree.most(queue, key)[0]
             if most < unlimited(resource) * ONE:
-                whole = sum(one.quota(key).nominal for one in tree.family(line[-1]))
+                whole = sum(one.quota(key).nominal for one in tree.holders(line[-1], key))
                 is_lent = quota.lending != 0 or quota.borrowing != 0 or "/" in resource
                 parent = queue.parent if line[2:] else None
                 kept, share = (tree.kept(queue, key), quota.nominal) if is_lent else (0, 0)

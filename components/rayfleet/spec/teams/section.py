@@ -1,5 +1,6 @@
 """Validates a stack's teams against its clusters, queues, stores and workloads."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,9 @@ def teams_on(stack: "StackSpec", cluster: str) -> dict[str, TeamSpec]:
 
 def team_problems(stack: "StackSpec") -> Iterator[Problem]:
     owners = dict.fromkeys(_operator_namespaces(stack), "an operator")
+    workloads = defaultdict(list)
+    for origin, workload in stack.workloads():
+        workloads[workload.namespace].append((origin, workload))
     for name, team in sorted(stack.teams.items()):
         found = [
             *team.namespace_problems(name),
@@ -36,9 +40,8 @@ def team_problems(stack: "StackSpec") -> Iterator[Problem]:
             message = f"The namespace {namespace} already belongs to {owner}."
             found.append(Problem(("namespace",), message, "Set namespace to another name."))
         yield from (problem.under("teams", name) for problem in found)
-        for origin, workload in stack.workloads():
-            if workload.namespace == namespace:
-                yield from (p.under(*origin) for p in _workload_problems(stack, name, workload))
+        for origin, workload in workloads[namespace]:
+            yield from (p.under(*origin) for p in _workload_problems(stack, name, workload))
 
 
 def _workload_problems(stack: "StackSpec", name: str, workload: WorkloadSpec) -> Iterator[Problem]:

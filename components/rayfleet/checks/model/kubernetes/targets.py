@@ -89,6 +89,14 @@ def _wanted_values(selector: Field) -> Iterator[tuple[str, str]]:
             yield from ((known(term["key"]), known(value)) for value in term["values"])
 
 
+def _allowed_values(selector: Field) -> Iterator[tuple[str, list[str]]]:
+    """The `In` terms that are known in full."""
+    for term in items(selector["matchExpressions"]):
+        key, values = known(term["key"]), [known(value) for value in items(term["values"])]
+        if term["operator"].raw == "In" and key and values and all(values):
+            yield key, values
+
+
 class Targets:
     """Indexed by label, so that many selectors over many pods stay linear."""
 
@@ -109,10 +117,16 @@ class Targets:
         """`namespaces` is None for all of them."""
         within = [self.all] if namespaces is None else [self.by_namespace[n] for n in namespaces]
         options = [within, *map(self._carrying, selector["matchLabels"].texts().items())]
+        options += (
+            [group for value in values for group in self._carrying((key, value))]
+            for key, values in _allowed_values(selector)
+        )
+        seen = set()
         for group in min(options, key=lambda groups: sum(map(len, groups))):
             for target in group:
                 inside = namespaces is None or namespace_of(target.owner) in namespaces
-                if inside and target.is_selected_by(selector):
+                if inside and target not in seen and target.is_selected_by(selector):
+                    seen.add(target)
                     yield target
 
     def _carrying(self, label: tuple[str, str]) -> list[list[Target]]:

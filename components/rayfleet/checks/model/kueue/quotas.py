@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from rayfleet.checks import kinds
@@ -112,10 +113,18 @@ class QuotaTree:
                 amount, bound = self.subtree(member, key) + borrowing, member
         return amount, bound
 
-    def family(self, root: Member) -> list[Member]:
-        """A root, and all below it."""
-        members = (*self.queues.values(), *self.cohorts.values())
-        return [member for member in members if self.ancestry(member)[-1:] == [root]]
+    def holders(self, root: Member, key: FlavorResource) -> list[Member]:
+        """Those of a root and all below it that have a quota of their own."""
+        return self._holders.get((root, key), [])
+
+    @cached_property
+    def _holders(self) -> dict[tuple[Member, FlavorResource], list[Member]]:
+        found = defaultdict(list)
+        for member in (*self.queues.values(), *self.cohorts.values()):
+            for root in self.ancestry(member)[-1:]:
+                for key, quota in member.quotas.items():
+                    found[root, key] += [member] if quota.nominal else []
+        return found
 
 
 def quota_tree(scope: Scope) -> QuotaTree:

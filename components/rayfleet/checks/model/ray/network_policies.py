@@ -1,10 +1,10 @@
 """Evaluates NetworkPolicies for the connections of a Ray pod."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.model.accessors import mapping
+from rayfleet.checks.model.accessors import known_texts
 from rayfleet.checks.model.ray.cluster import Group, cluster_of
 from rayfleet.checks.model.ray.pod_labels import cluster_name, pod_labels
 from rayfleet.checks.model.selectors import selects
@@ -29,17 +29,18 @@ class Peer:
 
 
 def policies_in(scope: Scope) -> _Index:
-    """By namespace and one label that the policy requires."""
+    """By namespace and the rarest label that the policy requires."""
+    required = {policy: _required_labels(policy) for policy in scope.of_kind(_POLICY)}
+    uses = Counter(label for labels in required.values() for label in labels)
     index: _Index = defaultdict(list)
-    for policy in scope.of_kind(_POLICY):
-        required = mapping(policy.body["spec"]["podSelector"]["matchLabels"]).items()
-        pairs = [pair for pair in required if type(pair[1]) is str]
-        # A label that KubeRay gives every pod would put all policies under one key.
-        label = max(
-            pairs, key=lambda pair: (pair[0] == RAY_CLUSTER_LABEL, len(pair[1])), default=None
-        )
-        index[policy.namespace or "default", label].append(policy)
+    for policy, labels in required.items():
+        rarest = min(labels, key=uses.__getitem__, default=None)
+        index[policy.namespace or "default", rarest].append(policy)
     return dict(index)
+
+
+def _required_labels(policy: Subject) -> list[tuple[str, str]]:
+    return list(known_texts(policy.body["spec"]["podSelector"]["matchLabels"]).items())
 
 
 class IsolatingPolicies:

@@ -145,11 +145,10 @@ def quota_not_served(subject: Subject, scope: Scope) -> Iterator[Fault]:
             yield error(
                 at, f"{promise}: there is none on {pools}.", "Set it to 0, or add such nodes."
             )
-        else:
-            family = [one for one in tree.family(line[-1]) if one.quota((name, resource)).nominal]
+        elif (family := tree.holders(line[-1], (name, resource)))[0] is member:
             whole = sum(one.quota((name, resource)).nominal for one in family)
             names = listed(one.name for one in family)
-            if family[0] is member and most < whole:
+            if most < whole:
                 yield warning(
                     at,
                     f"The quotas of {names} in flavor {name} come to "

@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import known, namespace_of, strings
-from rayfleet.checks.model.kubernetes.targets import Target
+from rayfleet.checks.model.kubernetes.targets import Target, pod_targets
 from rayfleet.checks.model.monitoring.monitors import MONITORS, POD_MONITOR, endpoints, scraped
 from rayfleet.checks.model.monitoring.prometheuses import (
     namespace_matches,
@@ -111,6 +112,23 @@ def _ingress_policies(scope: Scope) -> dict[str, list[Subject]]:
     return found
 
 
+def _isolation(scope: Scope) -> Callable[[str], dict[Target, list[Subject]]]:
+    """The policies that isolate each pod of a namespace. An unknown value in one of them says
+    nothing about other namespaces."""
+
+    @cache
+    def within(namespace: str) -> dict[Target, list[Subject]]:
+        found = defaultdict(list)
+        for policy in scope.derived(_ingress_policies).get(namespace, ()):
+            spec = policy.body["spec"]
+            if "Ingress" in (strings(spec["policyTypes"]) or ["Ingress"]):
+                for pod in scope.derived(pod_targets).selected(spec["podSelector"], [namespace]):
+                    found[pod].append(policy)
+        return found
+
+    return within
+
+
 def _opens(ingress: Field, name: str, number: int | None) -> bool:
     return not any(ingress["ports"]) or any(
         not (at := each["port"])
@@ -141,16 +159,10 @@ def _admits(ingress: Field, target: Target, scope: Scope) -> bool:
 @rule("monitoring/scrape-blocked", POD_MONITOR, needs_others=True)
 def scrape_blocked(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A pod under an ingress NetworkPolicy admits Prometheus on the scraped port."""
-    policies = scope.derived(_ingress_policies)
-    for endpoint in endpoints(subject) if policies else ():
+    for endpoint in endpoints(subject) if scope.derived(_ingress_policies) else ():
         name = endpoint["port"].text() or ""
         for target in scraped(subject, scope):
-            isolating = [
-                policy
-                for policy in policies.get(namespace_of(target.owner), ())
-                if "Ingress" in (strings(policy.body["spec"]["policyTypes"]) or ["Ingress"])
-                and target.is_selected_by(policy.body["spec"]["podSelector"])
-            ]
+            isolating = scope.derived(_isolation)(namespace_of(target.owner)).get(target)
             if not isolating or name not in target.ports:
                 continue
             allowed = (each for policy in isolating for each in policy.body["spec"]["ingress"])
