@@ -11,6 +11,7 @@ from rayfleet.checks.duplicates import by_fault, is_as_severe
 from rayfleet.checks.rule import Pack, Rule
 from rayfleet.checks.run import run_rules
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.verdicts import Verdicts
 from rayfleet.checks.waivers import Waiver, annotated_waivers
 from rayfleet.errors import Location
 from rayfleet.finding import Finding, Severity
@@ -32,11 +33,15 @@ class Review:
     """One run of some packs' rules, over any number of scopes."""
 
     def __init__(
-        self, packs: Sequence[Pack] = ("baseline",), settings: CheckSettingsSpec = _NO_SETTINGS
+        self,
+        packs: Sequence[Pack] = ("baseline",),
+        settings: CheckSettingsSpec = _NO_SETTINGS,
+        verdicts: Verdicts | None = None,
     ) -> None:
         self.rules = rules_of(*packs)
         self.waived: dict[Finding, Waiver] = {}
         self._settings = settings
+        self._verdicts = verdicts
         self._used: set[Waiver] = set()
         self._annotated: dict[Subject, list[Waiver]] = {}
         self._flagged: dict[str, list[str]] = defaultdict(list)
@@ -53,7 +58,7 @@ class Review:
         scope = replace(scope, settings=self._settings.rules)
         rules = self.rules if rules is None else rules
         by_id = {rule.id: rule for rule in rules}
-        found = run_rules(scope, rules, subjects, survive_crashes=True)
+        found = run_rules(scope, rules, subjects, survive_crashes=True, verdicts=self._verdicts)
         standing = []
         for subject, pairs in groupby(found, key=itemgetter(0)):
             candidates = (*self.waivers_on(subject), *waivers)

@@ -63,20 +63,22 @@ class Rule:
         return inspect.getdoc(self.judge) or ""
 
     def findings(self, subject: Subject, scope: Scope) -> list[Finding]:
-        findings = []
+        return [self.finding(subject, fault) for fault in self.faults(subject, scope)]
+
+    def faults(self, subject: Subject, scope: Scope) -> list[Fault]:
+        faults: list[Fault] = []
         try:
-            for fault in self.judge(subject, scope):
-                findings.append(self._finding(subject, fault))
+            faults += self.judge(subject, scope)
         except UnknownValueError as unknown:
             fault = unchecked(
                 unknown.field,
                 "The rule needs a value that is not known yet.",
                 "Preview again once the resources that it comes from exist.",
             )
-            findings.append(self._finding(subject, fault))
-        return findings
+            faults.append(fault)
+        return faults
 
-    def _finding(self, subject: Subject, fault: Fault) -> Finding:
+    def finding(self, subject: Subject, fault: Fault) -> Finding:
         path, rule_id = fault.at.path, self.id
         if isinstance(fault.at.raw, Placeholder):
             message = "This is filled in later, so the rules that need it were not applied."

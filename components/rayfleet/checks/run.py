@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from rayfleet.checks.rule import Rule
+from rayfleet.checks.rule import Fault, Rule, unchecked
 from rayfleet.checks.scope import Scope, Subject
-from rayfleet.finding import Finding, Severity
+from rayfleet.checks.verdicts import Verdict, Verdicts
+from rayfleet.finding import Finding
 
 
 def run_rules(
@@ -14,6 +15,7 @@ def run_rules(
     subjects: Iterable[Subject] | None = None,
     *,
     survive_crashes: bool = False,
+    verdicts: Verdicts | None = None,
 ) -> Iterator[tuple[Subject, Finding]]:
     """Judges `subjects`, or else all of the scope's. Rules find their defaults, under the user's
     settings, in `scope.settings[rule_id]`."""
@@ -24,27 +26,38 @@ def run_rules(
         subjects=[subject for subject in scope.subjects if not _is_fragment(subject)],
         settings={**scope.settings, **settings},
     )
+
+    def judge(subject: Subject, rules: Sequence[Rule]) -> Verdict:
+        found: Verdict = []
+        for rule in rules:
+            try:
+                for fault in rule.faults(subject, scope):
+                    found.append((rule, fault))
+            except Exception as crash:
+                if not survive_crashes:
+                    raise
+                found.append((rule, _crashed(subject, crash)))
+        return found
+
+    judging = verdicts.judging(scope, rules, judge) if verdicts else judge
     applicable: dict[tuple[str, bool, bool], list[Rule]] = {}
     for subject in judged:
         key = (subject.kind, subject.implied, subject.partial)
         if key not in applicable:
-            applicable[key] = [rule for rule in rules if _applies(rule, subject)]
-        for rule in applicable[key]:
-            try:
-                for finding in rule.findings(subject, scope):
-                    yield subject, finding
-            except Exception as crash:
-                if not survive_crashes:
-                    raise
-                yield subject, _crashed(rule, subject, crash)
+            applicable[key] = _applicable(rules, subject)
+        for rule, fault in judging(subject, applicable[key]):
+            yield subject, rule.finding(subject, fault)
 
 
-def _applies(rule: Rule, subject: Subject) -> bool:
-    return (
-        (not rule.kinds or subject.kind in rule.kinds)
+def _applicable(rules: Sequence[Rule], subject: Subject) -> list[Rule]:
+    kind, is_fragment = subject.kind, _is_fragment(subject)
+    return [
+        rule
+        for rule in rules
+        if (not rule.kinds or kind in rule.kinds)
         and (rule.needs_others or not subject.implied)
-        and (rule.judges_patches or not _is_fragment(subject))
-    )
+        and (rule.judges_patches or not is_fragment)
+    ]
 
 
 def _is_fragment(subject: Subject) -> bool:
@@ -52,14 +65,10 @@ def _is_fragment(subject: Subject) -> bool:
     return subject.partial and subject.kind != "ConfigMap"
 
 
-def _crashed(rule: Rule, subject: Subject, crash: Exception) -> Finding:
+def _crashed(subject: Subject, crash: Exception) -> Fault:
     """A bug in one rule must neither stop a deployment nor pass for a clean result."""
-    return Finding(
-        rule.id,
-        Severity.UNCHECKED,
-        str(subject),
-        "",
+    return unchecked(
+        subject.body,
         f"The rule failed on this object with {type(crash).__name__}.",
         "Report it as a bug in rayfleet, with the object.",
-        subject.locate(()),
     )

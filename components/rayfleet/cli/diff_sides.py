@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from rayfleet.checks.review import Review
 from rayfleet.checks.rule import Pack
 from rayfleet.checks.stack import check_stack
+from rayfleet.checks.verdicts import Verdicts
 from rayfleet.cli.settings import LoadedSettings
 from rayfleet.errors import InputError
 from rayfleet.finding import SPEC_RULE, Finding, FindingsError, Severity, in_reading_order
@@ -31,10 +32,11 @@ class Reader:
         is_history = isinstance(pair.old.version.tree, Revision)
         # As `pulumi stack init` leaves it.
         is_blank = is_history and not pair.old.may_hold(CONFIG_PREFIX) and pair.new.text is not None
-        old = Side(pair.old.label) if is_blank else self._side(pair.old, is_history)
-        return old, self._side(pair.new, False)
+        verdicts = Verdicts()
+        old = Side(pair.old.label) if is_blank else self._side(pair.old, is_history, verdicts)
+        return old, self._side(pair.new, False, verdicts)
 
-    def _side(self, file: StackFile, is_history: bool) -> Side:
+    def _side(self, file: StackFile, is_history: bool, verdicts: Verdicts) -> Side:
         if (document := file.document) is None:
             return Side(file.label)
         config = {}
@@ -42,7 +44,7 @@ class Reader:
             if isinstance(document, InputError):
                 raise document
             config = document.data["config"]
-            return self._checked(document, file)
+            return self._checked(document, file, verdicts)
         except FindingsError as error:
             return Side(file.label, config, findings=error.findings)
         except InputError as error:
@@ -50,12 +52,12 @@ class Reader:
             finding = Finding(SPEC_RULE, Severity.ERROR, "config", "", str(error), "")
             return Side(file.label, config, findings=[finding])
 
-    def _checked(self, document: Document, file: StackFile) -> Side:
+    def _checked(self, document: Document, file: StackFile, verdicts: Verdicts) -> Side:
         tree, folder = file.version.tree, PurePosixPath(file.version.path or "").parent
         assert tree
         stack = stack_from(document, partial(_platform, tree, folder))
         packs: list[Pack] = ["baseline", "production"] if self.production else ["baseline"]
-        review = Review(packs, self.settings.spec)
+        review = Review(packs, self.settings.spec, verdicts)
         bundle = render_loaded(stack)
         findings = in_reading_order(check_stack(stack, review, self.settings.waivers, bundle))
         return Side(
