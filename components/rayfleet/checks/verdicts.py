@@ -5,6 +5,7 @@ from dataclasses import fields
 from hashlib import sha256
 from typing import Any
 
+from rayfleet.checks import kinds
 from rayfleet.checks.rule import Fault, Rule
 from rayfleet.checks.scope import Scope, Subject
 
@@ -35,8 +36,7 @@ class Verdicts:
 
         def recalled(subject: Subject, rules: Sequence[Rule]) -> Verdict:
             context = whole, places.get(subject)
-            # A rule on a node group reads its launch template where there is one.
-            if not subject.is_object:
+            if not stands_alone(subject):
                 return kept(subject, rules, *context)
             found = [
                 *kept(subject, [rule for rule in rules if not rule.needs_others]),
@@ -45,6 +45,12 @@ class Verdicts:
             return sorted(found, key=lambda pair: order[pair[0].id])
 
         return recalled
+
+
+def stands_alone(subject: Subject) -> bool:
+    """Whether rules without `needs_others` read nothing else. Those on a node group or a NodePool
+    read its launch template or node class where there is one."""
+    return subject.is_object and subject.kind != kinds.NODE_POOL
 
 
 def _content(subject: Subject) -> bytes:
