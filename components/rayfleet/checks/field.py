@@ -12,6 +12,7 @@ from rayfleet.render.late import Late
 from rayfleet.spec.quantity import parse_quantity
 
 _NOTHING: Iterator[Any] = iter(())
+_new = object.__new__
 
 
 class UnknownValueError(Exception):
@@ -38,13 +39,16 @@ class Field:
     def __getitem__(self, key: str | int) -> "Field":
         raw = self.raw
         if type(raw) is dict:
-            return Field(raw.get(key), self, key)
-        if raw is None:
-            return Field(None, self, key)
-        if isinstance(raw, Late):
-            return self
-        within = type(raw) is list and isinstance(key, int) and key < len(raw)
-        return Field(raw[key] if within else None, self, key)
+            raw = raw.get(key)
+        elif raw is not None:
+            if isinstance(raw, Late):
+                return self
+            within = type(raw) is list and isinstance(key, int) and key < len(raw)
+            raw = raw[key] if within else None
+        # This is the checks' most frequent call, and `__init__` would be a third of its time.
+        child = _new(Field)
+        child.raw, child._parent, child._key = raw, self, key
+        return child
 
     def __iter__(self) -> Iterator["Field"]:
         """The items of a list."""
