@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from rayfleet.render.kueue.config import CONFIG_KEY
+from rayfleet.conventions.operators import CONFIG_KEY
 from rayfleet.sources.charts import read_chart
 from rayfleet.sources.crds import with_compact_crds
 from rayfleet.spec.operator import ChartSourceSpec

@@ -2,6 +2,8 @@
 
 import ast
 import pkgutil
+import subprocess
+import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import rayfleet
 from rayfleet.checks import rules
 from rayfleet.checks.rule import Rule
 from rayfleet.conventions import labels
+from tests.support.rules import CASES
 
 PACKAGE = Path(rayfleet.__file__).parent
 
@@ -58,3 +61,16 @@ def test_no_module_defines_a_well_known_label_again():
         and node.value.value in known
     ]
     assert again == [], "Import these from rayfleet.conventions.labels."
+
+
+def test_a_check_of_plain_manifests_loads_no_stack_models_or_renderers():
+    program = (
+        "import sys; from rayfleet.cli.main import main; main(sys.argv[1:]);"
+        "sys.exit(' '.join(sorted(sys.modules.keys() & {'rayfleet.spec.stack', "
+        "'rayfleet.render.platform', 'rayfleet.graph'})) or 0)"
+    )
+    command = [sys.executable, "-c", program, "check", CASES / "flavor-name-differs" / "good.yaml"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=600)
+
+    assert "Checked" in result.stdout
+    assert result.stderr == "", "Put a name that rules share with renderers in conventions/."

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from rayfleet.checks.plain_manifests import check_manifests
 from rayfleet.checks.review import Review
-from rayfleet.checks.stack import check_manifests
 from rayfleet.checks.subjects import object_subject
 from rayfleet.errors import InputError
 from rayfleet.graph.cluster_view import cluster_views

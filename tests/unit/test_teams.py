@@ -5,10 +5,11 @@ import json
 import pytest
 
 import rayfleet
+from rayfleet.checks.plain_manifests import check_manifests
 from rayfleet.checks.review import Review
-from rayfleet.checks.stack import check_manifests, check_stack, stack_cluster
+from rayfleet.checks.stack import check_stack, stack_cluster
+from rayfleet.conventions.operators import NAMESPACE_QUEUE_WEBHOOK
 from rayfleet.graph.loaded import render_loaded
-from rayfleet.render.teams.operators import NAMESPACE_QUEUE_WEBHOOK
 from tests.support.mocks import register_stack, registered_by
 from tests.support.rules import as_yaml, subjects_for
 from tests.support.stacks import POOLS, bundle_of, data, loaded, spec_errors, stack_text

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from rayfleet.checks.scope import Subject
 from rayfleet.checks.subjects import object_subject
+from rayfleet.conventions.operators import SCHEDULER_CONFIG_KEY
 from rayfleet.load.documents import Document
 from rayfleet.load.manifests import ManifestFile, objects_in
-from rayfleet.render.volcano.operator import SCHEDULER_CONFIG_KEY
 
 
 def subjects_in(documents: Iterable[Document], partial: bool = False) -> Iterator[Subject]:

@@ -105,3 +105,10 @@ class Review:
             elif waiver.rule in ran and waiver not in self._used:
                 findings.append(waiver.unused(self._flagged[waiver.rule]))
         return findings
+
+    def with_audit(
+        self, findings: list[Finding], waivers: Sequence[Waiver], subjects: Iterable[Subject]
+    ) -> list[Finding]:
+        """Adds the audit of `waivers`, and of those in the subjects' annotations."""
+        annotated = (waiver for subject in subjects for waiver in self.waivers_on(subject))
+        return list(dict.fromkeys([*findings, *self.audit([*waivers, *annotated])]))

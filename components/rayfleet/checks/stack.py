@@ -1,16 +1,15 @@
-"""Checks a stack, or plain manifests. The program and `rayfleet check` share this."""
+"""Checks a stack. The program and `rayfleet check` share this."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import starmap
 
 from rayfleet.checks import kinds
 from rayfleet.checks.bundles import aws_scope, cluster_scope, nowhere
 from rayfleet.checks.model.aws.isolation import NETWORK_KINDS
 from rayfleet.checks.model.teams import submitter
-from rayfleet.checks.operator_versions import with_operator_version
+from rayfleet.checks.plain_manifests import with_context
 from rayfleet.checks.review import Review, waivers_from
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.checks.waivers import Waiver
@@ -43,7 +42,7 @@ def check_stack(
     platform = _platform_scopes(stack)
     places: dict[Finding, dict[str, None]] = defaultdict(dict)
     for place, scope in scopes.items():
-        whole = _with_context(scope.subjects, platform[place]) if platform else scope
+        whole = with_context(scope.subjects, platform[place]) if platform else scope
         if (fleet := stack.spec.karmada) and place == f"cluster {fleet.host}":
             whole = Scope([*_network_of(fleet.host, bundle), *whole.subjects], whole.pools)
         for _, finding in review.judge(whole, [*own, *waivers], subjects=scope.subjects):
@@ -66,19 +65,7 @@ def check_stack(
         findings += (f for _, f in review.judge(aws_scope(region, locator), [*own, *waivers]))
     subjects = (subject for scope in scopes.values() for subject in scope.subjects)
     of_file = [*stack.document.findings, *unread_environment(stack.document)]
-    return _with_audit([*of_file, *findings], review, own, subjects)
-
-
-def check_manifests(
-    subjects: Sequence[Subject],
-    review: Review,
-    waivers: Sequence[Waiver] = (),
-    beside: Scope | None = None,
-) -> list[Finding]:
-    """`beside` holds the cluster's other objects. A manifest replaces one of the same name."""
-    scope = _with_context(subjects, beside) if beside else Scope(subjects)
-    findings = list(starmap(with_operator_version, review.judge(scope, waivers, subjects=subjects)))
-    return _with_audit(findings, review, (), subjects)
+    return review.with_audit([*of_file, *findings], own, subjects)
 
 
 def stack_waivers(stack: LoadedStack) -> list[Waiver]:
@@ -137,20 +124,3 @@ def _platform_scopes(stack: LoadedStack) -> dict[str, Scope]:
 
 def _submitted_by(team: str, scope: Scope) -> Scope:
     return Scope([*scope.subjects, submitter(team)], scope.pools)
-
-
-def _with_context(subjects: Sequence[Subject], beside: Scope) -> Scope:
-    own = Scope(subjects)
-    context = [
-        replace(subject, implied=True)
-        for subject in beside.subjects
-        if not own.find(subject.kind, subject.name, subject.namespace)
-    ]
-    return Scope([*context, *subjects], beside.pools)
-
-
-def _with_audit(
-    findings: list[Finding], review: Review, waivers: Sequence[Waiver], subjects: Iterable[Subject]
-) -> list[Finding]:
-    annotated = (waiver for subject in subjects for waiver in review.waivers_on(subject))
-    return list(dict.fromkeys([*findings, *review.audit([*waivers, *annotated])]))

@@ -11,26 +11,17 @@ from pathlib import Path
 
 from rayfleet.checks.catalogue import unknown_rule_fix
 from rayfleet.checks.manifests import subjects_of
+from rayfleet.checks.plain_manifests import check_manifests
 from rayfleet.checks.review import Review
 from rayfleet.checks.scope import Scope, Subject
-from rayfleet.checks.stack import (
-    check_manifests,
-    check_stack,
-    stack_cluster,
-    stack_team,
-    stack_waivers,
-)
 from rayfleet.cli.baseline import new_findings, write_baseline
 from rayfleet.cli.settings import CONFIG_FILE, LoadedSettings, found_settings, load_settings
 from rayfleet.cli.streams import set_output
 from rayfleet.errors import InputError
 from rayfleet.finding import Finding, FindingsError, in_reading_order
-from rayfleet.load.inputs import read_inputs, unreadable
-from rayfleet.load.loaded import CONFIG_PREFIX
+from rayfleet.load.inputs import read_inputs
 from rayfleet.load.manifests import ManifestFile
 from rayfleet.load.repository.units import Unit, read_repository
-from rayfleet.load.stack import Platforms, load_stack, stack_document, stack_from
-from rayfleet.load.text import read_file
 from rayfleet.report.findings.formats import FORMATS, one_line
 from rayfleet.report.findings.outcome import Outcome
 from rayfleet.report.findings.reference import explain, explanations, rule_list, rule_reference
@@ -107,20 +98,14 @@ def _check(arguments: argparse.Namespace) -> Outcome:
         ("baseline", "production") if arguments.production else ("baseline",), settings.spec
     )
     findings = review.standing(repository.findings, settings.waivers)
-    platforms = _given_platform(arguments.stack) if inputs.stacks else None
     stacks_of: dict[Finding, list[str]] = defaultdict(list)
-    for document in inputs.stacks:
-        before = len(findings)
-        try:
-            findings += check_stack(stack_from(document, platforms), review, settings.waivers)
-        except FindingsError as error:
-            findings += error.findings
-        except InputError as error:
-            if document.file in map(os.path.normpath, arguments.paths):
-                raise
-            findings += review.standing([unreadable(document.file, error)], settings.waivers)
-        for finding in findings[before:]:
-            stacks_of[finding].append(document.file)
+    if inputs.stacks:
+        # Imported late here and below: plain manifests need no stack's models and renderers.
+        from rayfleet.cli.check_stacks import stack_findings
+
+        for file, finding in stack_findings(inputs.stacks, review, settings.waivers, arguments):
+            stacks_of[finding].append(file)
+        findings += stacks_of
     try:
         findings += _manifest_findings(repository.units, review, settings, arguments)
     except FindingsError as error:
@@ -151,12 +136,10 @@ def _manifest_findings(
 ) -> list[Finding]:
     waivers, cluster, namespace = list(settings.waivers), Scope([]), None
     if arguments.stack:
-        stack = load_stack(arguments.stack)
-        waivers += stack_waivers(stack)
-        team = stack.tenant.team if stack.tenant and arguments.team is None else arguments.team
-        namespace = None if team is None else stack_team(stack, team).namespace_of(team)
-        if arguments.cluster is not None or any(unit.files for unit in units):
-            cluster = stack_cluster(stack, arguments.cluster, team)
+        from rayfleet.cli.check_stacks import given_stack
+
+        own, cluster, namespace = given_stack(arguments, any(unit.files for unit in units))
+        waivers += own
 
     def subjects(files: Sequence[ManifestFile]) -> list[Subject]:
         found = subjects_of(files)
@@ -169,10 +152,3 @@ def _manifest_findings(
         beside = replace(cluster, subjects=[*cluster.subjects, *subjects(unit.beside)])
         findings += check_manifests(subjects(unit.files), review, waivers, beside)
     return findings
-
-
-def _given_platform(path: Path | None) -> Platforms | None:
-    """--stack is also the platform of the teams' stacks among the inputs."""
-    document = stack_document(read_file(path), str(path)) if path else None
-    has_teams = document and f"{CONFIG_PREFIX}teams" in document.data["config"]
-    return (lambda _: document) if has_teams else None

@@ -20,10 +20,10 @@ from rayfleet.graph.storage import reach_problems
 from rayfleet.graph.workloads import StackOutput, workloads_in
 from rayfleet.render.aws.address_plan import address_problems
 from rayfleet.render.aws.bootstrap import BOOTSTRAP
-from rayfleet.render.aws.controllers import is_system_pool
 from rayfleet.render.bundle import ClusterBundle
 from rayfleet.render.components import aws as render
 from rayfleet.render.karmada.peering import peered_members
+from rayfleet.render.placement import is_system_pool
 from rayfleet.spec.aws.bootstrap import BootstrapSpec
 from rayfleet.spec.cluster import ClusterSpec, ExistingClusterSpec
 from rayfleet.spec.problems import Problem, SpecError

@@ -4,7 +4,6 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,16 +11,11 @@ from rayfleet.errors import InputError, Location
 from rayfleet.finding import DUPLICATE_KEY, NOT_RENDERED, UNREADABLE, Finding, Severity
 from rayfleet.load.documents import Document
 from rayfleet.load.folders import files_in
-from rayfleet.load.loaded import CONFIG_PREFIX
 from rayfleet.load.manifests import ManifestFile, manifest_file
-from rayfleet.load.misplaced import meant_section
-from rayfleet.load.project import project_root
 from rayfleet.load.repository.kustomize import KUSTOMIZATIONS, is_patch
-from rayfleet.load.stack import stack_document
 from rayfleet.load.templates import TemplateError, parse_manifests
 from rayfleet.load.text import read_file, read_stream
-from rayfleet.load.trees import is_stack_file
-from rayfleet.spec.teams.defaults import raw_map
+from rayfleet.load.trees import is_named_as_stack
 
 STANDARD_INPUT = "-"
 
@@ -66,7 +60,7 @@ def read_inputs(
     if inputs.skipped and not (inputs.stacks or inputs.manifests):
         raise InputError(
             f"{', '.join(inputs.skipped)}: nothing to {verb}. A Kubernetes object has `apiVersion` "
-            f"and `kind`; a stack file has keys such as `{CONFIG_PREFIX}clusters` under `config:`."
+            "and `kind`; a stack file has keys such as `rayfleet:clusters` under `config:`."
         )
     return inputs
 
@@ -96,21 +90,6 @@ def _drop_included(inputs: Inputs) -> None:
     ]
 
 
-def _stacks_that_extend(base: Path) -> list[Document]:
-    """Among the stack files of its project."""
-    root = project_root(base.absolute().parent)
-    texts = {
-        os.path.relpath(file): read_file(file)
-        for file in files_in(root)
-        if is_stack_file(file.name)
-    }
-    stacks = []
-    for name, text in texts.items():
-        with suppress(InputError):
-            stacks += [stack_document(text, name)] if f"{CONFIG_PREFIX}extends" in text else []
-    return [s for s in stacks if os.path.realpath(base) in map(os.path.realpath, s.includes)]
-
-
 def _distinct_files(
     paths: Sequence[str], exclude: Sequence[str]
 ) -> Iterator[tuple[Path | None, bool]]:
@@ -133,20 +112,22 @@ def _read_into(
     name = str(path or "<stdin>")
     text = read_file(path) if path else read_stream(sys.stdin.buffer, name)
     if not (
-        named or _RELEVANT.search(text) or (_is_named_as_stack(name) and "rayfl" in text.lower())
+        named or _RELEVANT.search(text) or (is_named_as_stack(name) and "rayfl" in text.lower())
     ):
         return
     documents = parse_manifests(text, name, duplicates)
-    if any(map(_is_stack_file, documents)):
-        users = _stacks_that_extend(path) if path and not _is_named_as_stack(name) else []
-        known = {os.path.realpath(stack.file) for stack in inputs.stacks}
-        found = users or [stack_document(text, name)]
-        inputs.stacks += (stack for stack in found if os.path.realpath(stack.file) not in known)
-        return
+    if any(map(_may_be_stack_file, documents)):
+        # The models of a stack file are slow to import.
+        from rayfleet.load.stack_inputs import stacks_in
+
+        if found := stacks_in(documents, text, path):
+            known = {os.path.realpath(stack.file) for stack in inputs.stacks}
+            inputs.stacks += (one for one in found if os.path.realpath(one.file) not in known)
+            return
     file = manifest_file(documents, text, is_patch=bool(path and is_patch(path)))
     if file.objects or file.scheduler_config:
         inputs.manifests.append(file)
-    elif named and (any(map(_is_foreign, documents)) or _is_named_as_stack(name)):
+    elif named and (any(map(_is_foreign, documents)) or is_named_as_stack(name)):
         inputs.skipped.append(name)
 
 
@@ -155,18 +136,5 @@ def _is_foreign(document: Document) -> bool:
     return not (isinstance(document.data, dict) and "items" in document.data)
 
 
-def _is_stack_file(document: Document) -> bool:
-    """True also if `config:` or the prefix is misspelt, so that the mistake is reported."""
-    data = document.data
-    if not isinstance(data, dict) or "apiVersion" in data or {"name", "runtime"} <= data.keys():
-        return False
-    keys = [*data, *(key for value in data.values() for key in raw_map(value))]
-    if any(key.startswith(CONFIG_PREFIX) for key in keys):
-        return True
-    if not _is_named_as_stack(document.file):
-        keys = list(raw_map(data.get("config")))
-    return "rayfleet" in keys or any(map(meant_section, keys))
-
-
-def _is_named_as_stack(file: str) -> bool:
-    return Path(file).name.startswith("Pulumi.")
+def _may_be_stack_file(document: Document) -> bool:
+    return isinstance(document.data, dict) and "apiVersion" not in document.data

@@ -128,3 +128,7 @@ def stack_name(path: str) -> str:
 
 def start_in(top: Path) -> Path:
     return Path.cwd() if Path.cwd().is_relative_to(top) else top
+
+
+def is_named_as_stack(file: str) -> bool:
+    return Path(file).name.startswith("Pulumi.")

@@ -109,3 +109,8 @@ def _off_gpu_nodes(pools: Collection[NodeShape]) -> Data:
         for key, values in sorted(avoided.items())
     ]
     return required_nodes([expressions])
+
+
+def is_system_pool(pool: NodeShape) -> bool:
+    """Whether the pool always has a node that any pod can be scheduled on."""
+    return pool.min_count > 0 and all(taint.effect == "PreferNoSchedule" for taint in pool.taints)

@@ -12,8 +12,9 @@ import zipfile
 import pytest
 import yaml
 
+from rayfleet.checks.plain_manifests import check_manifests
 from rayfleet.checks.review import Review
-from rayfleet.checks.stack import check_manifests, stack_cluster
+from rayfleet.checks.stack import stack_cluster
 from rayfleet.checks.subjects import object_subject
 from rayfleet.cli.main import main
 from rayfleet.finding import Severity

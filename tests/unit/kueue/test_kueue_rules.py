@@ -5,7 +5,8 @@ import yaml
 
 from rayfleet.checks.review import Review
 from rayfleet.checks.stack import check_stack
-from rayfleet.render.kueue.config import CONFIG_KEY, kueue_config
+from rayfleet.conventions.operators import CONFIG_KEY
+from rayfleet.render.kueue.config import kueue_config
 from rayfleet.render.patch import merged
 from rayfleet.spec.kueue import KueueSpec
 from tests.support import teams

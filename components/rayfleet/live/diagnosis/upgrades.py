@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rayfleet.conventions.labels import RAY_CLUSTER_LABEL, WORKLOAD_LABEL
+from rayfleet.conventions.labels import RAY_CLUSTER_LABEL, UPGRADE_ANNOTATION, WORKLOAD_LABEL
 from rayfleet.live.diagnosis.cause import Cause
 from rayfleet.live.diagnosis.obstacle import Obstacle, because
 from rayfleet.live.observation import (
@@ -14,7 +14,6 @@ from rayfleet.live.observation import (
     ray_cluster_name,
     revision_in,
 )
-from rayfleet.render.ray.side_by_side import UPGRADE_ANNOTATION
 from rayfleet.wording import counted
 
 

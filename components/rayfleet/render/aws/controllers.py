@@ -10,18 +10,13 @@ from rayfleet.render.aws.iam import Identity
 from rayfleet.render.aws.policies import autoscaler_statements, load_balancer_statements
 from rayfleet.render.bundle import ChartRelease, Data, NodeShape
 from rayfleet.render.patch import merged
-from rayfleet.render.placement import has_gpus, on_any_of
+from rayfleet.render.placement import has_gpus, is_system_pool, on_any_of
 from rayfleet.spec.operator import ChartSpec
 from rayfleet.versions import AUTOSCALER_CHART, AUTOSCALER_IMAGES, LOAD_BALANCER_CONTROLLER_CHART
 
 NAMESPACE = "kube-system"
 
 _AUTOSCALER, _LOAD_BALANCERS = AUTOSCALER_CHART.name, LOAD_BALANCER_CONTROLLER_CHART.name
-
-
-def is_system_pool(pool: NodeShape) -> bool:
-    """Whether the pool always has a node that any pod can be scheduled on."""
-    return pool.min_count > 0 and all(taint.effect == "PreferNoSchedule" for taint in pool.taints)
 
 
 def autoscaler_identity(cluster: ClusterHandle, origin: FieldPath = ()) -> Identity:

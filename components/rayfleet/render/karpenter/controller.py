@@ -5,11 +5,11 @@ from typing import Any
 
 from rayfleet.conventions.labels import SAFE_TO_EVICT, ZONE_LABEL
 from rayfleet.fieldpath import FieldPath
-from rayfleet.render.aws.controllers import NAMESPACE, is_system_pool, on_system_nodes
+from rayfleet.render.aws.controllers import NAMESPACE, on_system_nodes
 from rayfleet.render.aws.handles import ClusterHandle
 from rayfleet.render.bundle import ChartRelease, NodeShape
 from rayfleet.render.patch import merged
-from rayfleet.render.placement import has_gpus
+from rayfleet.render.placement import has_gpus, is_system_pool
 from rayfleet.spec.operator import ChartSpec
 from rayfleet.versions import KARPENTER_CHART as CHART
 

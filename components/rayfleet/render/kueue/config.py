@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from rayfleet.conventions.labels import APP_NAME_LABEL, HOSTNAME_LABEL, NAMESPACE_NAME_LABEL
+from rayfleet.conventions.operators import CONFIG_KEY, ELASTIC_GATE
 from rayfleet.render.bundle import ChartRelease, Data, Manifest, Rendered
 from rayfleet.render.objects import FORCE_APPLY
 from rayfleet.render.patch import merged
@@ -10,9 +11,6 @@ from rayfleet.render.pod_specs import map_at
 from rayfleet.render.yaml_text import to_yaml
 from rayfleet.spec.kueue import KueueOperatorSpec, KueueSpec
 from rayfleet.versions import KUEUE_CHART, KUEUE_IMAGE
-
-CONFIG_KEY = "controller_manager_config.yaml"
-ELASTIC_GATE = "ElasticJobsViaWorkloadSlices"
 
 _ORIGIN = ("kueue", "operator")
 

@@ -6,14 +6,13 @@ a probe that is given. These ask the same endpoints as its own, with the same ti
 """
 
 from rayfleet.conventions.images import ImageRef
+from rayfleet.conventions.operators import HTTP_PROBES_SINCE
 from rayfleet.conventions.version_numbers import version_of
 from rayfleet.render.bundle import Data
 from rayfleet.render.pod_specs import containers, map_at, maps_in, ray_cluster_in
 from rayfleet.render.pods import WorkloadPods
 from rayfleet.render.ray.ports import HEAD_PORTS
 from rayfleet.spec.ray.cluster import RayWorkloadSpec
-
-HTTP_PROBES_SINCE = (2, 53, 0)
 
 _AGENT_PORT = 52365
 

@@ -6,13 +6,14 @@ KubeRay's own is alpha, and admits neither the operator nor Prometheus.
 from collections.abc import Iterable
 
 from rayfleet.conventions.labels import NAMESPACE_NAME_LABEL, RAY_SERVE_LABEL
+from rayfleet.conventions.operators import proxy_labels
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.objects import kubernetes_object, present
 from rayfleet.render.patch import patched_object
 from rayfleet.render.pods import WorkloadPods
 from rayfleet.render.ray.ports import METRICS_PORTS, port_numbers
 from rayfleet.render.serve.expose import outside_peers
-from rayfleet.render.serve.gateway import proxy_labels, proxy_port
+from rayfleet.render.serve.gateway import proxy_port
 from rayfleet.spec.ray.cluster import RayWorkloadSpec
 from rayfleet.spec.ray.network import EgressSpec, PeerSpec
 from rayfleet.spec.ray.service import RayServiceSpec

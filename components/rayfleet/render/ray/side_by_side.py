@@ -4,16 +4,18 @@ KubeRay does that only for services. Here each revision of the pods is a separat
 RayCluster, and a Service with a fixed name selects the head of the active one.
 """
 
-from rayfleet.conventions.labels import RAY_CLUSTER_LABEL, RAY_NODE_TYPE_LABEL
+from rayfleet.conventions.labels import (
+    RAY_CLUSTER_LABEL,
+    RAY_NODE_TYPE_LABEL,
+    SIDE_BY_SIDE,
+    UPGRADE_ANNOTATION,
+)
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.objects import NO_WAIT, kubernetes_object
 from rayfleet.render.patch import merged
 from rayfleet.render.pods import WorkloadPods
 from rayfleet.render.ray.ports import port_numbers
 from rayfleet.spec.ray.cluster import RayClusterSpec, RayWorkloadSpec
-
-UPGRADE_ANNOTATION = "rayfleet.io/upgrade"
-SIDE_BY_SIDE = "sideBySide"
 
 _SUFFIX_LENGTH = 5
 # Not the GCS port, so that no worker can join a head of another version through it.

@@ -1,6 +1,7 @@
 """A service's `expose`: its Ingress or route, its disruption budget, and who must reach it."""
 
 from rayfleet.conventions.labels import RAY_NODE_LABEL
+from rayfleet.conventions.operators import GATEWAY_API
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.ingress.alb import alb_annotations
 from rayfleet.render.objects import NO_WAIT, kubernetes_object, present
@@ -8,7 +9,7 @@ from rayfleet.render.patch import patched_object
 from rayfleet.render.platform import Platform
 from rayfleet.render.pods import WorkloadPods
 from rayfleet.render.ray.ports import port_numbers
-from rayfleet.render.serve.gateway import GATEWAY_API, serve_service_name
+from rayfleet.render.serve.gateway import serve_service_name
 from rayfleet.render.serve.llm import LONGEST_ANSWER_SECONDS
 from rayfleet.spec.problems import Problem, SpecError
 from rayfleet.spec.ray.expose import ALB_CLASS, ExposeSpec

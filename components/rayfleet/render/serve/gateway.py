@@ -7,6 +7,7 @@ lasting address.
 
 from collections.abc import Sequence
 
+from rayfleet.conventions.operators import GATEWAY_API, INCREMENTAL, proxy_labels
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import ChartRelease, Data, Manifest
 from rayfleet.render.objects import NO_WAIT, kubernetes_object
@@ -17,11 +18,8 @@ from rayfleet.spec.operator import ChartSpec
 from rayfleet.spec.ray.service import RayServiceSpec
 from rayfleet.versions import ENVOY_GATEWAY_CHART, ENVOY_IMAGE
 
-GATEWAY_API = "gateway.networking.k8s.io"
 GATEWAY_CLASS = "rayfleet"
-INCREMENTAL = "NewClusterWithIncrementalUpgrade"
 
-_GATEWAY_LABEL = f"{GATEWAY_API}/gateway-name"
 _CONTROLLER = "gateway.envoyproxy.io/gatewayclass-controller"
 # Envoy runs without privileges, so Envoy Gateway adds 10000 to a listener's port below 1024.
 _ENVOY_PORT = 10080
@@ -71,10 +69,6 @@ def upgrade_strategy(spec: RayServiceSpec) -> Data:
 def serve_service_name(name: str, spec: RayServiceSpec) -> str:
     """Not one name for both: KubeRay keeps `<name>-serve-svc` through a change of strategy."""
     return f"{name}-gateway-svc" if spec.steps else f"{name}-serve-svc"
-
-
-def proxy_labels(name: str) -> dict[str, str]:
-    return {_GATEWAY_LABEL: f"{name}-gateway"}
 
 
 def proxy_port(spec: RayServiceSpec) -> int:

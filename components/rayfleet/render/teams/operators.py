@@ -2,13 +2,11 @@
 
 from typing import TypeVar
 
+from rayfleet.conventions.operators import NAMESPACE_QUEUE_WEBHOOK
 from rayfleet.render.bundle import Data
 from rayfleet.render.patch import merged
 from rayfleet.spec.ray.section import RaySpec
 from rayfleet.spec.volcano.section import VolcanoSpec
-
-NAMESPACE_QUEUE_WEBHOOK = "/podgroups/mutate"
-"""The webhook that moves a PodGroup from the queue `default` to its namespace's queue."""
 
 _CHARTS_OWN_WEBHOOKS = (
     "/jobs/mutate",

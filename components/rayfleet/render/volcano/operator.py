@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from rayfleet.conventions.operators import CONTROLLER_CONFIG_KEY, SCHEDULER_CONFIG_KEY
 from rayfleet.render.bundle import ChartRelease, Data, Manifest, Rendered
 from rayfleet.render.objects import FORCE_APPLY, REVISION_ANNOTATION, revision_of
 from rayfleet.render.patch import merged
@@ -15,9 +16,6 @@ from rayfleet.render.yaml_text import to_yaml
 from rayfleet.spec.problems import SpecError
 from rayfleet.spec.volcano.section import VolcanoOperatorSpec, VolcanoSpec
 from rayfleet.versions import VOLCANO_CHART
-
-SCHEDULER_CONFIG_KEY = "volcano-scheduler.conf"
-CONTROLLER_CONFIG_KEY = "volcano-controller.conf"
 
 _CONFIG_VALUE = "scheduler_config_override"
 

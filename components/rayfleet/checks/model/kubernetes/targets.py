@@ -34,7 +34,7 @@ from rayfleet.conventions.labels import (
     VOLCANO_JOB_NAMESPACE_LABEL,
     VOLCANO_TASK_LABEL,
 )
-from rayfleet.render.serve.gateway import INCREMENTAL, proxy_labels
+from rayfleet.conventions.operators import INCREMENTAL, proxy_labels
 
 Ports = Mapping[str, int | None]
 

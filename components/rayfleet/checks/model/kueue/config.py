@@ -6,7 +6,7 @@ from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import known, releases, strings
 from rayfleet.checks.model.embedded import embedded_yaml
 from rayfleet.checks.scope import Scope, Subject
-from rayfleet.render.kueue.config import CONFIG_KEY
+from rayfleet.conventions.operators import CONFIG_KEY
 from rayfleet.versions import KUEUE_CHART
 
 

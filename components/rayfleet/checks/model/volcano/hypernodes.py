@@ -11,8 +11,8 @@ from rayfleet.checks.model.nodes import Pool, known_pools
 from rayfleet.checks.model.volcano.scheduler import CONFIG_KINDS, chart_values
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.conventions.labels import HOSTNAME_LABEL
+from rayfleet.conventions.operators import CONTROLLER_CONFIG_KEY
 from rayfleet.render.placement import required_nodes
-from rayfleet.render.volcano.operator import CONTROLLER_CONFIG_KEY
 from rayfleet.versions import VOLCANO_CHART
 
 Counts = tuple[int, ...]

@@ -8,7 +8,7 @@ from rayfleet.checks.model.accessors import is_chart
 from rayfleet.checks.model.embedded import Embedded, embedded_yaml
 from rayfleet.checks.model.go_flags import GO_TRUE, comma_list
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
-from rayfleet.render.volcano.operator import SCHEDULER_CONFIG_KEY
+from rayfleet.conventions.operators import SCHEDULER_CONFIG_KEY
 from rayfleet.versions import VOLCANO_CHART
 
 CONFIG_KINDS = ("ConfigMap", HELM_RELEASE)

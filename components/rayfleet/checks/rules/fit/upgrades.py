@@ -21,9 +21,9 @@ from rayfleet.checks.model.amounts import show
 from rayfleet.checks.model.nodes import known_pools
 from rayfleet.checks.rule import Fault, rule, warning
 from rayfleet.checks.scope import Scope, Subject
+from rayfleet.conventions.labels import SIDE_BY_SIDE, UPGRADE_ANNOTATION
+from rayfleet.conventions.operators import INCREMENTAL
 from rayfleet.render.objects import MANAGED_BY
-from rayfleet.render.ray.side_by_side import SIDE_BY_SIDE, UPGRADE_ANNOTATION
-from rayfleet.render.serve.gateway import INCREMENTAL
 
 _KINDS = (kinds.RAY_SERVICE, kinds.RAY_CLUSTER, DEPLOYMENT)
 _RECREATE = "set upgrade: recreate"

@@ -28,7 +28,7 @@ from rayfleet.conventions.labels import (
     KUEUE_QUEUE_LABEL,
     NAMESPACE_NAME_LABEL,
 )
-from rayfleet.render.kueue.config import ELASTIC_GATE
+from rayfleet.conventions.operators import ELASTIC_GATE
 from rayfleet.render.objects import MANAGED_BY
 from rayfleet.spec.problems import shown
 from rayfleet.wording import listed

@@ -15,8 +15,8 @@ from rayfleet.checks.model.security.exposure import Exposure, ingress_exposure, 
 from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.conventions.labels import AWS_LOAD_BALANCER_PREFIX
+from rayfleet.conventions.operators import GATEWAY_API, INCREMENTAL
 from rayfleet.render.objects import MANAGED_BY
-from rayfleet.render.serve.gateway import GATEWAY_API, INCREMENTAL
 from rayfleet.versions import LOAD_BALANCER_CONTROLLER_CHART
 
 _CONTROLLER = LOAD_BALANCER_CONTROLLER_CHART.name

@@ -7,7 +7,7 @@ from rayfleet.checks.model.go_flags import is_positive_duration
 from rayfleet.checks.model.ray.cluster import cluster_of
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
-from rayfleet.render.serve.gateway import INCREMENTAL
+from rayfleet.conventions.operators import INCREMENTAL
 from rayfleet.spec.problems import choices, shown
 
 _UPGRADES = ("NewCluster", INCREMENTAL, "None")

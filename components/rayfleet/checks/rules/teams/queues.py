@@ -9,8 +9,8 @@ from rayfleet.checks.model.volcano.gangs import GANG_KINDS, PLAIN_KINDS, gang_of
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.checks.templates import pod_templates
+from rayfleet.conventions.operators import NAMESPACE_QUEUE_WEBHOOK
 from rayfleet.render.teams.names import SCHEDULED_BY_LABEL
-from rayfleet.render.teams.operators import NAMESPACE_QUEUE_WEBHOOK
 from rayfleet.spec.problems import shown
 from rayfleet.versions import VOLCANO_CHART
 

@@ -12,7 +12,7 @@ from rayfleet.checks.model.volcano.scheduler import CONFIG_KINDS
 from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.conventions.labels import HOSTNAME_LABEL
-from rayfleet.render.volcano.operator import CONTROLLER_CONFIG_KEY
+from rayfleet.conventions.operators import CONTROLLER_CONFIG_KEY
 from rayfleet.spec.problems import choices, shown
 
 _MAX_TYPE_NAME = 20

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.amounts import read_amounts
-from rayfleet.render.volcano.operator import SCHEDULER_CONFIG_KEY
+from rayfleet.conventions.operators import SCHEDULER_CONFIG_KEY
 from rayfleet.report.diff.changes import Change
 from rayfleet.report.diff.impact import Effect, Impact, Level, impact
 from rayfleet.report.diff.impacts.context import DiffContext, cause
