@@ -119,7 +119,7 @@ class QuotaTree:
 
     @cached_property
     def _holders(self) -> dict[tuple[Member, FlavorResource], list[Member]]:
-        found = defaultdict(list)
+        found: dict[tuple[Member, FlavorResource], list[Member]] = defaultdict(list)
         for member in (*self.queues.values(), *self.cohorts.values()):
             for root in self.ancestry(member)[-1:]:
                 for key, quota in member.quotas.items():
