@@ -14,6 +14,17 @@ PLAIN = {
     "applications": {"app": {"importPath": "main:app"}},
 }
 EXPOSE = {"host": "chat.example.com", "from": ["10.0.0.0/8"]}
+SMALL = {"source": "org/small"}
+FULL = {
+    "llm": {
+        "token": {"secret": "hf-token", "key": "hf_token"},
+        "cache": "models",
+        "models": {
+            "qwen": QWEN | {"id": "org/qwen2.5", "min": 1, "max": 2, "targetRequests": 64},
+            "small": SMALL | {"gpuShare": 0.25, "min": 0, "max": 5},
+        },
+    }
+}
 
 
 def sections(service, gpu="g6e.12xlarge", **cluster):

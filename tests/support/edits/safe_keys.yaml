@@ -63,7 +63,7 @@ One way, it only adds a thing that acts on nothing that runs: >
   monitoring.Grafana.rayVersions ray.Ray.clusters ray.Ray.jobs ray.Ray.services stack.Stack.ray
   stack.Stack.storage volcano.NodeExporter.scrape volcano.Volcano.jobs
   kueue.Kueue.priorityClasses kueue.Kueue.queues kueue.Kueue.clusterQueues kueue.Kueue.flavors
-  kueue_objects.ClusterQueue.flavors
+  kueue_objects.ClusterQueue.flavors stack.Stack.kueue
 Kueue applies it to what it admits later, and evicts nothing for it: >
   kueue_objects.ClusterQueue.resourceOrder kueue_objects.FlavorQuota.capability
   kueue_objects.FlavorQuota.guarantee

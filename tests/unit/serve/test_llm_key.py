@@ -1,11 +1,13 @@
-"""A service's `llm`: what it renders, held to Ray's own models and to the checks."""
+"""A service's `llm`: what it renders, held to the checks."""
 
 import pytest
 
 from rayfleet.spec.instance_types import instance_type, types_with
 from tests.support.serving import (
     EXPOSE,
+    FULL,
     QWEN,
+    SMALL,
     errors,
     findings,
     llm,
@@ -14,18 +16,6 @@ from tests.support.serving import (
     serve_config,
 )
 from tests.support.settings import bodies, refusal
-
-SMALL = {"source": "org/small"}
-FULL = {
-    "llm": {
-        "token": {"secret": "hf-token", "key": "hf_token"},
-        "cache": "models",
-        "models": {
-            "qwen": QWEN | {"id": "org/qwen2.5", "min": 1, "max": 2, "targetRequests": 64},
-            "small": SMALL | {"gpuShare": 0.25, "min": 0, "max": 5},
-        },
-    }
-}
 
 
 def groups(service, **options):
@@ -147,35 +137,6 @@ def test_a_contradiction_is_one_error(service, words):
     (error,) = errors(service)
 
     assert words in error
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_rays_own_models_take_the_configuration():
-    """`ray.serve.llm` itself imports vLLM. Its models, and Serve's schema, do not."""
-    from ray.llm._internal.common.placement import PlacementGroupConfig
-    from ray.llm._internal.serve.core.configs.llm_config import LLMConfig
-    from ray.serve._private.deploy_utils import get_app_code_version
-    from ray.serve.config import AutoscalingConfig
-    from ray.serve.schema import ServeDeploySchema
-
-    from rayfleet.checks.model.llm.ray_serve import CONFIG_KEYS
-
-    (application,) = ServeDeploySchema.model_validate(serve_config(FULL)).applications
-    qwen, small = map(LLMConfig.model_validate, application.args["llm_configs"])
-    scaling = AutoscalingConfig(**application.deployments[0].autoscaling_config)
-    layout = PlacementGroupConfig(**small.placement_group_config)
-
-    assert set(CONFIG_KEYS) == set(LLMConfig.model_fields)
-    assert (qwen.model_id, qwen.max_request_context_length) == ("org/qwen2.5", 8192)
-    assert (scaling.max_replicas, scaling.target_ongoing_requests) == (2, 64)
-    assert (layout.bundles[0].GPU, small.engine_kwargs["gpu_memory_utilization"]) == (0.25, 0.225)
-
-    def code_version(**model):
-        config = ServeDeploySchema.model_validate(serve_config(llm(a=QWEN | model)))
-        return get_app_code_version(config.applications[0])
-
-    # Serve restarts every replica when this changes.
-    assert code_version(max=2) == code_version(max=3) != code_version(max=2, maxModelLen=4096)
 
 
 def test_further_autoscaling_settings_reach_serve_and_restart_nothing():
