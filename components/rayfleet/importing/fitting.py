@@ -82,7 +82,8 @@ class Fitting:
                 refused = [path for path in _paths(entry) if path[-1] in _LIKELY_TO_CLASH]
             else:
                 return entry
-            if not any([drop_key(entry, path) for path in refused]):  # noqa: C419
+            # One at a time: a second fault in a key that is gone would cost its whole group.
+            if not any(drop_key(entry, path) for path in refused):
                 raise cause
 
     def _with_omissions(self, entry: Data) -> Data:

@@ -1,6 +1,7 @@
 """Keeps the values of secrets out of an imported object."""
 
 import base64
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,17 +18,25 @@ MASK = "REDACTED"
 _SHORTEST_VALUE, _LONGEST_WORD = 8, 19
 # Keys such as `existingSecret` hold a Secret's name.
 _NAMES_A_SECRET = ("Secret", "secret", "secretKey")
+# Too unsure for a finding, but a file that is committed should err this way.
+_SHORT_FOR_PASSWORD = re.compile(r"(?<=[_-])(?:pass|pwd)$|passphrase$", re.IGNORECASE)
 
 
 def secret_values(secret: Data) -> Iterator[str]:
     values = [str(value) for value in map_at(secret, "stringData").values()]
-    for encoded in map_at(secret, "data").values():
-        with suppress(ValueError):
-            values += (str(encoded), base64.b64decode(str(encoded)).decode())
+    for encoded in map(str, map_at(secret, "data").values()):
+        values += (encoded, _decoded(encoded))
     for value in map(str.strip, values):
         is_word = value.replace("-", "").isalpha() and value.islower()
         if len(value) >= _SHORTEST_VALUE and not (is_word and len(value) <= _LONGEST_WORD):
             yield value
+
+
+def _decoded(encoded: str) -> str:
+    """Empty unless it is text in base64."""
+    with suppress(ValueError):
+        return base64.b64decode(encoded).decode()
+    return ""
 
 
 @dataclass
@@ -44,10 +53,14 @@ class Redaction:
             return [self.of(item, (*path, i), flags[i]) for i, item in enumerate(value)]
         if isinstance(value, dict):
             return self._map(value, path, name)
-        if not isinstance(value, str) or (clean := self._text(value, name)) == value:
+        if not isinstance(value, str):
+            return value
+        is_encoded = path[:1] == ("binaryData",)
+        text = _decoded(value) if is_encoded else value
+        if (clean := self._text(text, name)) == text:
             return value
         self.places.append(path)
-        return clean
+        return MASK if is_encoded else clean
 
     def _map(self, value: Data, path: FieldPath, name: str) -> Data:
         name, found = str(value.get("name", name)), len(self.places)
@@ -64,6 +77,7 @@ class Redaction:
         clean = without_credentials(text, MASK)
         for known in self.known_values if name != _REFERENCE else ():
             clean = clean.replace(known, MASK)
+        name = _SHORT_FOR_PASSWORD.sub("password", name)
         return MASK if clean == text and in_setting(name, text) else clean
 
 

@@ -22,6 +22,10 @@ def plain(kind, name, version="v1", metadata=None, **fields):
     return {"apiVersion": version, "kind": kind, "metadata": metadata, **fields}
 
 
+def encoded(text):
+    return base64.b64encode(text.encode()).decode()
+
+
 def node(name, memory="16000000Ki", **labels):
     status = {"allocatable": {"cpu": "3920m", "memory": memory, "pods": "58", "hugepages-1Gi": "0"}}
     return plain("Node", name, metadata={"labels": labels}, status=status)
@@ -44,6 +48,13 @@ def test_typed_keys_hold_what_they_can_and_a_patch_the_rest():
     # The key would escape the reference, so the patch has it, and the key does not.
     assert strict["head"]["env"] == {"ZONE": "b"}
     assert "$(ZONE)" in json.dumps(strict["patch"])
+
+
+def test_two_refused_values_in_one_key_cost_only_that_key():
+    body = running_objects()["RayCluster/strict"]
+    body["spec"]["workerGroupSpecs"][1]["template"]["spec"]["nodeSelector"] = {"a": "$A", "b": "$B"}
+
+    assert entry(imported(body), "clusters", "strict")["workers"]["big"]["gpu"] == 1
 
 
 def test_namespaces_operators_and_unlisted_queues_stay_their_owners():
@@ -115,8 +126,15 @@ def test_a_name_cannot_break_out_of_the_files_comment():
         ray_cluster(annotations={"note": f"HF_TOKEN={PASSWORD}"}),
         plain("ConfigMap", "demo", data={"app.yaml": f"db:\n  password: {PASSWORD}\n"}),
         plain("ConfigMap", "demo", data={"token": PASSWORD}),
+        ray_cluster(container={"env": [{"name": "MYSQL_PWD", "value": PASSWORD}]}),
+        ray_cluster(container={"env": [{"name": "AZ", "value": f"Name=a;AccountKey={PASSWORD}"}]}),
+        ray_cluster(container={"args": [f"wandb login {PASSWORD} && train"]}),
+        plain("ConfigMap", "demo", data={"a.json": f'{{"client_secret":"{PASSWORD}"}}'}),
+        plain("ConfigMap", "demo", data={"netrc": f"machine a login b password {PASSWORD}"}),
+        plain("ConfigMap", "demo", data={"a": f"eyJhbGciOiJIUzI1NiJ9.{PASSWORD}.x"}),
+        plain("ConfigMap", "demo", binaryData={"a": encoded(f"HF_TOKEN={PASSWORD}")}),
     ],
-    ids=range(9),
+    ids=range(16),
 )
 def test_a_credential_in_plain_text_is_not_written(holder):
     result = imported(holder)
@@ -128,13 +146,12 @@ def test_a_credential_in_plain_text_is_not_written(holder):
 
 
 def test_the_value_of_a_secret_is_not_written_wherever_it_recurs():
-    encoded = base64.b64encode(PASSWORD.encode()).decode()
     copy = ray_cluster(container={"env": [{"name": "HARMLESS", "value": PASSWORD}]})
 
-    result = imported(plain("Secret", "db", data={"x": encoded}), copy)
+    result = imported(plain("Secret", "db", data={"x": encoded(PASSWORD)}), copy)
 
     assert PASSWORD not in result.text + result.notes
-    assert encoded not in result.text + result.notes
+    assert encoded(PASSWORD) not in result.text + result.notes
     reference = {"secret": "demo-credentials", "key": "HARMLESS"}
     assert entry(result, "clusters", "demo")["head"]["env"] == {"HARMLESS": reference}
 

@@ -28,7 +28,8 @@ _PRINTED_SETTING = re.compile(
 )
 # In lower case such a name is also a variable in code, so the value must hold a digit.
 _WRITTEN_SETTING = re.compile(
-    rf"""(?:{_SECRET_WORD}(?<!\bsecret)(?:["']? ?= ?|["']?: +)|--[\w-]{{0,40}}{_SECRET_WORD} +"""
+    rf"""(?:{_SECRET_WORD}(?<!\bsecret)(?:["']? ?= ?|["']?: +|":)|--[\w-]{{0,40}}{_SECRET_WORD} +"""
+    r"""|accountkey=|[?&]sig=|"auth": ?|\b(?:password|wandb login|authorization: basic) +"""
     r"""|\bbearer +|hooks\.slack\.com/)["']?"""
     r"""((?=[^\s"',&(]{0,200}[0-9])[^\s"',&(]{6,}+)(?!\()""",
     re.IGNORECASE,
@@ -36,8 +37,9 @@ _WRITTEN_SETTING = re.compile(
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,12}PRIVATE KEY-----.*?(?:-----END[A-Z ]*-----|\Z)", re.DOTALL
 )
-# A JSON Web Token, or a line of a PEM file.
-_BLOCKS_AND_TOKENS = re.compile(r"\beyJ[\w-]{10,}\.[\w.-]+|^[A-Za-z0-9+/]{60,}=*$", re.MULTILINE)
+_WEB_TOKEN = re.compile(r"\beyJ[\w-]{10,}\.[\w.-]+")
+# That, or a line of a PEM file.
+_BLOCKS_AND_TOKENS = re.compile(_WEB_TOKEN.pattern + "|^[A-Za-z0-9+/]{60,}=*$", re.MULTILINE)
 _HINTS = (
     "://",
     "AKIA",
@@ -99,7 +101,7 @@ def masked(text: str, mask: str) -> str:
 
 def without_credentials(text: str, mask: str) -> str:
     """A setting or a file, without what is likely a credential. Placeholders stay."""
-    text = _PRIVATE_KEY.sub(mask, text)
+    text = _WEB_TOKEN.sub(mask, _PRIVATE_KEY.sub(mask, text))
     text = _ANY_FORMAT.sub(lambda m: mask if _may_be_secret(m[0]) else m[0], text)
     for pattern in (_ASSIGNMENT, _URL_PASSWORD, _WRITTEN_SETTING):
         text = pattern.sub(lambda m: _without_last_group(m, mask), text)
