@@ -1,8 +1,8 @@
 """Kueue's section as it applies to one cluster."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
-from rayfleet.render.karmada.names import SYSTEM_NAMESPACE
+from rayfleet.render.karmada.names import AGENT_NAMESPACE, GLOBAL_NAMESPACE, SYSTEM_NAMESPACE
 from rayfleet.render.mirror.specs import mirrored_kueue
 from rayfleet.render.patch import overridden
 from rayfleet.spec.kueue import KueueSpec
@@ -14,20 +14,23 @@ from rayfleet.spec.workload import PodSpec, WorkloadSpec
 
 
 def kueue_on(
-    stack: StackSpec, cluster: str, volcano: VolcanoSpec | None, workloads: Iterable[WorkloadSpec]
+    stack: StackSpec, cluster: str, volcano: VolcanoSpec | None, workloads: Collection[WorkloadSpec]
 ) -> KueueSpec | None:
     if (spec := stack.kueue) is None:
         return None
     pods = (pod for workload in workloads if workload.kueue for pod in _pods_of(workload))
     # Kueue pins a pod to its flavor's pool, and does not look at the size of that pool's nodes.
     roams = any(pod.gpu and len(pod.pool_names) != 1 for pod in pods)
-    plane = [SYSTEM_NAMESPACE] if stack.karmada else []
+    fleets = [SYSTEM_NAMESPACE, AGENT_NAMESPACE, GLOBAL_NAMESPACE] if stack.karmada else []
+    ingress = stack.clusters[cluster].ingress
+    is_apart = ingress and all(one.namespace != ingress.namespace for one in workloads)
+    platforms = [*fleets, *([ingress.namespace] if ingress and is_apart else [])]
     spec = spec.model_copy(
         update={
             "operator": overridden(spec.operator, spec.operator_overrides.get(cluster)),
             "operator_overrides": {},
             "shared_flavor": spec.shared_flavor or roams,
-            "ignored_namespaces": [*spec.ignored_namespaces, *plane],
+            "ignored_namespaces": [*spec.ignored_namespaces, *platforms],
         }
     )
     spec = mirrored_kueue(spec, stack.clusters[cluster].image_mirror)

@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from pydantic import (
-    Field,
-)
+from pydantic import BeforeValidator, Field
 
 from rayfleet.spec.adoption import AdoptableWorkloadSpec
 from rayfleet.spec.containers import ContainerSpec
 from rayfleet.spec.freeform import Freeform
 from rayfleet.spec.pod_settings import PodSettings
-from rayfleet.spec.problems import Problem
+from rayfleet.spec.problems import Problem, invalid
 from rayfleet.spec.quantity import GPU
 from rayfleet.spec.references import (
     PoolName,
@@ -27,8 +25,14 @@ from rayfleet.spec.values import Bytes, Count, Cpu, Labels, Name, ObjectName, Po
 from rayfleet.versions import LATEST_POD_DEFAULTS
 
 
+def _one_pool(value: object) -> object:
+    if isinstance(value, list):
+        raise invalid("This takes one pool.", "For several, in order of preference, write pools.")
+    return value
+
+
 class PodSpec(PodSettings, ContainerSpec):
-    pool: PoolName | None = None
+    pool: Annotated[PoolName, BeforeValidator(_one_pool)] | None = None
     """The node pool, which gives the selector and tolerations. Left out, a pod with GPUs goes
     to any GPU node and a pod without stays off them."""
     pools: list[PoolName] = Field(default_factory=list, max_length=10)

@@ -8,8 +8,18 @@ from rayfleet.finding import FindingsError
 from rayfleet.graph.loaded import render_loaded
 from rayfleet.render.objects import REVISION_ANNOTATION as REVISION
 from rayfleet.render.pod_specs import pod_templates
+from tests.support.aws.stacks import load_config
+from tests.support.fleet import PROD_FLEET, fleet_config
+from tests.support.ingress import ingress_sections
 from tests.support.kueue import QUEUE_LABEL, cluster, job, objects
-from tests.support.stacks import POOLS, bundle_of, loaded
+from tests.support.stacks import (
+    POOLS,
+    bundle_of,
+    data,
+    loaded,
+    spec_errors,
+    stack_text,
+)
 
 GROUP, SIZE = "kueue.x-k8s.io/pod-group-name", "kueue.x-k8s.io/pod-group-total-count"
 RANGE = {"min": 2, "max": 8}
@@ -167,6 +177,27 @@ def test_what_goes_around_kueue_is_told_its_own_way_in(keys, fix):
     (finding,) = (one for one in check_stack(stack, Review()) if one.rule == "kueue/bypassed")
 
     assert fix in finding.fix
+
+
+def test_no_pod_of_the_platform_needs_kueues_webhook():
+    config = fleet_config(PROD_FLEET)
+    config["rayfleet:karmada"]["volcanoGlobal"] = {}
+    stacks = [load_config(config), loaded(**ingress_sections(kueue={}, monitoring={}))]
+
+    for bundle in (one for stack in stacks for one in render_loaded(stack).clusters.values()):
+        for chart in (one for one in bundle.charts if one.name == "kueue"):
+            selector = data(chart.values["managerConfig"]["controllerManagerConfigYaml"])
+            (exempt,) = selector["managedJobsNamespaceSelector"]["matchExpressions"]
+            makers = [*bundle.charts, *(m for m in bundle.manifests if m.kind == "Deployment")]
+            assert {one.namespace for one in makers} <= {*exempt["values"]}
+
+
+def test_several_pools_under_pool_are_pointed_at_pools():
+    workers = {"gpu": {"pool": ["gpu", "system"], "gpu": 1}}
+
+    (error,) = spec_errors(stack_text(ray={"jobs": {"w": job(queue=None) | {"workers": workers}}}))
+
+    assert "write pools" in error.fix
 
 
 def test_someone_elses_kueue_and_queues_get_no_object():
