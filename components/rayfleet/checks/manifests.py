@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from rayfleet.checks.gitops import ARGO, FLUX, K3S, releases_made_by
 from rayfleet.checks.scope import Subject
 from rayfleet.checks.subjects import object_subject
 from rayfleet.conventions.operators import SCHEDULER_CONFIG_KEY
@@ -25,7 +26,8 @@ def subjects_of(files: Iterable[ManifestFile]) -> list[Subject]:
         )
         if file.scheduler_config:
             subjects.append(_scheduler_config_map(file.scheduler_config))
-    return subjects
+    owners = (one for one in subjects if one.kind in (FLUX, ARGO, K3S) and not one.partial)
+    return subjects + [release for owner in owners for release in releases_made_by(owner)]
 
 
 def _scheduler_config_map(config: Document) -> Subject:

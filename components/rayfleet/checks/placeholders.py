@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from rayfleet.load.manifests import NUMBER_KEYS
+from rayfleet.load.manifests import NAME_WORDS, NUMBER_KEYS
 from rayfleet.render.late import Late
 
 # envsubst, Terraform, Flux, Kustomize's vars, Go and Jinja templates, a reader's own value, SOPS.
@@ -12,7 +12,7 @@ _PLACEHOLDER = re.compile(
     r"\$\{[^\d{}][^{}]*\}|\$\(?[A-Z_][A-Z0-9_]+\)?|\{\{.*?\}\}|<[A-Za-z][\w .:/-]*>|^ENC\[.*\]$"
     r"|^(PLACEHOLDER|YOUR)_\w+$|^__\w+__$"
 )
-# For sed. Only where a number belongs can a word in capitals be told from a value.
+# For sed. Only where a number or a name belongs can a word in capitals be told from a value.
 _WORD = re.compile(r"[A-Z][A-Z0-9_]{2,}")
 # A shell, Ray, the kubelet or Prometheus reads these, and each has such a syntax of its own.
 _PROGRAM_TEXT = frozenset((
@@ -40,7 +40,9 @@ def _marked(data: Any, variables: set[str], inside: str | None) -> Any:
         own = variables - {data["name"]} if isinstance(data.get("name"), str) else variables
         return {
             key: Placeholder(value)
-            if isinstance(value, str) and _WORD.fullmatch(value) and key.endswith(NUMBER_KEYS)
+            if isinstance(value, str)
+            and _WORD.fullmatch(value)
+            and _is_no_value(key, value, inside)
             else _marked(value, own, _context(key, inside))
             for key, value in data.items()
         }
@@ -56,6 +58,11 @@ def _marked(data: Any, variables: set[str], inside: str | None) -> Any:
     # The shell that runs `ray start` reads these, and templates write theirs in braces.
     is_expanded_later |= inside == "rayStartParams" and data.startswith("$") and "{" not in data
     return Placeholder(data) if is_whole and not is_expanded_later else data
+
+
+def _is_no_value(key: str, word: str, inside: str | None) -> bool:
+    is_name = key.endswith(("name", "Name", "namespace")) and inside is None
+    return key.endswith(NUMBER_KEYS) or (is_name and word.endswith(NAME_WORDS))
 
 
 def _context(key: str, inside: str | None) -> str | None:

@@ -15,6 +15,7 @@ _TEMPLATE_AT_SPEC = (
     "batch/Job",
 )
 _KUBEFLOW = {"PyTorch": "pytorch", "MPI": "mpi", "TF": "tf", "XGBoost": "xgb", "JAX": "jax"}
+_KUBEFLOW |= {"Paddle": "paddle", "MX": "mx"}
 OTHER_TEMPLATES = {
     **{
         f"kubeflow.org/{name}Job": (f"spec.{key}ReplicaSpecs.*.template",)
@@ -22,6 +23,12 @@ OTHER_TEMPLATES = {
     },
     "argoproj.io/Rollout": ("spec.template",),
     "apps.kruise.io/CloneSet": ("spec.template",),
+    "apps.kruise.io/StatefulSet": ("spec.template",),
+    "orchestration.aibrix.ai/StormService": ("spec.template.spec.roles.*.template",),
+    "workload.serving.volcano.sh/ModelServing": (
+        "spec.template.roles.*.entryTemplate",
+        "spec.template.roles.*.workerTemplate",
+    ),
     "jobset.x-k8s.io/JobSet": ("spec.replicatedJobs.*.template.spec.template",),
     "leaderworkerset.x-k8s.io/LeaderWorkerSet": (
         "spec.leaderWorkerTemplate.leaderTemplate",

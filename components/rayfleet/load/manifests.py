@@ -11,7 +11,10 @@ KUSTOMIZE_GROUP = "kustomize.config.k8s.io/"
 NUMBER_KEYS = ("eplicas", "port", "Port", "cpu", "memory", "storage", "gpu", "gpus")
 """The endings of keys that hold a number."""
 
-_MARKS = ("$", "{{", "<", "ENC[", "PLACEHOLDER_", "YOUR_", " __")
+NAME_WORDS = ("_NAME", "NAMESPACE")
+"""The endings of words in capitals that stand for a name."""
+
+_MARKS = ("$", "{{", "<", "ENC[", "PLACEHOLDER_", "YOUR_", " __", *NAME_WORDS)
 _CAPITALS = re.compile(r": [\"']?[A-Z][A-Z0-9_]{2}")
 
 

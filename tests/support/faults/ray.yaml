@@ -78,7 +78,7 @@ invalid-auth:
 tls-conflict:
   - {of: cluster, error: RAY_USE_TLS, bad: {ray.tlsOptions.enabled: true, workerBox.env: &tls [{name: RAY_USE_TLS, value: "1"}]}, fix: {ray.tlsOptions.enabled: false}}
 tls-on-some-groups:
-  - {of: cluster, warning: cannot connect, bad: {headBox.env: *tls}, fix: {workerBox.env: *tls}}
+  - {of: cluster, error: cannot connect, bad: {headBox.env: *tls}, fix: {workerBox.env: *tls}}
 invalid-history-server:
   - {of: cluster, error: S3_REGION, bad: {ray.historyServerOptions.collectorOptions: {image: c, env: [{name: STORAGE_BACKEND, value: s3}]}}, fix: {ray.historyServerOptions.collectorOptions.env.1: {name: S3_REGION, value: r}}}
   - {of: cluster, error: image, bad: {ray.historyServerOptions: {}}}

@@ -14,7 +14,7 @@ MIG, SHARED = "nvidia.com/mig-3g.40gb", "nvidia.com/gpu.shared"
 def vllm(line, gpus=1, pod=None, resource="nvidia.com/gpu", shm="8Gi", **container):
     container = {
         "name": "server",
-        "image": "vllm/vllm-openai:v0.11.0",
+        "image": "vllm/vllm-openai:v0.12.0",
         "args": line.split() if isinstance(line, str) else line,
         "envFrom": [{"secretRef": {"name": "token"}}],
         "resources": {"limits": {resource: gpus}},
@@ -36,7 +36,7 @@ def served(*configs, image="rayproject/ray-llm:2.58.0-py312-cu130", builder="ope
         container = {"name": "ray", "image": image, "resources": {"limits": limits}}
         return {"template": {"spec": {"containers": [container]}}}
 
-    models = [{"model_loading_config": {"model_id": "chat"}} | config for config in configs]
+    models = [{"model_loading_config": {"model_id": "org/chat"}} | config for config in configs]
     args = {"llm_config": models[0]} if builder == "dp_openai" else {"llm_configs": models}
     app |= {"import_path": f"ray.serve.llm:build_{builder}_app", "args": args}
     workers = group(cpu=8, **{"nvidia.com/gpu": 2}) | {"groupName": "gpu", "replicas": 2}
@@ -67,7 +67,8 @@ def halves(utilization):
 
 def on(accelerator, source):
     loading = {"model_id": "chat", "model_source": source}
-    return served({"model_loading_config": loading, "accelerator_type": accelerator})
+    short = {"engine_kwargs": {"max_model_len": 4096}}
+    return served({"model_loading_config": loading, "accelerator_type": accelerator} | short)
 
 
 def probed(**probes):
@@ -81,7 +82,7 @@ CASES = {
     "tensor": (vllm("m -tp 4", 2), vllm("m -tp 2", 2), f"error {RANKS}: needs 4 GPUs"),
     "pipeline": (
         vllm("--model=m --tensor_parallel_size=2 --pipeline-parallel-size 2", 2),
-        vllm("m -tp 2 -pp 2 --nnodes 2", 2),
+        vllm("m -tp 2 -pp 2 --nnodes $(N)", 2),
         f"error {RANKS}: --tensor-parallel-size 2 x --pipeline-parallel-size 2",
     ),
     "data": (
@@ -96,7 +97,7 @@ CASES = {
     ),
     "a Ray cluster of pods": (
         script("python3 -m vllm.entrypoints.openai.api_server --model m -tp 2"),
-        script("ray start --head; vllm serve m -tp 2"),
+        script("ray start --head; vllm serve m -tp 2", RAY_ADDRESS="auto"),
         f"error {RANKS}: needs 2 GPUs",
     ),
     "hidden GPUs": (
@@ -194,7 +195,7 @@ CASES = {
     ),
     "one id twice": (
         served({}, {}),
-        served({}, {"model_loading_config": {"model_id": "other"}}),
+        served({}, {"model_loading_config": {"model_id": "org/other"}}),
         f"error {OPTION}: Two models",
     ),
     "no vLLM": (

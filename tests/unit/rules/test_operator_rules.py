@@ -10,6 +10,7 @@ from rayfleet.checks.scope import HELM_RELEASE, Subject
 from rayfleet.render.bundle import NodeShape
 from rayfleet.render.late import Ref
 from tests.support.faults import rows
+from tests.support.faults.variations import covered_in
 from tests.support.rules import findings_for, findings_in, subjects_for
 
 ROWS = [*rows("ray"), *rows("volcano")]
@@ -46,7 +47,10 @@ def test_every_rule_has_a_row():
     reruns = {"ray/finished-job-runs-again", "volcano/finished-job-runs-again"}
     # Their cases are whole stacks, in tests/unit/serve/test_reported_stacks.py.
     ways_in = {"ray/policy-blocks-load-balancer", "ray/serve-controller-missing"}
-    assert ours == {row.rule for row in ROWS} | {ENQUEUE, EMPTY_POOL} | reruns | ways_in
+    assert ours == {row.rule for row in ROWS} | {
+        ENQUEUE,
+        EMPTY_POOL,
+    } | reruns | ways_in | covered_in("ray", "volcano")
 
 
 @pytest.mark.parametrize(("smallest", "expected"), [(0, 1), (4, 0)])

@@ -1,54 +1,49 @@
 """An engine whose ranks are spread over pods, against the GPUs of all those pods."""
 
-import math
-import re
 from collections.abc import Iterator
 
-from rayfleet.checks.field import Field
+from rayfleet.checks import kinds
 from rayfleet.checks.fit.ray_nodes import group_size, ray_resources
-from rayfleet.checks.model.llm.containers import VllmContainer
+from rayfleet.checks.model.accessors import minimum_pods, pods_of
+from rayfleet.checks.model.llm.containers import gpus_of
+from rayfleet.checks.model.llm.engine import PARALLEL_SIZES, Engine
 from rayfleet.checks.model.ray.cluster import cluster_of
-from rayfleet.checks.model.ray.serve_schema import applications_of
 from rayfleet.checks.rule import Fault, error, warning
 from rayfleet.checks.scope import Subject
 from rayfleet.checks.templates import ray_groups
-from rayfleet.spec.quantity import GPU
 
-_PARALLEL_SIZE = re.compile(r"(tensor|pipeline).parallel(ism|.size)", re.IGNORECASE)
+_TENSOR = PARALLEL_SIZES[0]
+_JOBS = (*kinds.VOLCANO_JOB_KINDS, "kubeflow.org/PyTorchJob", "batch/Job")
 
 
-def own_application_faults(subject: Subject) -> Iterator[Fault]:
-    """Of Serve applications that start vLLM themselves, by what their settings are called."""
-    for application in applications_of(subject):
-        settings = (
-            *application["args"].entries(),
-            *application["runtime_env"]["env_vars"].entries(),
-        )
-        sizes = [at for key, at in settings if _PARALLEL_SIZE.fullmatch(str(key))]
-        ranks = math.prod(int(at.quantity() or 1) for at in sizes)
-        if ranks < 2:
-            continue
+def pods_and_gpus(subject: Subject) -> tuple[int, int] | None:
+    """Of the pods that serve one model together, at their most."""
+    if subject.kind in kinds.RAY_KINDS:
         autoscales = cluster_of(subject).autoscaling
-        gpus = sum(
-            (ray_resources(group).get("GPU") or 0) * group_size(group, autoscales).most
+        counts = [
+            (group_size(group, autoscales).most, ray_resources(group).get("GPU", 0))
             for group in ray_groups(subject)
-        )
-        if 0 < gpus < ranks:
-            message = (
-                f"The parallel sizes ask for {ranks} GPUs, and the cluster has at most {gpus}."
-            )
-            yield warning(sizes[0], message, "Add workers, or lower the parallelism.")
+        ]
+    else:
+        pods = [pod for pod in pods_of(subject) if pod.containers]
+        sizes = [minimum_pods(subject, pod.template) for pod in pods]
+        if group := subject.body["spec"]["leaderWorkerTemplate"]:
+            size = group["size"].integer() or 1
+            sizes = [1, size - 1] if len(pods) == 2 else [size]
+        elif subject.kind not in (*_JOBS, kinds.STATEFUL_SET):
+            return None
+        counts = [(n, sum(map(gpus_of, p.containers))) for n, p in zip(sizes, pods, strict=False)]
+    if any(gpus is None for _, gpus in counts):
+        return None
+    return sum(n for n, _ in counts), sum(n * int(gpus or 0) for n, gpus in counts)
 
 
-def leader_worker_faults(server: VllmContainer, group: Field) -> Iterator[Fault]:
-    """Of a LeaderWorkerSet, whose pods serve one model together."""
-    worker = group["workerTemplate"]["spec"]["containers"][0]["resources"]["limits"]
-    size, each = group["size"].integer() or 1, worker[server.gpu_resource or GPU].quantity()
-    total, engine = (server.gpus or 0) + (size - 1) * (each or 0), server.engine
-    if each and server.local_ranks is None and engine.least_ranks > total:
-        yield error(
-            engine.where("tensor_parallel_size"),
-            f"{engine.name} needs {engine.least_ranks} GPUs ({engine.product()}), and a group of "
-            f"size {size} has {total}.",
-            "Raise size, or lower the parallelism.",
+def too_few_gpus(engine: Engine, subject: Subject, *, is_certain: bool) -> Iterator[Fault]:
+    pods, gpus = pods_and_gpus(subject) or (0, 0)
+    if 0 < gpus < engine.least_ranks:
+        yield (error if is_certain else warning)(
+            engine.where(_TENSOR),
+            f"{engine.title} needs {engine.least_ranks} GPUs ({engine.product()}), and a group of "
+            f"size {pods} has {gpus}.",
+            "Add pods, or lower the parallelism.",
         )

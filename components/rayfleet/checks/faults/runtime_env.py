@@ -27,6 +27,10 @@ _SHAPE = {
     "env_vars": dict,
     "config": {"setup_timeout_seconds": int, "eager_install": bool, "log_files": [str]},
 }
+_OF_THE_NODE = re.compile(
+    r"RAY_(memory_(usage_threshold|monitor_refresh_ms)|object_spilling_\w+|health_check_\w+"
+    r"|(GRAFANA|PROMETHEUS)_\w+|DEFAULT_OBJECT_STORE_MEMORY_PROPORTION)|NVIDIA_VISIBLE_DEVICES"
+)
 _SCHEMES = ("https", "http", "s3", "gs", "azure", "abfss", "file", "gcs", "local")
 _ARCHIVES = (".zip", ".tar.gz", ".tgz", ".tar.xz")
 _INSTALLERS = ("pip", "uv", "conda")
@@ -52,6 +56,9 @@ def runtime_env_faults(env: Field, *, uploads: bool) -> Iterator[Fault]:
     if (at := variables["CUDA_VISIBLE_DEVICES"]).raw and not keeps_it:
         message = "Ray sets CUDA_VISIBLE_DEVICES itself, to the GPUs of each task and actor."
         yield warning(at, message, "Remove it, and ask for num_gpus.")
+    for name in filter(_OF_THE_NODE.fullmatch, map(str, mapping(variables))):
+        message = f"Ray reads {name} as a node starts, so here it has no effect."
+        yield warning(variables[name], message, "Move it to the Ray containers' env.")
     yield from _conflicts(env)
     yield from _package(env["working_dir"], "working_dir", _ARCHIVES, uploads)
     for module in env["py_modules"]:

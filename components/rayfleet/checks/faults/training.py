@@ -1,98 +1,154 @@
-"""Faults of distributed training, in the pods of any kind: launchers and shared memory."""
+"""Faults of distributed programs, in the pods of any kind: launchers and shared memory."""
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from rayfleet.checks import kinds
-from rayfleet.checks.field import Field
-from rayfleet.checks.model.accessors import (
-    Pod,
-    known,
-    minimum_pods,
-    name_of,
-    pods_of,
-    script_of,
-)
-from rayfleet.checks.model.kubernetes.commands import (
-    argv_of,
-    as_script,
-    environment,
-    line_after,
-    visible_gpus,
-)
-from rayfleet.checks.model.llm.containers import vllm_containers
+from rayfleet.checks.model.accessors import known, minimum_pods, name_of, script_of
+from rayfleet.checks.model.kubernetes.commands import Process, flags_of, processes_of, visible_gpus
+from rayfleet.checks.model.llm.containers import gpus_of, vllm_containers
+from rayfleet.checks.model.scripts import Command
 from rayfleet.checks.rule import Fault, error, warning
-from rayfleet.checks.scope import Subject
-from rayfleet.spec.quantity import GPU
+from rayfleet.checks.scope import Scope, Subject
 
-_TORCHRUN = re.compile(r"\btorchrun\b|torch\.distributed\.(?:run|launch)")
-_NODES = re.compile(r"--nnodes[= ]([0-9]{1,6})(?!\S)")
-_PROCESSES = re.compile(r"--nproc[-_]per[-_]node[= ]([0-9]{1,6})(?!\S)")
-_ON_ITSELF = re.compile(r"--(?:master[-_]addr|rdzv[-_]endpoint)[= ](localhost|127\.0\.0\.1)\b")
+
+class Launcher(NamedTuple):
+    """A program that starts one process for each GPU, by the names of its options."""
+
+    name: str
+    processes: tuple[str, ...]
+    nodes: tuple[str, ...] = ()
+    rank: str = ""
+    counts_all_nodes: bool = False
+
+
+_TORCHRUN = Launcher("torchrun", ("nproc_per_node",), ("nnodes",), "node_rank")
+_LAUNCHERS = {
+    ("torchrun",): _TORCHRUN,
+    ("torch.distributed.run",): _TORCHRUN,
+    ("torch.distributed.launch",): _TORCHRUN,
+    ("accelerate", "launch"): Launcher(
+        "accelerate", ("num_processes",), ("num_machines",), "machine_rank", counts_all_nodes=True
+    ),
+    ("deepspeed",): Launcher("deepspeed", ("num_gpus",)),
+    ("sglang.launch_server",): Launcher(
+        "SGLang", ("tp", "tp_size", "tensor_parallel_size"), ("nnodes",), "node_rank", True
+    ),
+    ("ray", "start"): Launcher("ray start", ("num_gpus",)),
+}
+_MENTIONED = re.compile(r"torchrun|torch\.distributed|accelerate|deepspeed|sglang|ray start")
+_ADDRESSES = ("master_addr", "rdzv_endpoint", "main_process_ip", "dist_init_addr")
+_LOOPBACK = re.compile(r"localhost\b|127\.0\.0\.1\b")
+_LEAST = re.compile(r"([0-9]{1,6})(:[0-9]+)?")
 _COUNTED = (*kinds.VOLCANO_JOB_KINDS, "batch/Job", kinds.STATEFUL_SET, "kubeflow.org/PyTorchJob")
 
 
-def _gpus(container: Field) -> int:
-    return int(container["resources"]["limits"][GPU].quantity() or 0)
+def _named(process: Process) -> str:
+    template = process.pod.template
+    task = f" of task '{template.name}'" if template.role == "task" else ""
+    return f"container '{name_of(process.container)}'{task}"
 
 
-def _named(container: Field, pod: Pod) -> str:
-    task = f" of task '{pod.template.name}'" if pod.template.role == "task" else ""
-    return f"container '{name_of(container)}'{task}"
-
-
-def shared_memory_faults(subject: Subject) -> Iterator[Fault]:
-    for pod in pods_of(subject):
-        for container in pod.spec["containers"]:
-            if (gpus := _gpus(container)) < 2 or pod.spec["hostIPC"].flag():
-                continue
-            mounts = container["volumeMounts"]
-            # vLLM has a rule of its own, which counts its ranks.
-            if pod.template.role != "task" and vllm_containers(subject):
-                continue
-            if all(known(mount["mountPath"]).rstrip("/") != "/dev/shm" for mount in mounts):
-                yield warning(
-                    mounts,
-                    f"The {_named(container, pod)} has {gpus} GPUs and only 64 MiB at /dev/shm.",
-                    "Mount an emptyDir with medium: Memory at /dev/shm.",
-                )
-
-
-def launcher_faults(subject: Subject) -> Iterator[Fault]:
-    pods = [pod for pod in pods_of(subject) if pod.containers]
-    launching = [pod for pod in pods if _TORCHRUN.search(script_of(pod.containers[0]))]
-    for pod in launching:
-        container = pod.containers[0]
-        if not (launch := _TORCHRUN.search(as_script(argv_of(container)))):
+def shared_memory_faults(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    for process in processes_of(subject, scope):
+        if (gpus := gpus_of(process.container)) < 2 or process.pod.spec["hostIPC"].flag():
             continue
-        line, env = line_after(launch, environment(container))
-        line = re.sub("['\"]", "", line)
-        at, who = container["args"] or container["command"], f"torchrun in {_named(container, pod)}"
-        nodes = int(found[1]) if (found := _NODES.search(line)) else 1
-        # A pod with no command may start torchrun from its image. One node needs no others.
-        silent = [other for other in pods if not script_of(other.containers[0])]
-        sure, possible = (
-            sum(minimum_pods(subject, one.template) for one in some)
-            for some in (launching, launching + silent)
+        # vLLM has a rule of its own, which counts its ranks.
+        if process.pod.template.role != "task" and vllm_containers(subject, scope):
+            continue
+        mounts = process.container["volumeMounts"]
+        if all(known(mount["mountPath"]).rstrip("/") != "/dev/shm" for mount in mounts):
+            yield warning(
+                mounts,
+                f"The {_named(process)} has {gpus} GPUs and only 64 MiB at /dev/shm.",
+                "Mount an emptyDir with medium: Memory at /dev/shm.",
+            )
+
+
+class _Launch(NamedTuple):
+    process: Process
+    launcher: Launcher
+    command: Command
+    flags: dict[str, str]
+
+    def count(self, names: tuple[str, ...]) -> int | None:
+        """1 if it is left out, and None if it is not known."""
+        written = next((self.flags[name] for name in names if name in self.flags), "1")
+        return int(found[1]) if (found := _LEAST.fullmatch(written)) else None
+
+    @property
+    def who(self) -> str:
+        return f"{self.launcher.name} in {_named(self.process)}"
+
+
+def _launches(process: Process) -> Iterator[_Launch]:
+    for command in process.commands if process.mentions(_MENTIONED) else ():
+        for words, launcher in _LAUNCHERS.items():
+            if (arguments := command.after(*words)) is not None:
+                # What follows the script's name is the script's own.
+                end = next((i for i, word in enumerate(arguments) if word.endswith(".py")), None)
+                yield _Launch(process, launcher, command, flags_of(arguments[:end]))
+                break
+
+
+def launcher_faults(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    processes = processes_of(subject, scope)
+    launches = [launch for process in processes for launch in _launches(process)]
+    for launch in launches:
+        nodes, wanted = launch.count(launch.launcher.nodes), launch.count(launch.launcher.processes)
+        if nodes and nodes > 1:
+            yield from _across_pods(launch, nodes, {one.process for one in launches}, processes)
+        if launch.launcher.counts_all_nodes:
+            is_in_a_file = "config_file" in launch.flags and nodes == 1
+            wanted = wanted // nodes if wanted and nodes and not is_in_a_file else None
+        gpus = visible_gpus(launch.command.env, gpus_of(launch.process.container))
+        if wanted and 0 < gpus < wanted:
+            # Gloo lets two ranks share a GPU, and Ray takes its count on trust.
+            may_run = re.search("gloo|--cpu|^ray ", " ".join(launch.command.words))
+            yield (warning if may_run or launch.command.is_conditional else error)(
+                launch.process.at,
+                f"{launch.who} starts {wanted} processes with a GPU each, and sees {gpus}.",
+                f"Lower --{launch.launcher.processes[0]}, or raise the container's GPU limit.",
+            )
+
+
+def _across_pods(
+    launch: _Launch, nodes: int, launching: set[Process], processes: list[Process]
+) -> Iterator[Fault]:
+    subject, at = launch.process.subject, launch.process.at
+    # A pod with no command may start the launcher from its image.
+    silent = [
+        p for p in processes if p.container is p.pod.containers[0] and not script_of(p.container)
+    ]
+    sure, possible = (
+        sum(minimum_pods(subject, one.pod.template) for one in some)
+        for some in (launching, [*launching, *silent])
+    )
+    is_counted = subject.kind in _COUNTED and not launch.command.is_conditional
+    if size := subject.body["spec"]["leaderWorkerTemplate"]["size"].integer():
+        sure, possible, is_counted = size, size, True
+    is_range = ":" in launch.flags.get(launch.launcher.nodes[0], "")
+    if is_counted and sure and nodes not in (sure, possible) and (nodes > sure or not is_range):
+        may_grow = subject.body["spec"]["elasticPolicy"]["metrics"]
+        yield (error if nodes > possible and not may_grow else warning)(
+            at,
+            f"{launch.who} waits for {nodes} nodes, and the job starts it in {sure}.",
+            f"Pass --{launch.launcher.nodes[0]}={sure}.",
         )
-        if subject.kind in _COUNTED and sure and nodes not in (1, sure, possible):
-            may_grow = subject.body["spec"]["elasticPolicy"]["metrics"]
-            yield (error if nodes > possible and not may_grow else warning)(
-                at,
-                f"{who} waits for {nodes} nodes, and the job starts it in {sure}.",
-                f"Pass --nnodes={sure}.",
-            )
-        if nodes > 1 and len(launching) == 1 and (host := _ON_ITSELF.search(line)):
-            yield (warning if silent or subject.kind not in _COUNTED else error)(
-                at,
-                f"{who} meets the other nodes at {host[1]}, so each pod waits by itself.",
-                "Give the host name of the first pod.",
-            )
-        gpus = visible_gpus(env, _gpus(container))
-        if (processes := _PROCESSES.search(line)) and 0 < gpus < int(processes[1]):
-            # Only gloo lets two ranks share a GPU.
-            yield (warning if "gloo" in line else error)(
-                at,
-                f"{who} starts {processes[1]} processes, and {GPU} is {gpus}.",
-                "Pass --nproc-per-node=gpu.",
-            )
+    hosts = (_LOOPBACK.match(launch.flags.get(name, "")) for name in _ADDRESSES)
+    host = next(
+        (found[0] for found in hosts if found), "standalone" in launch.flags and "localhost"
+    )
+    replicas = minimum_pods(subject, launch.process.pod.template)
+    if host and (len(launching) == 1 or replicas > 1):
+        yield (error if is_counted and not silent else warning)(
+            at,
+            f"{launch.who} meets the other nodes at {host}, so each pod waits by itself.",
+            "Give the host name of the first pod.",
+        )
+    rank = launch.flags.get(launch.launcher.rank, "")
+    is_static = launch.flags.get("rdzv_backend", "static") == "static"
+    if rank.isdecimal() and is_static and is_counted and replicas > 1:
+        message = f"{launch.who} has --{launch.launcher.rank} {rank} in all of {replicas} pods."
+        yield warning(at, message, "Take it from the pod's index.")

@@ -13,10 +13,10 @@ from rayfleet.checks.fit.queues import queues
 from rayfleet.checks.fit.ray_nodes import ray_resources
 from rayfleet.checks.fit.workload import PodSet, Workload
 from rayfleet.checks.fit.workloads import workload_of
+from rayfleet.checks.model.gpu.cards import gpu_in, selected_gpu
 from rayfleet.checks.model.nodes import Pool
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import PodTemplate, ray_groups
-from rayfleet.spec.instance_types import instance_type
 
 _DETECTED_DEVICES = ("GPU", "TPU", "HPU", "NPU", "RBLN", "FURIOSA", "neuron_cores")
 _SELECTOR = re.compile(r"(!?)(?:in\((.*)\)|(.*))", re.DOTALL)
@@ -71,7 +71,7 @@ def ray_pods(subject: Subject, scope: Scope) -> list[RayGroup]:
     groups = []
     for index, (template, pods) in enumerate(zip(ray_groups(subject), workload.sets, strict=False)):
         pools = [layout.rooms[b].pool for b in layout.packing.items[index].bins]
-        group = replace(_group(template, pods), gpu_models=_gpu_models(pools))
+        group = replace(_group(template, pods), gpu_models=_gpu_models(pools, template))
         # Other rules report a group that cannot have its minimum, or any pod. Without a gang they
         # only warn, though a service whose replicas need those pods never becomes ready.
         floor = 0 if subject.kind == kinds.RAY_SERVICE else pods.least
@@ -100,14 +100,12 @@ def _group(template: PodTemplate, pods: PodSet) -> RayGroup:
     return RayGroup(pods.name, offered, labels, pods.most, has_other_devices=other_devices)
 
 
-def _gpu_models(pools: Sequence[Pool]) -> frozenset[str] | None:
+def _gpu_models(pools: Sequence[Pool], template: PodTemplate) -> frozenset[str] | None:
     """Ray takes the second word of the device's name, which is the model only for these."""
-    try:
-        models = {
-            instance_type(pool.instance_type or "").accelerator_model or " " for pool in pools
-        }
-    except KeyError:
-        return None
+    gpus = [gpu_in(pool) for pool in pools] or [selected_gpu(template.spec)]
+    # A selector that allows several models gives only the largest.
+    is_one = bool(pools) or not template.spec["affinity"]["nodeAffinity"]
+    models = {gpu.model if gpu and is_one else " " for gpu in gpus}
     plain = models and all(re.fullmatch(r"[A-Z]\d+[A-Z]?", model) for model in models)
     return frozenset(models) if plain else None
 

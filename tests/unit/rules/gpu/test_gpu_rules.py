@@ -13,6 +13,7 @@ from tests.support.fault_table import (
     volcano_job,
 )
 from tests.support.faults.any_pod import GPU_FAULTS
+from tests.support.faults.variations import covered_in
 
 PRESENT = "nvidia.com/gpu.present: 'true'"
 TAINT = "{key: nvidia.com/gpu, value: 'true', effect: NoSchedule}"
@@ -341,4 +342,4 @@ def test_a_fault_is_reported_and_its_near_miss_is_not(row):
 
 
 def test_every_rule_has_a_row():
-    assert_covers("gpu", [*FAULTS, *GPU_FAULTS])
+    assert_covers("gpu", [*FAULTS, *GPU_FAULTS], covered_in("gpu"))

@@ -13,6 +13,7 @@ from tests.support.fault_table import (
     volcano_job,
 )
 from tests.support.faults.any_pod import KUBERNETES_FAULTS
+from tests.support.faults.variations import covered_in
 from tests.support.pod_faults import POD_FAULTS
 from tests.support.rules import findings_in
 
@@ -591,5 +592,7 @@ def test_a_fault_is_reported_and_its_near_miss_is_not(row):
 def test_every_rule_has_a_row():
     # The last has its cases in test_collisions_and_reruns.py.
     assert_covers(
-        "kubernetes", [*FAULTS, *KUBERNETES_FAULTS], ["kubernetes/derived-name-collision"]
+        "kubernetes",
+        [*FAULTS, *KUBERNETES_FAULTS],
+        ["kubernetes/derived-name-collision", *covered_in("kubernetes")],
     )

@@ -11,6 +11,7 @@ from tests.support.fault_table import (
     release,
     rows,
 )
+from tests.support.faults.variations import covered_in
 
 VERSION = "monitoring.coreos.com/v1"
 
@@ -391,4 +392,4 @@ def test_a_fault_is_reported_and_its_near_miss_is_not(row):
 
 
 def test_every_rule_has_a_row():
-    assert_covers("monitoring", FAULTS)
+    assert_covers("monitoring", FAULTS, covered_in("monitoring"))

@@ -28,9 +28,19 @@ _ROLES_BY_WORD = {
     "dcgm-exporter": EXPORTER,
     "nvidia/k8s-device-plugin": PLUGIN,
     "nvidia-device-plugin": PLUGIN,
+    "rocm/k8s-device-plugin": "AMD device plugin",
+    "amdgpu-device-plugin": "AMD device plugin",
+    "neuron-device-plugin": "Neuron device plugin",
+    "volcano-vgpu-device-plugin": "vGPU device plugin",
+    "volcano-device-plugin": "vGPU device plugin",
     "efa-k8s-device-plugin": "EFA device plugin",
     "node-exporter": "node exporter",
     "csi-node-driver-registrar": "CSI driver",
+}
+_OTHER_VENDORS = {
+    "AMD device plugin": "amd",
+    "Neuron device plugin": "neuron",
+    "vGPU device plugin": "gpu",
 }
 _ANY_GPU_TAINT = {"key": GPU, "operator": "Exists", "effect": "NoSchedule"}
 _GPU_LABELS = {
@@ -53,6 +63,20 @@ def is_gpu_pool(pool: Pool) -> bool:
     offers = any(name.startswith("nvidia.com/") and n for name, n in pool.allocatable.items())
     tainted = any(taint.key == GPU for taint in pool.taints)
     return offers or tainted or pool.labels.get(GPU_PRESENT_LABEL) == "true"
+
+
+def serves(agent: Agent, pool: Pool) -> bool:
+    """Whether the pool has the devices that the agent is for."""
+    if (vendor := _OTHER_VENDORS.get(agent.role)) is None:
+        return is_gpu_pool(pool)
+    # Until its plugin runs a node offers nothing, so a taint or a label must tell.
+    signs = [*pool.allocatable, *(f"{one.key}={one.value}" for one in pool.taints)]
+    signs += (f"{key}={value}" for key, value in pool.labels.items() if key != "kubernetes.io/arch")
+    return any(vendor in sign.lower().replace("amd64", "") for sign in signs)
+
+
+def is_essential(agent: Agent) -> bool:
+    return agent.role in (PLUGIN, EXPORTER, *_OTHER_VENDORS)
 
 
 def is_on_eks(scope: Scope) -> bool:

@@ -5,7 +5,9 @@ import re
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import is_chart, known_texts
 from rayfleet.checks.model.gpu.agents import PLUGIN_CHART, operator_settings
-from rayfleet.checks.scope import Subject
+from rayfleet.checks.model.nodes import known_pools
+from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
+from rayfleet.spec.quantity import GPU
 
 MIG_STRATEGIES = ("none", "single", "mixed")
 _LOOKS_LIKE_ONE = re.compile(r"""(?:^|[{"'])(?:sharing|timeSlicing|flags)["']?:""", re.MULTILINE)
@@ -33,3 +35,18 @@ def config_files(subject: Subject) -> dict[str, Field]:
         return {}
     files = settings["map" if is_chart(subject, PLUGIN_CHART) else "data"]
     return {key: files[key] for key in known_texts(files)}
+
+
+def shares_gpus(scope: Scope) -> bool:
+    """Whether `nvidia.com/gpu` is only a time slice of a GPU, on every node that is known."""
+    pools = [pool for pool in known_pools(scope) if pool.allocatable.get(GPU)]
+    if {pool.labels.get("nvidia.com/gpu.sharing-strategy") for pool in pools} == {"time-slicing"}:
+        return True
+    files = [
+        at.raw
+        for one in scope.of_kind("ConfigMap", HELM_RELEASE)
+        for at in config_files(one).values()
+    ]
+    return bool(files) and all(
+        "timeSlicing" in text and "renameByDefault: true" not in text for text in files
+    )

@@ -1,10 +1,14 @@
 """One vLLM engine and its options, wherever they were written."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 
 from rayfleet.checks.field import Field
+from rayfleet.checks.rule import Fault
+from rayfleet.conventions.version_numbers import Version
+from rayfleet.finding import Severity
+from rayfleet.wording import capital
 
 PARALLEL_SIZES = ("tensor_parallel_size", "pipeline_parallel_size")
 UTILIZATION = "gpu_memory_utilization"
@@ -26,8 +30,26 @@ class Engine:
     is_complete: bool = True
     """False if it may have further options, as from a file or a variable."""
 
+    is_guessed: bool = False
+    """The user's own code starts it, and its options are told only by their names."""
+
+    version: Version | None = None
+    """Of vLLM, where the tag of vLLM's own image states it."""
+
+    is_latest: bool = False
+
+    @property
+    def title(self) -> str:
+        """Its name at the start of a sentence."""
+        return self.name if self.has_flags else capital(self.name)
+
+    def hedged(self, faults: Iterable[Fault]) -> Iterator[Fault]:
+        for fault in faults:
+            yield replace(fault, severity=Severity.WARNING) if self.is_guessed else fault
+
     def spelt(self, option: str) -> str:
-        return f"--{option.replace('_', '-')}" if self.has_flags else option
+        is_long = self.has_flags and not option.startswith("-")
+        return f"--{option.replace('_', '-')}" if is_long else option
 
     def where(self, option: str) -> Field:
         return self.options.get(option) or self.at

@@ -1,5 +1,6 @@
 """PodMonitors and ServiceMonitors, and the targets that they select."""
 
+import re
 from functools import lru_cache
 from itertools import islice
 
@@ -12,6 +13,9 @@ POD_MONITOR = "monitoring.coreos.com/PodMonitor"
 SERVICE_MONITOR = "monitoring.coreos.com/ServiceMonitor"
 MONITORS = (POD_MONITOR, SERVICE_MONITOR)
 MAX_TARGETS = 200
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800, "y": 31536000}
+_PART = re.compile(r"([0-9]{1,12})(ms|[smhdwy])")
+_DURATION = re.compile(f"(?:{_PART.pattern})+")
 
 
 def endpoints(monitor: Subject) -> Field:
@@ -36,3 +40,9 @@ def selection(monitor: Subject, scope: Scope) -> list[Target]:
 def scraped(monitor: Subject, scope: Scope) -> list[Target]:
     """A monitor's first few hundred targets, so that broad monitors over many pods stay cheap."""
     return selection(monitor, scope)[:MAX_TARGETS]
+
+
+def seconds(duration: str) -> float | None:
+    if not _DURATION.fullmatch(duration):
+        return None
+    return sum(int(count) * _SECONDS[unit] for count, unit in _PART.findall(duration))

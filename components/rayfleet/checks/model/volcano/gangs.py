@@ -21,6 +21,12 @@ from rayfleet.conventions.labels import (
 
 GANG_KINDS = (*kinds.VOLCANO_JOB_KINDS, kinds.POD_GROUP, *kinds.RAY_KINDS)
 PLAIN_KINDS = tuple(kind for kind in WORKLOAD_KINDS if kind not in (*GANG_KINDS, *OTHER_TEMPLATES))
+FOREIGN_KINDS = tuple(kind for kind in OTHER_TEMPLATES if not kind.startswith("flow."))
+QUEUED_KINDS = (*GANG_KINDS, *PLAIN_KINDS, *FOREIGN_KINDS)
+"""All whose pods can be in a Volcano queue."""
+
+SELF_SCHEDULED_KINDS = (*PLAIN_KINDS, *(kind for kind in FOREIGN_KINDS if "kubeflow" not in kind))
+"""No operator sets the schedulerName of their pods."""
 
 
 @dataclass(frozen=True)
@@ -39,5 +45,11 @@ def gang_of(subject: Subject) -> Gang:
     if subject.kind in PLAIN_KINDS:
         annotations = pod_templates(subject)[0].template["metadata"]["annotations"]
         return Gang(annotations[QUEUE_ANNOTATION], Field(None), annotations[TOPOLOGY_MODE_LABEL])
+    if subject.kind in FOREIGN_KINDS:
+        policy = subject.body["spec"]["runPolicy"]["schedulingPolicy"]
+        holders = (*(pod.template for pod in pod_templates(subject)), subject.body)
+        queues = [holder["metadata"]["annotations"][QUEUE_ANNOTATION] for holder in holders]
+        queue = policy["queue"] or next(filter(None, queues), queues[0])
+        return Gang(queue, policy["priorityClass"], Field(None))
     spec = volcano_job_spec(subject)
     return Gang(spec["queue"], spec["priorityClassName"], spec["networkTopology"])

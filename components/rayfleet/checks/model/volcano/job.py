@@ -8,6 +8,9 @@ from rayfleet.checks.model.go_flags import flags_in
 from rayfleet.checks.scope import Subject
 from rayfleet.checks.templates import volcano_job_spec
 
+BRING_SVC = {"svc", "tensorflow", "pytorch", "mpi", "ray"}
+"""The plugins under which a job's pods have host names."""
+
 
 class Task:
     def __init__(self, spec: Field, index: int) -> None:

@@ -94,3 +94,9 @@ def _only_scheduler(scope: Scope) -> Scheduler | None:
 
 def is_on(switch: Field) -> bool:
     return switch.raw is True or switch.raw in GO_TRUE
+
+
+def configured_by(subject: Subject, scope: Scope) -> Scheduler | None:
+    """The scope's scheduler, if this is the object that configures it."""
+    scheduler = scheduler_in(scope)
+    return scheduler if scheduler and scheduler.subject is subject else None

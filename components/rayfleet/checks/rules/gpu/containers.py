@@ -22,17 +22,17 @@ def shared_memory_too_small(subject: Subject, scope: Scope) -> Iterable[Fault]:
 
     A container gets 64 MiB there, which NCCL and PyTorch's data loaders outgrow.
     """
-    return shared_memory_faults(subject)
+    return shared_memory_faults(subject, scope)
 
 
 @rule("gpu/launcher-disagrees", *_OTHERS)
 def launcher_disagrees(subject: Subject, scope: Scope) -> Iterable[Fault]:
-    """torchrun's `--nnodes` is the number of pods, and `--nproc-per-node` within their GPUs.
+    """A launcher's nodes are the workload's pods, and its processes within their GPUs.
 
-    With too few nodes the rendezvous hangs. A process with no GPU of its own ends with "invalid
-    device ordinal".
+    This holds for torchrun, accelerate, deepspeed, SGLang and `ray start`. With too few nodes the
+    rendezvous hangs. A process with no GPU of its own ends with "invalid device ordinal".
     """
-    return launcher_faults(subject)
+    return launcher_faults(subject, scope)
 
 
 @rule("gpu/visible-devices-overridden", *WORKLOAD_KINDS)

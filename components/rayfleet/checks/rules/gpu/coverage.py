@@ -13,9 +13,11 @@ from rayfleet.checks.model.gpu.agents import (
     Agent,
     agents,
     agents_of,
+    is_essential,
     is_gpu_pool,
     is_on_eks,
     operator_settings,
+    serves,
 )
 from rayfleet.checks.model.kubernetes.pod_security import enforced_level
 from rayfleet.checks.model.node_matching import Obstacle, can_schedule, obstacles
@@ -61,14 +63,13 @@ def agent_misses_gpu_nodes(subject: Subject, scope: Scope) -> Iterator[Fault]:
     A DaemonSet that lands nowhere is reported as ready. The exporter's chart tolerates no GPU
     taint, and the plugin's needs a label that few nodes have by themselves.
     """
-    pools = [pool for pool in known_pools(scope) if is_gpu_pool(pool)]
     for agent in _own(subject, scope):
+        pools = [pool for pool in known_pools(scope) if serves(agent, pool)]
         peers = [other for other in scope.derived(agents) if other.role == agent.role]
         missed = [
             pool for pool in pools if not any(can_schedule(peer.spec, pool) for peer in peers)
         ]
-        essential = agent.role in (PLUGIN, EXPORTER)
-        nowhere = essential and len(missed) == len(pools)
+        nowhere = is_essential(agent) and len(missed) == len(pools)
         for pool in missed:
             found = _blocking(agent.spec, pool)
             # Some node images bring their own plugin, and a selector is how one leaves them out.
@@ -93,8 +94,8 @@ def agent_misses_gpu_nodes(subject: Subject, scope: Scope) -> Iterator[Fault]:
 def daemon_set_lands_nowhere(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A DaemonSet can land on some node. One that cannot has zero pods and looks healthy."""
     pools, spec = known_pools(scope), subject.body["spec"]["template"]["spec"]
-    covered = any(agent.role in (PLUGIN, EXPORTER) for agent in agents_of(subject))
-    if subject.implied or not pools or (covered and any(map(is_gpu_pool, pools))):
+    essential = filter(is_essential, agents_of(subject))
+    if subject.implied or not pools or any(serves(one, p) for one in essential for p in pools):
         return
     reasons = {pool: _blocking(spec, pool) for pool in pools}
     if all(reasons.values()):

@@ -23,12 +23,15 @@ from rayfleet.wording import listed
 _RESOURCE_PREFIX = "nvidia.com/mig"
 _RESOURCE = re.compile(r"nvidia\.com/mig-(?:[1-7]c\.)?[12347]g\.[0-9]+gb(?:[.-][a-z.]+)?")
 _PROFILE = re.compile(r"([1-7])g\.[0-9]+gb")
-_WITHOUT_MIG = re.compile(r"\b(?:K80|M60|V100|T4g?|A10G?|A40|L4|L40S?)\b", re.IGNORECASE)
+_WITHOUT_MIG = re.compile(
+    r"\b(?:K80|M60|V100|T4g?|A10G?|A40|L4|L40S?|GeForce|P100|A6000)\b", re.IGNORECASE
+)
 _MAX_SLICES = 7
 _EIGHTY_GB = "1g.10gb 1g.20gb 2g.20gb 3g.40gb 4g.40gb 7g.80gb"
 _PROFILES = {
     ("A100", 40): "1g.5gb 1g.10gb 2g.10gb 3g.20gb 4g.20gb 7g.40gb",
     ("A100", 80): _EIGHTY_GB,
+    ("A30", 24): "1g.6gb 2g.12gb 4g.24gb",
     ("H100", 80): _EIGHTY_GB,
     ("H200", 141): "1g.18gb 1g.35gb 2g.35gb 3g.71gb 4g.71gb 7g.141gb",
 }
@@ -42,7 +45,7 @@ def _model(labels: Mapping[str, str], type_name: str | None) -> tuple[str, int |
     product = labels.get("nvidia.com/gpu.product", "")
     if found := re.search(r"\b([AH][12]00)\b.*?\b([0-9]+)GB", product):
         return found[1], int(found[2])
-    return product, None
+    return ("A30", 24) if re.search(r"\bA30\b", product) else (product, None)
 
 
 def _profile_problem(labels: Mapping[str, str], type_name: str | None) -> tuple[str, str] | None:
@@ -124,6 +127,9 @@ def mig_layout_too_large(subject: Subject, scope: Scope) -> Iterator[Fault]:
             for part in layout:
                 counts = ((_PROFILE.match(str(p)), n) for p, n in part["mig-devices"].entries())
                 used = sum(int(found[1]) * (n.integer() or 0) for found, n in counts if found)
-                if used > _MAX_SLICES:
+                if used and part["mig-enabled"].raw is False:
+                    message = f"'{name}' has mig-devices with mig-enabled false, which is refused."
+                    yield error(data[key], message, "Turn it on, or remove them.")
+                elif used > _MAX_SLICES:
                     message = f"mig-devices of '{name}' use {used} slices of a GPU's {_MAX_SLICES}."
                     yield error(data[key], message, "Ask for fewer or smaller instances.")

@@ -42,6 +42,8 @@ def mig_layout_unusable(subject: Subject, scope: Scope) -> Iterator[Fault]:
         return
     own, found = _own_layouts(settings, scope), scope.derived(mig_strategy)
     strategy = found[1] if found else None
+    config_name = settings["migManager"]["config"]["name"].text()
+    is_named = config_name not in (None, "", "default-mig-parted-config")
     for pool in known_pools(scope):
         if (name := pool.labels.get(CONFIG_LABEL, "all-disabled")) == "all-disabled":
             continue
@@ -49,6 +51,9 @@ def mig_layout_unusable(subject: Subject, scope: Scope) -> Iterator[Fault]:
         if own is not None and name not in own:
             message = f"{lead}, which the MIG manager's configuration lacks."
             yield error(settings["migManager"]["config"], message, choices(name, list(own)))
+        elif own is None and not name.startswith(("all-", "custom-config")) and not is_named:
+            message = f"{lead}, and the MIG manager has only its built-in layouts."
+            yield error(settings["migManager"], message, "Name your ConfigMap in config.name.")
         elif strategy == "none":
             message = f"{lead}, and the strategy none offers no slice."
             yield error(settings["mig"]["strategy"], message, "Use single or mixed.")

@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import did_you_mean, items, known, mapping, name_of
+from rayfleet.checks.model.go_flags import comma_list
 from rayfleet.checks.model.gpu.agents import CLUSTER_POLICY, PLUGIN, agents_of, operator_settings
 from rayfleet.checks.model.gpu.plugin_config import MIG_STRATEGIES, config_files
-from rayfleet.checks.model.kubernetes.commands import environment
+from rayfleet.checks.model.kubernetes.commands import (
+    environment,
+)
 from rayfleet.checks.model.kubernetes.references import keys_of
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
@@ -25,10 +28,14 @@ _CHOICES = {
     ("mig", "strategy"): MIG_STRATEGIES,
     ("sandboxWorkloads", "defaultWorkload"): ("container", "vm-passthrough", "vm-vgpu"),
     ("driver", "kernelModuleType"): ("auto", "open", "proprietary"),
+    ("daemonsets", "updateStrategy"): ("RollingUpdate", "OnDelete"),
+    ("ccManager", "defaultMode"): ("on", "off", "devtools"),
 }
 _PLUGIN_CHOICES = {"MIG_STRATEGY": MIG_STRATEGIES, "DEVICE_ID_STRATEGY": ("uuid", "index")}
 _MOUNTED_KEYS = {"dcgmExporter": "dcgm-metrics.csv", "migManager": "config.yaml"}
-_OWN_CONTAINERD = re.compile(r"\+(k3s|rke2)")
+_OWN_CONTAINERD = re.compile(r"\+(k3s|rke2|k0s)|(microk8s)\.io/")
+_ACCEPT = "ACCEPT_NVIDIA_VISIBLE_DEVICES"
+_DEVICE_LISTS = ("envvar", "volume-mounts", "cdi-annotations", "cdi-cri")
 
 
 @rule("gpu/invalid-operator-settings", CLUSTER_POLICY, HELM_RELEASE, needs_others=True)
@@ -55,10 +62,28 @@ def invalid_operator_settings(subject: Subject, scope: Scope) -> Iterator[Fault]
             message = f"{section} reads the key {key}, and {at.raw} has {listed(held[0] or ())}."
             yield error(at, message, f"Rename the key to {key}.")
     yield from _runtime(settings, scope)
-    driver = settings["driver"]
-    if driver["usePrecompiled"].flag() and re.fullmatch(r"\d+(\.\d+)+", known(driver["version"])):
-        message = "NVIDIA tags its precompiled drivers by branch, and this is a whole version."
-        yield warning(driver["version"], message, "Give only the first number.")
+    yield from _device_list(settings)
+    if (at := settings["migManager"]["config"]["default"]).text() not in (None, "", "all-disabled"):
+        message = "The CRD takes only all-disabled as migManager.config.default."
+        yield error(at, message, "Choose a layout with the node label nvidia.com/mig.config.")
+    first = min(scope.of_kind(CLUSTER_POLICY), key=lambda one: one.name, default=subject)
+    if subject.kind == CLUSTER_POLICY and first.name != subject.name:
+        message = f"The operator acts on one ClusterPolicy, and there is also {first.name}."
+        yield warning(subject.body["metadata"]["name"], message, "Merge them.")
+
+
+def _device_list(settings: Field) -> Iterator[Fault]:
+    """The plugin passes a pod its GPUs in a way that the toolkit must accept."""
+    toolkit, at = environment(settings["toolkit"]), settings["devicePlugin"]["env"]
+    if settings["cdi"]["enabled"].raw is True or settings["toolkit"]["enabled"].raw is False:
+        return
+    strategy = environment(settings["devicePlugin"]).get("DEVICE_LIST_STRATEGY", "envvar")
+    if strategy == "envvar" and toolkit.get(f"{_ACCEPT}_ENVVAR_WHEN_UNPRIVILEGED") == "false":
+        message = "The toolkit ignores the variable in which the plugin passes a pod its GPUs."
+        yield warning(at, message, "Give the plugin DEVICE_LIST_STRATEGY volume-mounts.")
+    elif strategy == "volume-mounts" and toolkit.get(f"{_ACCEPT}_AS_VOLUME_MOUNTS") != "true":
+        message = "With DEVICE_LIST_STRATEGY volume-mounts the toolkit must accept those mounts."
+        yield warning(at, message, f"Give it {_ACCEPT}_AS_VOLUME_MOUNTS.")
 
 
 def _fields(spec: Field) -> Iterator[Fault]:
@@ -90,19 +115,25 @@ def _runtime(settings: Field, scope: Scope) -> Iterator[Fault]:
     elif toolkit["enabled"].flag() is not False and not any(
         name.endswith("_SOCKET") for name in environment(toolkit)
     ):
-        kubelets = (n.body["status"]["nodeInfo"]["kubeletVersion"] for n in scope.of_kind("Node"))
-        if own := _OWN_CONTAINERD.search(" ".join(map(known, kubelets))):
+        nodes = [node.body for node in scope.of_kind("Node")]
+        signs = [
+            (n["status"]["nodeInfo"]["kubeletVersion"], n["metadata"]["labels"]) for n in nodes
+        ]
+        if own := _OWN_CONTAINERD.search(" ".join(str(at.raw) for two in signs for at in two)):
             yield warning(
                 toolkit["env"],
-                f"The toolkit configures the host's containerd, and {own[1]} runs its own.",
-                "Set CONTAINERD_SOCKET to /run/k3s/containerd/containerd.sock, and "
-                "CONTAINERD_CONFIG to its configuration.",
+                f"The toolkit sets up the host's containerd, and {own[1] or own[2]} runs its own.",
+                "Set CONTAINERD_SOCKET to its socket, such as /run/k3s/containerd/containerd.sock, "
+                "and CONTAINERD_CONFIG to its configuration.",
             )
 
 
 def _plugin_variables(holder: Field) -> Iterator[Fault]:
     for variable in items(holder["env"]):
         allowed, value = _PLUGIN_CHOICES.get(name_of(variable)), known(variable["value"])
+        if name_of(variable) == "DEVICE_LIST_STRATEGY":
+            unknown = (one for one in comma_list(value) if one not in _DEVICE_LISTS)
+            allowed, value = _DEVICE_LISTS, next(unknown, "")
         if allowed and value and value not in allowed and "$" not in value:
             message = f"The device plugin refuses {name_of(variable)} {shown(value)}."
             yield error(variable["value"], message, choices(value, allowed))

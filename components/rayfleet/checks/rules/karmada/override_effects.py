@@ -200,7 +200,10 @@ def override_off_placement(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 "places nothing.",
                 "Target a cluster of the placement.",
             )
-        for patch in each["overriders"]["plaintext"] if divider else ():
-            if patch["path"].raw == "/spec/replicas":
+        for patch in each["overriders"]["plaintext"]:
+            if patch["path"].raw == "/spec/replicas" and divider:
                 message = f"This overrides /spec/replicas, which {divider} has Divided."
                 yield warning(patch["path"], message, "Use weights, or Duplicated scheduling.")
+            elif patch["path"].raw == "/spec/replicas" and patch["value"].raw == 0:
+                message = "This sets replicas to 0, so those members get the workload and no pod."
+                yield warning(patch["value"], message, "Leave them out of the placement instead.")

@@ -3,12 +3,26 @@
 import re
 from collections.abc import Iterator
 
-from rayfleet.checks.model.accessors import containers_of, having, known, name_of, pods_of
+from rayfleet.checks.model.accessors import (
+    containers_of,
+    having,
+    items,
+    known,
+    name_of,
+    pods_of,
+    script_of,
+)
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
 
 _REFERENCE = re.compile(r"\$[{(]?(\w+)")
+_SHELLS = re.compile(r"(?<!\$)\$\{?(\w+)")
+_APPENDED = re.compile(
+    r"(?<!\$)\$\((V[CK]_\w+|MASTER_ADDR|MASTER_PORT|WORLD_SIZE|RANK|JOB_COMPLETION_INDEX|FQ_RAY_IP"
+    r"|RAY_CLUSTER_NAME|HOSTNAME|HOME|(?:MY_)?(?:POD|NODE|HOST)_(?:IP|NAME))\)"
+)
+_COMMAND = re.compile(r"`[a-z/].*`|\$\((hostname|nproc|date|[a-z/][\w/.-]* .*)\)")
 _PROXIES = ("http_proxy", "https_proxy", "all_proxy")
 
 
@@ -28,6 +42,38 @@ def env_extends_itself(subject: Subject, scope: Scope) -> Iterator[Fault]:
                     f"Nothing expands {name} in its own value, so the image's {name} is lost.",
                     "Write the whole value, or extend it in the image.",
                 )
+
+
+@rule("kubernetes/env-expects-shell", *WORKLOAD_KINDS)
+def env_expects_shell(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """A variable's value refers to another only as `$(NAME)`, and to one that stands above it.
+
+    No shell reads `env`, so `$NAME` and commands stay text. So do the image's variables, and
+    those that KubeRay, Volcano's plugins and the Job controller append.
+    """
+    for container in containers_of(subject):
+        variables = items(container["env"])
+        names = set(map(name_of, variables))
+        for variable in variables:
+            name, value = name_of(variable), known(variable["value"])[:1000]
+            if "$" not in value and "`" not in value:
+                continue
+            # A script may evaluate the value.
+            if re.search(r"CMD|COMMAND|SCRIPT|ARGS|OPTS", name) or "eval" in script_of(container):
+                continue
+            others = (found for found in _SHELLS.findall(value) if found in names - {name})
+            unset = (n for n in _APPENDED.findall(value) if n not in names or n == name)
+            if other := next(others, None):
+                message = f"No shell reads env, so {name} gets the text ${other}."
+                yield warning(variable["value"], message, f"Write $({other}), below {other}.")
+            elif (other := next(unset, None)) and not container["envFrom"]:
+                message = f"{other} is not in env above {name}, so $({other}) stays text."
+                yield warning(
+                    variable["value"], message, "Use a fieldRef, or export it in a script."
+                )
+            elif _COMMAND.fullmatch(value):
+                message = f"No shell reads env, so the command in {name} stays text."
+                yield warning(variable["value"], message, "Export it in the container's script.")
 
 
 @rule("kubernetes/proxy-takes-cluster-traffic", *WORKLOAD_KINDS)

@@ -35,7 +35,7 @@ def _may_be_added(subject: Subject, pod: Pod, name: str) -> bool:
     if subject.kind == "kubeflow.org/MPIJob":
         return name.startswith(("mpi-job-", "ssh-"))
     if subject.kind not in kinds.RAY_KINDS:
-        claims = subject.body["spec"]["volumeClaimTemplates"]
+        claims = pod.template.owner["volumeClaimTemplates"]
         return any(claim["metadata"]["name"].text() == name for claim in claims)
     cluster = ray_cluster_spec(subject)
     if name == "shared-mem":

@@ -1,32 +1,44 @@
 """An engine's ranks against its GPUs, and its model against their memory."""
 
+import re
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
-from rayfleet.checks.faults.llm_groups import leader_worker_faults, own_application_faults
+from rayfleet.checks.faults.llm_groups import too_few_gpus
 from rayfleet.checks.fit.demands import serve_replicas
-from rayfleet.checks.model.accessors import known, mapping, name_of
-from rayfleet.checks.model.llm.containers import VllmContainer, vllm_containers
-from rayfleet.checks.model.llm.devices import Gpu
+from rayfleet.checks.model.accessors import known, mapping, minimum_pods, name_of
+from rayfleet.checks.model.gpu.cards import Gpu
+from rayfleet.checks.model.gpu.plugin_config import shares_gpus
+from rayfleet.checks.model.llm.containers import SERVING_KINDS, VllmContainer, vllm_containers
 from rayfleet.checks.model.llm.engine import (
     DEFAULT_UTILIZATION,
     PARALLEL_SIZES,
     UTILIZATION,
     Engine,
 )
-from rayfleet.checks.model.llm.engines import engines_of, engines_on_gpus, served_models
+from rayfleet.checks.model.llm.engines import (
+    engines_of,
+    engines_on_gpus,
+    own_engines,
+    served_models,
+)
 from rayfleet.checks.model.llm.ray_serve import ServedModel
-from rayfleet.checks.model.llm.weights import architecture_of, cache_bytes_per_token, weights_of
+from rayfleet.checks.model.llm.weights import (
+    UNKNOWN_LENGTH,
+    architecture_of,
+    cache_bytes_per_token,
+    is_unquantized,
+    weights_of,
+)
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
-from rayfleet.checks.templates import WORKLOAD_KINDS
-from rayfleet.spec.quantity import GI
-from rayfleet.wording import capital, counted, listed
+from rayfleet.spec.quantity import GI, GPU
+from rayfleet.wording import counted, listed
 
 _TENSOR = PARALLEL_SIZES[0]
 
 
-@rule("llm/parallelism-mismatch", *WORKLOAD_KINDS)
+@rule("llm/parallelism-mismatch", *SERVING_KINDS)
 def parallelism_mismatch(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """vLLM has one GPU of its own for each tensor, pipeline and data-parallel rank.
 
@@ -34,19 +46,23 @@ def parallelism_mismatch(subject: Subject, scope: Scope) -> Iterator[Fault]:
     bundles, each of at most one GPU, and `ray_actor_options` are added to the first. The
     tensor-parallel size also divides the model's attention heads.
     """
-    for server in vllm_containers(subject):
-        yield from _in_container(server)
-        yield from leader_worker_faults(server, subject.body["spec"]["leaderWorkerTemplate"])
+    for server in (servers := vllm_containers(subject, scope)):
+        is_alone = sum(other.process is server.process for other in servers) == 1
+        yield from _in_container(server, is_alone=is_alone)
+        if server.joins_ray and "RAY_ADDRESS" not in server.engine.env:
+            # A StatefulSet's pods may be joined by those of another.
+            is_closed = subject.kind != kinds.STATEFUL_SET
+            yield from too_few_gpus(server.engine, subject, is_certain=is_closed)
     for model in served_models(subject):
         if model.is_vllm_on_gpus:
             yield from _in_bundles(model)
-    if subject.kind == kinds.RAY_SERVICE:
-        yield from own_application_faults(subject)
-    for engine in engines_of(subject):
+    for engine in own_engines(subject):
+        yield from too_few_gpus(engine, subject, is_certain=False)
+    for engine in engines_of(subject, scope):
         architecture, size = architecture_of(engine), engine.count(_TENSOR)
         if architecture and size and not architecture.splits_over(size):
             fitting = filter(architecture.splits_over, (1, 2, 4, 8))
-            yield error(
+            yield (warning if engine.is_guessed else error)(
                 engine.where(_TENSOR),
                 f"{engine.model} has {architecture.heads} attention heads and "
                 f"{architecture.kv_heads} KV heads, which {engine.spelt(_TENSOR)} {size} does not "
@@ -62,7 +78,7 @@ def parallelism_mismatch(subject: Subject, scope: Scope) -> Iterator[Fault]:
             )
 
 
-def _in_container(server: VllmContainer) -> Iterator[Fault]:
+def _in_container(server: VllmContainer, *, is_alone: bool) -> Iterator[Fault]:
     engine, needed, visible = server.engine, server.local_ranks, server.visible_gpus
     resource = server.gpu_resource or ""
     if needed is None or visible is None:
@@ -74,7 +90,8 @@ def _in_container(server: VllmContainer) -> Iterator[Fault]:
         hidden = f"CUDA_VISIBLE_DEVICES leaves it {visible} of its {server.gpus}"
         # Under Ray, another container may have joined the pod to a cluster.
         is_local = engine.text("distributed_executor_backend") != "ray"
-        yield (error if is_local else warning)(
+        # A script may choose among launches by the GPUs that it finds.
+        yield (error if is_local and not server.command.is_conditional else warning)(
             engine.where(_TENSOR),
             f"{needs}, and {has if visible == server.gpus else hidden}.",
             f"Give it {counted(needed, 'GPU')}, or lower the parallelism."
@@ -87,7 +104,7 @@ def _in_container(server: VllmContainer) -> Iterator[Fault]:
             f"{needs}, and {resource} gives parts of GPUs, across which NCCL does not work.",
             "Ask for whole GPUs, or for one part that holds the model.",
         )
-    elif needed < visible and not any(key.startswith("data_par") for key in engine.options):
+    elif needed < visible and is_alone and not any("data_par" in key for key in engine.options):
         yield warning(
             engine.where(_TENSOR),
             f"{needs}, and {has}. The others stay idle, and hold no part of the model.",
@@ -116,7 +133,7 @@ def _in_bundles(model: ServedModel) -> Iterator[Fault]:
     elif with_gpus < engine.least_ranks:
         yield error(
             model.layout,
-            f"{capital(engine.name)} needs {engine.least_ranks} GPUs ({engine.product()}), and "
+            f"{engine.title} needs {engine.least_ranks} GPUs ({engine.product()}), and "
             f"placement_group_config has {counted(with_gpus, 'bundle')} with a GPU.",
             "List one bundle for each rank, or remove placement_group_config.",
         )
@@ -128,7 +145,7 @@ def _in_bundles(model: ServedModel) -> Iterator[Fault]:
         )
 
 
-@rule("llm/gpu-memory-exceeded", *WORKLOAD_KINDS, needs_others=True)
+@rule("llm/gpu-memory-exceeded", *SERVING_KINDS, needs_others=True)
 def gpu_memory_exceeded(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A model's weights, and the KV cache of its longest request, fit in what vLLM takes of a GPU.
 
@@ -137,37 +154,55 @@ def gpu_memory_exceeded(subject: Subject, scope: Scope) -> Iterator[Fault]:
     A model that is known only by the size in its name gets a warning.
     """
     for engine, gpu in engines_on_gpus(subject, scope):
-        yield from _model_on(engine, gpu)
+        yield from engine.hedged(_model_on(engine, gpu))
     sharing = [m for m in served_models(subject) if m.is_vllm_on_gpus and m.gpu_share < 1]
     shares = [(model.engine, model.gpu_share) for model in sharing]
     if sum(serve_replicas(model.scaling)[1] for model in sharing) < 2:
         shares = []
-    for server in vllm_containers(subject):
-        if (server.gpu_resource or "").endswith(".shared"):
-            shares.append((server.engine, 0.5))
+    for server in (servers := vllm_containers(subject, scope)):
+        if (count := _engines_on_its_gpu(server, servers, scope)) > 1:
+            shares.append((server.engine, 1 / count))
     for engine, share in shares:
         if (taken := engine.number(UTILIZATION, DEFAULT_UTILIZATION) or 0) > share:
             yield warning(
                 engine.where(UTILIZATION),
-                f"{_subject(engine)} shares its GPU, and takes {taken:g} of the whole card's "
+                f"{engine.title} shares its GPU, and takes {taken:g} of the whole card's "
                 "memory. The next engine there runs out of memory as it starts.",
                 f"Set {engine.spelt(UTILIZATION)} below {share:g}.",
             )
 
 
+def _engines_on_its_gpu(server: VllmContainer, servers: list[VllmContainer], scope: Scope) -> int:
+    """The fewest, where it is shared at all."""
+    if (server.gpu_resource or "").endswith(".shared"):
+        return 2
+    replicas = minimum_pods(server.process.subject, server.process.pod.template)
+    if server.gpu_resource == GPU and replicas > 1 and scope.derived(shares_gpus):
+        return 2
+    beside = [
+        other.engine.number(UTILIZATION, DEFAULT_UTILIZATION) or 0
+        for other in servers
+        if other.process is server.process and not other.command.is_conditional
+    ]
+    return len(beside) if server.gpus == 1 and sum(beside) > 1 else 1
+
+
 def _model_on(engine: Engine, gpu: Gpu) -> Iterator[Fault]:
     weights, ranks = weights_of(engine), engine.ranks
     share = engine.number(UTILIZATION, DEFAULT_UTILIZATION)
-    is_spread = "enable_expert_parallel" in engine.options
+    # The experts of a model, and so most of its weights, are spread over its data-parallel ranks.
+    copies = engine.count("data_parallel_size")
+    is_spread = copies != 1 and _has_experts(engine)
     if not (weights and ranks and share and 0 < share <= 1) or is_spread:
         return
+    report = error if is_unquantized(engine) and gpu.is_certain else warning
     room = gpu.memory * ranks * share
     has = (
         f"{room / GI:.1f} GiB ({ranks} x {gpu.model} of {gpu.memory / GI:.1f} GiB x "
         f"{engine.spelt(UTILIZATION)} {share:g})"
     )
     if weights.size > room:
-        yield (error if weights.is_certain else warning)(
+        yield report(
             engine.where(_TENSOR),
             f"The weights of {engine.model} take {weights.size / GI:.1f} GiB "
             f"({weights.billions:g} billion x {weights.bytes_each:g} bytes"
@@ -177,23 +212,25 @@ def _model_on(engine: Engine, gpu: Gpu) -> Iterator[Fault]:
     elif architecture := architecture_of(engine):
         length = engine.number("max_model_len", architecture.context) or 0
         most = int((room - weights.size) // cache_bytes_per_token(engine, architecture))
-        if length > most and not any("kv_cache_memory" in key for key in engine.options):
-            yield error(
+        is_sized = any("kv_cache_memory" in key or "blocks" in key for key in engine.options)
+        if UNKNOWN_LENGTH > length > most and not is_sized:
+            yield report(
                 engine.where("max_model_len"),
-                f"{_subject(engine)} has {has}. Beside {weights.size / GI:.1f} GiB of weights "
+                f"{engine.title} has {has}. Beside {weights.size / GI:.1f} GiB of weights "
                 f"that holds the KV cache of at most {most:,} tokens, and a request may have "
                 f"{length:,.0f}. vLLM refuses to start.",
                 f"Set {engine.spelt('max_model_len')} well below {most}, or add GPUs.",
             )
 
 
-def _subject(engine: Engine) -> str:
-    return engine.name if engine.has_flags else capital(engine.name)
+def _has_experts(engine: Engine) -> bool:
+    is_named = re.search(r"(?i)a\d+b|\dx\d|deepseek|oss|moe|\d+e\b", engine.model)
+    return "enable_expert_parallel" in engine.options or bool(is_named)
 
 
 @rule(
     "llm/shared-memory-too-small",
-    *WORKLOAD_KINDS,
+    *SERVING_KINDS,
     superseded_by=("volcano/shared-memory-too-small",),
 )
 def shared_memory_too_small(subject: Subject, scope: Scope) -> Iterator[Fault]:
@@ -202,9 +239,10 @@ def shared_memory_too_small(subject: Subject, scope: Scope) -> Iterator[Fault]:
     Its ranks and NCCL talk through shared memory, of which a container gets 64 MiB. KubeRay
     mounts more in Ray's pods by itself.
     """
-    for server in vllm_containers(subject):
-        ranks, mounts = server.local_ranks or 0, server.container["volumeMounts"]
-        if ranks < 2 or server.pod["hostIPC"].flag():
+    for server in vllm_containers(subject, scope):
+        ranks = server.local_ranks or min(server.engine.least_ranks, server.gpus or 0)
+        mounts = server.container["volumeMounts"]
+        if ranks < 2 or server.is_ray_node or server.pod["hostIPC"].flag():
             continue
         names = [name_of(m) for m in mounts if known(m["mountPath"]).rstrip("/") == "/dev/shm"]
         volumes = [volume for volume in server.pod["volumes"] if name_of(volume) in names]

@@ -6,7 +6,7 @@ from typing import Any
 
 from rayfleet.checks.model.accessors import did_you_mean, items, known, releases
 from rayfleet.checks.model.gpu.agents import EXPORTER_CHART
-from rayfleet.checks.model.gpu.exporter import custom_counters
+from rayfleet.checks.model.gpu.exporter import custom_counters, has_no_profiling
 from rayfleet.checks.model.monitoring import series
 from rayfleet.checks.model.monitoring.prometheuses import RULE
 from rayfleet.checks.model.monitoring.promql import (
@@ -31,12 +31,22 @@ _OTHER_COMPONENTS = (
     "karmada_operator_",
     "karmada_scheduler_est",
 )
+_RENAMED_IN_VLLM = {
+    "vllm:gpu_cache_usage_perc": "vllm:kv_cache_usage_perc",
+    "vllm:gpu_prefix_cache_hit_rate": "vllm:prefix_cache_hits_total",
+    "vllm:avg_generation_throughput_toks_per_s": "rate() of vllm:generation_tokens_total",
+    "vllm:avg_prompt_throughput_toks_per_s": "rate() of vllm:prompt_tokens_total",
+    "vllm:time_per_output_token_seconds": "vllm:inter_token_latency_seconds",
+    "vllm:num_requests_swapped": "vllm:num_preemptions_total",
+}
+_OF_VLLM = re.compile(r"vllm_(num_requests_|(kv|gpu)_cache_usage|time_to_first_token|e2e_request_)")
 _HISTOGRAM_PART = re.compile(r"_(?:bucket|sum|count)$")
 _GAUGES = re.compile(
     r"DCGM_FI_DEV_(?:XID_ERRORS|GPU_UTIL|GPU_TEMP|POWER_USAGE|FB_\w+)|DCGM_FI_PROF_\w+"
+    r"|vllm:(?:num_requests_(?:running|waiting)|\w+_cache_usage_perc)"
     r"|ray_(?:tasks|actors|resources|placement_groups)|volcano_(?:unschedule|queue)_\w+"
 )
-_RATIOS = re.compile(r"DCGM_FI_PROF_\w+_(?:ACTIVE|OCCUPANCY)")
+_RATIOS = re.compile(r"DCGM_FI_PROF_\w+_(?:ACTIVE|OCCUPANCY)|vllm:\w+_cache_usage_perc")
 _SCALE_KEEPERS = ("avg", "min", "max", "avg_over_time", "min_over_time", "max_over_time")
 _COMPARISONS = (">", ">=", "<", "<=", "==", "!=")
 
@@ -50,11 +60,17 @@ def _absence(name: str, scope: Scope) -> tuple[str, str] | None:
     """Why no series has this name, and the fix."""
     if name.startswith("DCGM_"):
         counters = scope.derived(custom_counters) or series.DCGM_DEFAULT
+        if name.startswith("DCGM_FI_PROF_") and (card := scope.derived(has_no_profiling)):
+            return f"a {card} has no profiling counters", "Use DCGM_FI_DEV_GPU_UTIL."
         if name in counters:
             return None
         whose = "its counters in the input" if scope.derived(custom_counters) else "its defaults"
         fix = f"{did_you_mean(name, counters)}A counter is turned on in customMetrics."
         return f"dcgm-exporter does not export it with {whose}", fix
+    if successor := _RENAMED_IN_VLLM.get(_HISTOGRAM_PART.sub("", name)):
+        return "recent releases of vLLM do not export it", f"Use {successor}."
+    if name.startswith("vllm_") and _OF_VLLM.match(name):
+        return "vLLM's series have a colon after vllm", f"Write vllm:{name[5:]}."
     if name.startswith("ray_gcs_update_resource_usage_time"):
         return "current Ray does not export it", "Alert on `up` for the head instead."
     if name.startswith("ray_autoscaler_"):
@@ -70,14 +86,15 @@ def _absence(name: str, scope: Scope) -> tuple[str, str] | None:
 
 @rule("monitoring/metric-not-exported", RULE, needs_others=True)
 def metric_not_exported(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """The KubeRay, Volcano, Karmada and DCGM series in a rule exist and are turned on.
+    """The KubeRay, Volcano, Karmada, vLLM and DCGM series in a rule exist and are turned on.
 
     A rule on a series that does not exist never fires, or with absent() always does. Ray's
     series are open-ended, since applications add their own, so only known mistakes are reported.
     """
     for each in expressions(subject):
         for name in dict.fromkeys(selector.name for selector in selectors_in(each.nodes)):
-            if not name or ":" in name or name in scope.derived(_recorded):
+            is_recorded = name and ":" in name and not name.startswith("vllm:")
+            if not name or is_recorded or name in scope.derived(_recorded):
                 continue
             if absence := _absence(name, scope):
                 yield warning(each.at, f"expr uses {name}, but {absence[0]}.", absence[1])

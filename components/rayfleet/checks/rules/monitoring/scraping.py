@@ -8,7 +8,13 @@ from functools import cache
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import known, namespace_of, strings
 from rayfleet.checks.model.kubernetes.targets import Target, pod_targets
-from rayfleet.checks.model.monitoring.monitors import MONITORS, POD_MONITOR, endpoints, scraped
+from rayfleet.checks.model.monitoring.monitors import (
+    MONITORS,
+    POD_MONITOR,
+    endpoints,
+    scraped,
+    seconds,
+)
 from rayfleet.checks.model.monitoring.prometheuses import (
     namespace_matches,
     servers,
@@ -18,18 +24,9 @@ from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.wording import listed
 
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800, "y": 31536000}
-_PART = re.compile(r"([0-9]{1,12})(ms|[smhdwy])")
-_DURATION = re.compile(f"(?:{_PART.pattern})+")
 _DEFAULT_INTERVAL = "30s"
 _NEED_A_TARGET = ("replace", "hashmod", "lowercase", "uppercase", "keepequal", "dropequal")
 _LOOKAROUND = re.compile(r"(?<!\\)\(\?<?[=!]")
-
-
-def _seconds(duration: str) -> float | None:
-    if not _DURATION.fullmatch(duration):
-        return None
-    return sum(int(count) * _SECONDS[unit] for count, unit in _PART.findall(duration))
 
 
 @rule("monitoring/timeout-above-interval", *MONITORS, needs_others=True)
@@ -40,14 +37,14 @@ def timeout_above_interval(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """
     for endpoint in endpoints(subject):
         at, own = endpoint["scrapeTimeout"], endpoint["interval"].text()
-        if not (timeout := _seconds(at.text() or "")):
+        if not (timeout := seconds(at.text() or "")):
             continue
         takers = [
             each for each in scope.derived(servers) if not why_not_selected(each, subject, scope)
         ]
         inherited = [known(each.spec["scrapeInterval"]) or _DEFAULT_INTERVAL for each in takers]
         intervals = [own] if own else inherited or [_DEFAULT_INTERVAL]
-        if all(timeout > (_seconds(interval) or timeout) for interval in intervals):
+        if all(timeout > (seconds(interval) or timeout) for interval in intervals):
             whose = "the" if own else "Prometheus's" if inherited else "the default"
             yield (error if own or inherited else warning)(
                 at,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.ray.cluster import JOB_KINDS, Group, by_name, cluster_of
+from rayfleet.checks.model.ray.images import ray_image
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.spec.problems import shown
@@ -91,7 +92,8 @@ def tls_on_some_groups(subject: Subject, scope: Scope) -> Iterator[Fault]:
     on = [group for group in cluster.groups if _uses_tls(group)]
     for group in cluster.groups if on else ():
         if "RAY_USE_TLS" not in group.env and not group.container["envFrom"]:
-            yield warning(
+            # An image of the user's own may set it.
+            yield (error if ray_image(group.container) else warning)(
                 group.container["env"],
                 f"RAY_USE_TLS is on for {on[0]} and not set for {group}, so they cannot connect.",
                 "Set the same TLS variables in every group.",

@@ -7,7 +7,7 @@ from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.kinds import CLAIM
 from rayfleet.checks.model.accessors import known, mapping
-from rayfleet.checks.model.ray.cluster import Group, by_name, cluster_of
+from rayfleet.checks.model.ray.cluster import Group, RayClusterView, by_name, cluster_of
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 
@@ -16,6 +16,8 @@ _SYSTEM_SETTINGS = re.compile(
     r"RAY_(MEMORY_(USAGE_THRESHOLD|MONITOR_REFRESH_MS)|HEALTH_CHECK_\w+|ENABLE_AUTOSCALER_V2"
     r"|EXTERNAL_STORAGE_NAMESPACE|GCS_RPC_SERVER_RECONNECT_TIMEOUT_S|OBJECT_SPILLING_THRESHOLD)"
 )
+_OF_THE_DASHBOARD = ("RAY_GRAFANA_", "RAY_PROMETHEUS_")
+_TLS_FILES = ("RAY_TLS_SERVER_CERT", "RAY_TLS_SERVER_KEY", "RAY_TLS_CA_CERT")
 _FRACTIONS = (
     "RAY_memory_usage_threshold",
     "RAY_object_spilling_threshold",
@@ -28,14 +30,35 @@ def invalid_variable(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """Ray's own variables are spelt as it reads them, and its thresholds are fractions.
 
     The settings of Ray's core are in lower case after `RAY_`, and it ignores them in capitals.
+    The autoscaler has a container of its own, and only the head runs the dashboard.
     """
-    for group in cluster_of(subject).groups:
+    cluster = cluster_of(subject)
+    of_autoscaler = by_name(cluster.spec["autoscalerOptions"]["env"])
+    for group in cluster.groups:
         for name, variable in group.env.items():
-            if _SYSTEM_SETTINGS.fullmatch(name):
+            if name.startswith("AUTOSCALER_") and cluster.autoscaling and name not in of_autoscaler:
+                message = f"The autoscaler does not see {name} in the Ray container."
+                yield warning(variable, message, "Move it to autoscalerOptions.env.")
+            elif name.startswith(_OF_THE_DASHBOARD) and name not in cluster.head.env:
+                yield warning(variable, f"Only the head reads {name}.", "Move it there.")
+            elif name == "RAY_USE_TLS" and known(variable["value"]).lower() in ("1", "true"):
+                yield from _tls(cluster, group, variable)
+            elif _SYSTEM_SETTINGS.fullmatch(name):
                 yield warning(variable, f"Ray ignores {name}.", f"Write RAY_{name[4:].lower()}.")
             elif name in _FRACTIONS and re.fullmatch(r"[1-9][0-9]%?", known(variable["value"])):
                 message = f"{name} is a fraction of 1, not a percentage."
                 yield warning(variable["value"], message, "Write it like 0.9.")
+
+
+def _tls(cluster: RayClusterView, group: Group, at: Field) -> Iterator[Fault]:
+    options = cluster.spec["autoscalerOptions"]
+    lacking = [name for name in _TLS_FILES if name not in group.env]
+    if lacking and not (group.container["envFrom"] or cluster.spec["tlsOptions"]):
+        yield warning(at, f"With RAY_USE_TLS, Ray exits unless {lacking[0]} is set.", "Set it.")
+    is_told = options["envFrom"] or "RAY_USE_TLS" in by_name(options["env"])
+    if group.is_head and cluster.autoscaling and not is_told:
+        message = "The head has RAY_USE_TLS and the autoscaler has not, so it cannot reach the GCS."
+        yield warning(at, message, "Repeat the variables and mounts in autoscalerOptions.")
 
 
 @rule("ray/host-network-without-dns", *kinds.RAY_KINDS)

@@ -167,7 +167,8 @@ def serve_proxy_unreachable(subject: Subject, scope: Scope) -> Iterator[Fault]:
             "Remove it, or run proxies on workers.",
         )
     elif location.raw == "Disabled":
-        yield warning(
+        # KubeRay asks only the head's proxy, and the workers' probes may be the user's own.
+        yield (warning if any(g.container["readinessProbe"] for g in cluster.workers) else error)(
             location,
             "With proxy_location Disabled the Serve Service has no endpoints, and the RayService "
             "never becomes ready.",

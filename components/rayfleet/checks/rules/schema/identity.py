@@ -68,7 +68,8 @@ def _unserved(subject: Subject, api_version: str, kind: str) -> Iterator[Fault]:
     elif meant := nearest(kind, _kinds_by_group().get(group, ()), cutoff=0.85):
         yield error(subject.body["kind"], message, f"Did you mean '{meant}'?")
     elif group.endswith(_OUR_DOMAINS) and group in _kinds_by_group():
-        yield unchecked(
+        # The table has every kind of Karmada's policies. Other groups are shared among projects.
+        yield (warning if group == "policy.karmada.io" else unchecked)(
             subject.body["kind"],
             f"The pinned version of {group} has no kind {shown(kind)}.",
             "Make sure that the cluster has its CRD.",

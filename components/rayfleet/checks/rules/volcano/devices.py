@@ -1,16 +1,19 @@
 """Parts of GPUs, which the plugin `deviceshare` places on single cards."""
 
+import re
 from collections.abc import Iterator
 
+from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.model.accessors import known
+from rayfleet.checks.model.accessors import containers_of, known, labels_of
+from rayfleet.checks.model.kubernetes.commands import argv_of, flags_of
 from rayfleet.checks.model.node_matching import can_schedule
 from rayfleet.checks.model.nodes import Pool, known_pools
-from rayfleet.checks.model.volcano.gangs import PLAIN_KINDS
+from rayfleet.checks.model.volcano.gangs import SELF_SCHEDULED_KINDS
 from rayfleet.checks.model.volcano.pods import containers_asking
 from rayfleet.checks.model.volcano.scheduler import is_on, scheduler_in
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
 from rayfleet.spec.problems import choices, shown
 from rayfleet.spec.quantity import GPU, MI
@@ -24,6 +27,8 @@ _DEVICE_MODES = {
     _GPU_MEMORY: "deviceshare.GPUSharingEnable",
     _GPU_NUMBER: "deviceshare.GPUNumberEnable",
 }
+_OF_HAMI = {"nvidia.com/gpumem": _VGPU_MEMORY, "nvidia.com/gpucores": _PERCENTAGES[0]}
+_REGISTER = "volcano.sh/node-vgpu-register"
 _VGPU_MODES = ("hami-core", "mig", "mps")
 
 
@@ -36,6 +41,7 @@ def shared_gpu_not_served(subject: Subject, scope: Scope) -> Iterator[Fault]:
     and its cores, in percent, come from that one card.
     """
     for pod, container, names in containers_asking(subject):
+        yield from _misspelt(container["resources"]["limits"], names)
         asked = {
             mode: name
             for name in names
@@ -53,7 +59,13 @@ def shared_gpu_not_served(subject: Subject, scope: Scope) -> Iterator[Fault]:
                     at, f"{name} gives no GPU without {_VGPU_NUMBER}.", "Add it to the limits."
                 )
             by_default = pod.spec["schedulerName"].raw in (None, "default-scheduler")
-            if subject.kind in PLAIN_KINDS and by_default:
+            if pod.spec["nodeName"].text():
+                message = f"With nodeName the pod passes no scheduler, so {name} gets no card."
+                yield error(pod.spec["nodeName"], message, "Use a nodeSelector.")
+            elif by_default and subject.kind in kinds.RAY_KINDS and _is_by_default(subject, scope):
+                message = f"{name} is served only by Volcano, and nothing gives it these pods."
+                yield warning(pod.spec["schedulerName"], message, "Set schedulerName: volcano.")
+            elif subject.kind in SELF_SCHEDULED_KINDS and by_default:
                 yield error(
                     pod.spec["schedulerName"],
                     f"{name} is served only by Volcano, and schedulerName is not volcano.",
@@ -73,10 +85,50 @@ def shared_gpu_not_served(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 message = f"No node shares its GPUs in the mode {shown(wanted.raw)}."
                 yield error(wanted, message, choices(wanted.raw, _VGPU_MODES))
             yield from _amounts(at["limits"])
+            yield from _against_plugin(name, at, known(wanted), scope)
             pools = [pool for pool in known_pools(scope) if pool.allocatable.get(name)]
             yield from _on_cards(
                 at["limits"], [p for p in pools if can_schedule(pod.spec, p)], scope
             )
+
+
+def _misspelt(limits: Field, names: list[str]) -> Iterator[Fault]:
+    served = (_VGPU_NUMBER, _VGPU_MEMORY, _GPU_NUMBER, _GPU_MEMORY, *_PERCENTAGES)
+    for name in (name for name in names if "gpu" in name and name not in served):
+        yield warning(limits[name], f"No device plugin offers {name}.", choices(name, served))
+    for name in _OF_HAMI if any("vgpu" in name for name in names) else ():
+        if limits[name]:
+            message = f"{name} is a resource of HAMi's own scheduler, and no node offers it."
+            yield warning(limits[name], message, f"Use {_OF_HAMI[name]}.")
+    if limits[_VGPU_NUMBER].quantity() == 0 and limits[_VGPU_MEMORY].quantity():
+        yield warning(limits[_VGPU_NUMBER], f"With {_VGPU_NUMBER} 0 there is no GPU.", "Use 1.")
+
+
+def _is_by_default(subject: Subject, scope: Scope) -> bool:
+    """An operator that uses Volcano sets the schedulerName of a Ray cluster's pods itself."""
+    is_labelled = any("volcano" in str(label) for label in labels_of(subject).items())
+    operators = scope.of_kind(HELM_RELEASE, kinds.DEPLOYMENT)
+    return not is_labelled and not any("kuberay" in str(one.body.raw) for one in operators)
+
+
+def _device_plugins(scope: Scope) -> list[dict[str, str]]:
+    """The flags of each of Volcano's older device plugins."""
+    containers = (c for one in scope.of_kind(kinds.DAEMON_SET) for c in containers_of(one))
+    own = (one for one in containers if "volcano-device-plugin" in known(one["image"]))
+    return [flags_of(argv_of(container)) for container in own]
+
+
+def _against_plugin(name: str, at: Field, mode: str, scope: Scope) -> Iterator[Fault]:
+    strategies = {flags.get("gpu_strategy", "share") for flags in scope.derived(_device_plugins)}
+    needed = {_GPU_MEMORY: "share", _GPU_NUMBER: "number"}.get(name)
+    if needed and strategies and needed not in strategies:
+        message = f"{name} needs a device plugin with --gpu-strategy={needed}."
+        yield warning(at, message, "Change the plugin's flag, or the resource.")
+    notes = (node.body["metadata"]["annotations"][_REGISTER] for node in scope.of_kind("Node"))
+    modes = set(re.findall("|".join(_VGPU_MODES), " ".join(map(known, notes)))) if mode else None
+    if modes and mode in _VGPU_MODES and mode not in modes:
+        message = f"The pod has the vgpu-mode {mode}, and the nodes have {listed(sorted(modes))}."
+        yield error(at, message, "Change one, or remove the annotation.")
 
 
 def _amounts(limits: Field) -> Iterator[Fault]:
@@ -99,7 +151,7 @@ def _amounts(limits: Field) -> Iterator[Fault]:
 def _cards(pool: Pool, scope: Scope) -> int | None:
     node = scope.find("Node", pool.pool)
     notes = node.body["metadata"]["annotations"] if node else Field(None)
-    registered = known(notes["volcano.sh/node-vgpu-register"]).count("GPU-")
+    registered = known(notes[_REGISTER]).count("GPU-")
     labelled = pool.labels.get("nvidia.com/gpu.count", "")
     stated = int(labelled) if labelled.isdecimal() and len(labelled) < 4 else 0
     return registered or stated or int(pool.allocatable.get(_GPU_NUMBER, 0)) or None

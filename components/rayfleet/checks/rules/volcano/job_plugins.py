@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.model.go_flags import GO_FALSE, GO_TRUE, flags_in
-from rayfleet.checks.model.volcano.job import job_of, role_name
+from rayfleet.checks.model.volcano.job import BRING_SVC, job_of, role_name
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.conventions.labels import VOLCANO_JOB_NAME_LABEL
@@ -42,7 +42,6 @@ _MAIN_ROLES = {
     "pytorch": ("master", "no pod gets MASTER_ADDR, WORLD_SIZE or RANK"),
     "ray": ("head", "no pod is created"),
 }
-_BRING_SVC = {"svc", "tensorflow", "pytorch", "mpi", "ray"}
 _TASK_FLAGS = ("master", "head", "worker", "ps", "chief", "evaluator")
 _HOSTS = re.compile(r"/etc/volcano/(\w[\w-]*)\.host|\bVC_(\w+)_(?:HOSTS|NUM)\b")
 _INDEX = re.compile(r"\bV[CK]_TASK_INDEX\b")
@@ -137,7 +136,7 @@ def job_plugin_missing(subject: Subject, scope: Scope) -> Iterator[Fault]:
     too. VC_TASK_INDEX comes from `env`.
     """
     job = job_of(subject)
-    at, has_svc = job.spec["plugins"], bool(job.plugins.keys() & _BRING_SVC)
+    at, has_svc = job.spec["plugins"], bool(job.plugins.keys() & BRING_SVC)
     if "ssh" in job.plugins and not has_svc:
         yield warning(at, "The plugin ssh needs svc, for the pods' host names.", "Add svc: [].")
     for task in job.tasks:
@@ -171,7 +170,7 @@ def job_name_unfit_for_service(subject: Subject, scope: Scope) -> Iterator[Fault
     if (
         subject.body["metadata"]["name"].raw == name
         and not (is_dns_label(name) and name[0].isalpha())
-        and job_of(subject).plugins.keys() & _BRING_SVC
+        and job_of(subject).plugins.keys() & BRING_SVC
     ):
         yield error(
             subject.body["metadata"]["name"],
@@ -212,7 +211,7 @@ def service_behind_job_policy(subject: Subject, scope: Scope) -> Iterator[Fault]
         return
     plugins = job_of(owner).plugins
     disabled = flags_in(plugins.get("svc", ())).get("disable-network-policy", ("false",))[0]
-    if plugins.keys() & _BRING_SVC and disabled not in GO_TRUE:
+    if plugins.keys() & BRING_SVC and disabled not in GO_TRUE:
         yield warning(
             at,
             f"The plugin svc of {owner} adds a NetworkPolicy that admits only the job's own pods.",

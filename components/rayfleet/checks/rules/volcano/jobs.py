@@ -78,9 +78,9 @@ def task_without_replicas(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
     The default is 0, not 1, so the task gets no pod.
     """
-    for task in job_of(subject).tasks:
+    for task in (job := job_of(subject)).tasks:
         if not task.spec["replicas"]:
-            yield warning(
+            yield (warning if job.replicas else error)(
                 task.spec, f"replicas of {task} is not set, so it gets no pod.", "Set it."
             )
 

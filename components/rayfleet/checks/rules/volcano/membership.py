@@ -7,7 +7,13 @@ from itertools import islice
 from rayfleet.checks import kinds
 from rayfleet.checks.faults.queues import absent_queue
 from rayfleet.checks.field import Field
-from rayfleet.checks.model.volcano.gangs import GANG_KINDS, PLAIN_KINDS, gang_of
+from rayfleet.checks.model.volcano.gangs import (
+    GANG_KINDS,
+    PLAIN_KINDS,
+    QUEUED_KINDS,
+    SELF_SCHEDULED_KINDS,
+    gang_of,
+)
 from rayfleet.checks.model.volcano.job import job_of
 from rayfleet.checks.model.volcano.pods import plugin_annotations
 from rayfleet.checks.model.volcano.queue_tree import BUILT_IN, ROOT, children_in, queues_in
@@ -33,7 +39,7 @@ _DEFAULT_SCHEDULER = (None, "", "default-scheduler")
 _MAX_COMPARED = 50
 
 
-@rule("volcano/unknown-queue", *GANG_KINDS, *PLAIN_KINDS, needs_others=True)
+@rule("volcano/unknown-queue", *QUEUED_KINDS, needs_others=True)
 def unknown_queue(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A workload's queue exists.
 
@@ -46,7 +52,7 @@ def unknown_queue(subject: Subject, scope: Scope) -> Iterator[Fault]:
         yield absent_queue(at, name, scope)
 
 
-@rule("volcano/queue-takes-no-jobs", *GANG_KINDS, *PLAIN_KINDS, needs_others=True)
+@rule("volcano/queue-takes-no-jobs", *QUEUED_KINDS, needs_others=True)
 def queue_takes_no_jobs(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A workload's queue is open, is not `root`, and has no children.
 
@@ -86,7 +92,7 @@ def _priority_classes(scope: Scope) -> list[str]:
     return [subject.name for subject in scope.of_kind(kinds.PRIORITY_CLASS)][:_MAX_COMPARED]
 
 
-@rule("volcano/not-scheduled-by-volcano", *kinds.VOLCANO_JOB_KINDS, *PLAIN_KINDS)
+@rule("volcano/not-scheduled-by-volcano", *kinds.VOLCANO_JOB_KINDS, *SELF_SCHEDULED_KINDS)
 def not_scheduled_by_volcano(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """Pods that name a queue, a gang or what a plugin reads have `schedulerName: volcano`.
 
@@ -103,18 +109,18 @@ def not_scheduled_by_volcano(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 )
                 yield warning(at, message, fix)
         return
-    pod = pod_templates(subject)[0]
-    annotations = pod.template["metadata"]["annotations"]
-    asking = annotations[QUEUE_ANNOTATION] or annotations[GROUP_NAME_ANNOTATION]
-    asking = asking or subject.body["metadata"]["annotations"][MIN_MEMBER_ANNOTATION]
-    asking = asking or next((at for _, at in plugin_annotations(subject)), asking)
-    if asking and pod.spec["schedulerName"].text() in _DEFAULT_SCHEDULER:
-        yield warning(
-            pod.spec["schedulerName"],
-            f"{asking.path[-1]} is ignored: without schedulerName: volcano the pods go to the "
-            "default scheduler.",
-            fix,
-        )
+    for pod in pod_templates(subject):
+        annotations = pod.template["metadata"]["annotations"]
+        asking = annotations[QUEUE_ANNOTATION] or annotations[GROUP_NAME_ANNOTATION]
+        asking = asking or subject.body["metadata"]["annotations"][MIN_MEMBER_ANNOTATION]
+        asking = asking or next((at for _, at in plugin_annotations(subject)), asking)
+        if asking and pod.spec["schedulerName"].text() in _DEFAULT_SCHEDULER:
+            yield warning(
+                pod.spec["schedulerName"],
+                f"{asking.path[-1]} is ignored: without schedulerName: volcano the pods go to the "
+                "default scheduler.",
+                fix,
+            )
 
 
 @rule("volcano/misplaced-annotation", *kinds.VOLCANO_JOB_KINDS, *PLAIN_KINDS)

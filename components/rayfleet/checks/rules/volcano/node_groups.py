@@ -7,7 +7,10 @@ from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import known
 from rayfleet.checks.model.node_matching import REQUIRED, can_schedule
 from rayfleet.checks.model.nodes import Pool, known_pools
-from rayfleet.checks.model.volcano.gangs import GANG_KINDS, PLAIN_KINDS, gang_of
+from rayfleet.checks.model.volcano.gangs import (
+    QUEUED_KINDS,
+    gang_of,
+)
 from rayfleet.checks.model.volcano.queue_tree import BUILT_IN, ancestors, queues_in
 from rayfleet.checks.model.volcano.scheduler import is_on, scheduler_in
 from rayfleet.checks.rule import Fault, error, rule
@@ -35,7 +38,7 @@ def _takes(pool: Pool, groups: set[str] | None) -> bool:
     return pool.labels.get(_LABEL) in groups or pool.may_have_label(_LABEL)
 
 
-@rule("volcano/queue-has-no-nodes", *GANG_KINDS, *PLAIN_KINDS, needs_others=True)
+@rule("volcano/queue-has-no-nodes", *QUEUED_KINDS, needs_others=True)
 def queue_has_no_nodes(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """With the plugin `nodegroup`, a workload's queue allows a node that its pods can use.
 

@@ -204,6 +204,12 @@ def essential_plugin_missing(subject: Subject, scope: Scope) -> Iterator[Fault]:
     if "usage" in plugins and not root["metrics"]["type"].raw:
         message = "The plugin usage has no source: there is no metrics.type."
         yield warning(plugins["usage"], message, "Add top-level metrics with type and address.")
+    if "resourcequota" in plugins and "enqueue" not in scheduler.actions:
+        message = "The plugin resourcequota does nothing without the action enqueue."
+        yield warning(plugins["resourcequota"], message, "Add it to actions.")
+    if "tdm" in plugins and "tdm.revocable-zone." not in str(plugins["tdm"]["arguments"].raw):
+        message = "The plugin tdm has no tdm.revocable-zone, so no pod goes to a revocable node."
+        yield warning(plugins["tdm"], message, "Give each zone its hours.")
     if "rescheduling" in plugins and "shuffle" not in scheduler.actions:
         message = "The plugin rescheduling does nothing without the action shuffle."
         yield warning(plugins["rescheduling"], message, "Add it to actions.")

@@ -6,23 +6,16 @@ from collections.abc import Iterator
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.nodes import known_pools
-from rayfleet.checks.model.volcano.gangs import GANG_KINDS, gang_of
-from rayfleet.checks.model.volcano.job import job_of
 from rayfleet.checks.model.volcano.queue_tree import amounts, children_in, parent_of
-from rayfleet.checks.model.volcano.scheduler import CONFIG_KINDS, Scheduler, is_on, scheduler_in
+from rayfleet.checks.model.volcano.scheduler import (
+    CONFIG_KINDS,
+    configured_by,
+    is_on,
+    scheduler_in,
+)
 from rayfleet.checks.rule import Fault, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.spec.quantity import GPU
-
-_EVICTORS = (
-    ("preempt", "enablePreemptable", ("priority",)),
-    ("reclaim", "enableReclaimable", ("capacity", "proportion")),
-)
-
-
-def _judged(subject: Subject, scope: Scope) -> Scheduler | None:
-    scheduler = scheduler_in(scope)
-    return scheduler if scheduler and scheduler.subject is subject else None
 
 
 @rule("volcano/queue-setting-ignored", kinds.QUEUE, needs_others=True)
@@ -74,7 +67,7 @@ def no_reclaim_action(subject: Subject, scope: Scope) -> Iterator[Fault]:
     Without the action `reclaim`, which is not among the defaults, a queue waits until the
     borrower's jobs end, whatever it deserves.
     """
-    scheduler = _judged(subject, scope)
+    scheduler = configured_by(subject, scope)
     policies = (q.body["spec"]["preemption"] for q in scope.of_kind(kinds.CLUSTER_QUEUE))
     kueue_reclaims = any(one["reclaimWithinCohort"].text() == "Any" for one in policies)
     if scheduler is None or scheduler.does("reclaim") or kueue_reclaims:
@@ -94,63 +87,6 @@ def no_reclaim_action(subject: Subject, scope: Scope) -> Iterator[Fault]:
         )
 
 
-@rule("volcano/no-preempt-action", *CONFIG_KINDS, needs_others=True)
-def no_preempt_action(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """Jobs of different priority classes in one queue have a scheduler that preempts.
-
-    Without the action `preempt`, which is not among the defaults, priority only orders the jobs
-    that wait. Classes with `preemptionPolicy: Never` say that this is meant.
-    """
-    scheduler = _judged(subject, scope)
-    if scheduler is None or scheduler.does("preempt"):
-        return
-    classes: dict[str, set[str]] = defaultdict(set)
-    for gang in map(gang_of, scope.of_kind(*GANG_KINDS)):
-        classes[gang.queue.text() or "default"].add(gang.priority_class.text() or "")
-    for queue, names in classes.items():
-        preempting = sorted(name for name in names if name and _preempts(name, scope))
-        if len(names) > 1 and preempting:
-            yield warning(
-                scheduler.place(scheduler.config.root["actions"]),
-                f"actions lacks preempt, so the priority class '{preempting[0]}' in the queue "
-                f"'{queue}' evicts no running job.",
-                "Add preempt to actions, or give the class preemptionPolicy: Never.",
-            )
-            return
-
-
-def _preempts(name: str, scope: Scope) -> bool:
-    found = scope.find(kinds.PRIORITY_CLASS, name)
-    return found is not None and found.body["preemptionPolicy"].raw != "Never"
-
-
-@rule("volcano/eviction-finds-no-victim", *CONFIG_KINDS, needs_others=True)
-def eviction_finds_no_victim(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """`preempt` and `reclaim` can find victims among the jobs.
-
-    The plugins of one tier must all agree on a victim, and `gang` offers only pods above a job's
-    minAvailable. In the tier of the deciding plugin, it protects every job that has no spare pod.
-    """
-    scheduler = _judged(subject, scope)
-    if scheduler is None:
-        return
-    jobs = [job_of(job) for job in scope.of_kind(*kinds.VOLCANO_JOB_KINDS)]
-    whole = bool(jobs) and all(job.min_available >= job.replicas for job in jobs)
-    for action, switch, deciders in _EVICTORS:
-        for tier in scheduler.tiers if action in scheduler.actions else ():
-            for name in filter(tier.__contains__, deciders):
-                if tier[name][switch].raw is False:
-                    message = f"{switch} is off for {name}, which is what {action} goes by."
-                    yield warning(tier[name][switch], message, "Remove it.")
-                elif whole and "gang" in tier and tier["gang"][switch].raw is not False:
-                    yield warning(
-                        tier["gang"],
-                        f"gang shares a tier with {name} and vetoes every victim of {action}: "
-                        "no job has pods above its minAvailable.",
-                        f"Set {switch}: false on gang.",
-                    )
-
-
 @rule("volcano/enqueue-blocks-scale-up", *CONFIG_KINDS, needs_others=True)
 def enqueue_blocks_scale_up(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A cluster whose pools grow on demand does not hold jobs back in `enqueue`.
@@ -158,7 +94,7 @@ def enqueue_blocks_scale_up(subject: Subject, scope: Scope) -> Iterator[Fault]:
     That action admits only what today's nodes could hold. A job that is not admitted has no pods,
     so the node autoscaler sees nothing to scale for.
     """
-    scheduler = _judged(subject, scope)
+    scheduler = configured_by(subject, scope)
     if scheduler is None or "enqueue" not in scheduler.actions:
         return
     for pool in known_pools(scope):
@@ -179,7 +115,7 @@ def gpus_not_packed(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
     It scores only CPU and memory unless `binpack.resources` names more, so GPUs fragment.
     """
-    scheduler = _judged(subject, scope)
+    scheduler = configured_by(subject, scope)
     arguments = (
         scheduler.plugins.get("binpack", Field(None))["arguments"] if scheduler else Field(None)
     )

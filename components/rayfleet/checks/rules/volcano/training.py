@@ -33,7 +33,7 @@ def shared_memory_too_small(subject: Subject, scope: Scope) -> Iterator[Fault]:
     A container gets 64 MiB there, and Volcano adds none. NCCL and PyTorch's data loaders outgrow
     that, and end with a bus error or "No space left on device".
     """
-    yield from shared_memory_faults(subject)
+    yield from shared_memory_faults(subject, scope)
 
 
 @rule("volcano/launcher-disagrees", *kinds.VOLCANO_JOB_KINDS)
@@ -43,4 +43,4 @@ def launcher_disagrees(subject: Subject, scope: Scope) -> Iterator[Fault]:
     With too few nodes the rendezvous hangs, and with too many the rest are turned away. A process
     with no GPU of its own ends with "invalid device ordinal".
     """
-    yield from launcher_faults(subject)
+    yield from launcher_faults(subject, scope)

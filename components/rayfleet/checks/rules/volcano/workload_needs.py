@@ -7,7 +7,10 @@ from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import known
 from rayfleet.checks.model.go_flags import is_positive_duration
-from rayfleet.checks.model.volcano.gangs import GANG_KINDS, PLAIN_KINDS, gang_of
+from rayfleet.checks.model.volcano.gangs import (
+    QUEUED_KINDS,
+    gang_of,
+)
 from rayfleet.checks.model.volcano.job import job_of
 from rayfleet.checks.model.volcano.pods import (
     ANNOTATION_PLUGINS,
@@ -23,7 +26,7 @@ from rayfleet.spec.problems import choices, shown
 _BUDGETS = ("volcano.sh/jdb-min-available", "volcano.sh/jdb-max-unavailable")
 
 
-@rule("volcano/feature-needs-plugin", *GANG_KINDS, *PLAIN_KINDS, needs_others=True)
+@rule("volcano/feature-needs-plugin", *QUEUED_KINDS, needs_others=True)
 def feature_needs_plugin(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """What a workload asks of the scheduler has its plugin in the configuration.
 
@@ -49,7 +52,7 @@ def _features(subject: Subject) -> Iterator[tuple[Field, str]]:
             yield task.spec["topologyPolicy"], "numa-aware"
 
 
-@rule("volcano/invalid-annotation", *GANG_KINDS, *PLAIN_KINDS)
+@rule("volcano/invalid-annotation", *QUEUED_KINDS)
 def invalid_annotation(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """The annotations that Volcano's plugins read have values that they can use.
 
@@ -59,6 +62,8 @@ def invalid_annotation(subject: Subject, scope: Scope) -> Iterator[Fault]:
     for key, at in plugin_annotations(subject):
         if key.endswith("-time") and known(at) and not is_positive_duration(at.raw):
             yield warning(at, f"Volcano ignores {key}: it is no duration.", "Write it like 1h30m.")
+        elif key.endswith("/revocable-zone") and known(at) not in ("", "*"):
+            yield warning(at, f"On a pod, Volcano ignores {key} unless it is *.", 'Write "*".')
         elif "task-topology" in key and subject.kind in kinds.VOLCANO_JOB_KINDS:
             tasks = list(job_of(subject).by_name)
             for name in filter(None, re.split("[,;]", known(at))):
@@ -84,7 +89,7 @@ def _is_guaranteed(container: Field) -> bool:
     )
 
 
-@rule("volcano/no-backfill-action", *kinds.VOLCANO_JOB_KINDS, *PLAIN_KINDS, needs_others=True)
+@rule("volcano/no-backfill-action", *QUEUED_KINDS, needs_others=True)
 def no_backfill_action(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A pod that requests nothing has a scheduler with the action `backfill`.
 
