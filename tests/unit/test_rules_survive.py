@@ -17,6 +17,8 @@ from rayfleet.graph.loaded import render_loaded
 from rayfleet.load.origins import field_locator
 from rayfleet.load.stack import load_stack
 from rayfleet.render.late import Concat, Json, Late, Ref
+from tests.support import fault_table
+from tests.support.faults.variations import FAULTS
 from tests.support.rules import CASES, SHARED, needs_shared, subjects_for
 from tests.support.stacks import ROOT
 
@@ -96,14 +98,18 @@ def file_scopes(folder, pattern):
     return (Scope(subjects_for(file.read_text())) for file in sorted(folder.glob(pattern)))
 
 
+def variation_scopes():
+    return (Scope(fault_table.subjects(row.bad)) for row in FAULTS)
+
+
 case_scopes = partial(file_scopes, CASES, "*/bad.yaml")
 sample_scopes = partial(file_scopes, SHARED, "upstream/*/samples/**/*.yaml")
 
 
 @pytest.mark.parametrize(
     "scopes",
-    [stack_scopes, case_scopes, pytest.param(sample_scopes, marks=needs_shared)],
-    ids=["stacks", "cases", "samples"],
+    [stack_scopes, case_scopes, variation_scopes, pytest.param(sample_scopes, marks=needs_shared)],
+    ids=["stacks", "cases", "variations", "samples"],
 )
 def test_no_rule_crashes(scopes):
     crashes = crashes_in(scopes())

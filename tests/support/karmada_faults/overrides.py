@@ -162,4 +162,12 @@ FAULTS = rows(
         policy("«replicaScheduling: {}|»"),
         patch("replace", "/spec/replicas", "1"),
     ),
+    (
+        "override-off-placement",
+        "warning",
+        "no pod",
+        deployment(),
+        policy(""),
+        patch("replace", "/spec/replicas", "«0|1»"),
+    ),
 )

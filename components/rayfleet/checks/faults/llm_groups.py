@@ -1,6 +1,7 @@
-"""An engine whose ranks are spread over pods, against the GPUs of all those pods."""
+"""Faults of an engine that several rules report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from rayfleet.checks import kinds
 from rayfleet.checks.fit.ray_nodes import group_size, ray_resources
@@ -11,6 +12,7 @@ from rayfleet.checks.model.ray.cluster import cluster_of
 from rayfleet.checks.rule import Fault, error, warning
 from rayfleet.checks.scope import Subject
 from rayfleet.checks.templates import ray_groups
+from rayfleet.finding import Severity
 
 _TENSOR = PARALLEL_SIZES[0]
 _JOBS = (*kinds.VOLCANO_JOB_KINDS, "kubeflow.org/PyTorchJob", "batch/Job")
@@ -47,3 +49,7 @@ def too_few_gpus(engine: Engine, subject: Subject, *, is_certain: bool) -> Itera
             f"size {pods} has {gpus}.",
             "Add pods, or lower the parallelism.",
         )
+
+
+def hedged(faults: Iterable[Fault], *, is_certain: bool) -> Iterator[Fault]:
+    return (one if is_certain else replace(one, severity=Severity.WARNING) for one in faults)

@@ -1,6 +1,7 @@
 """Runs the user's own helm or kustomize, with no way to the network or to a cluster."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -8,6 +9,7 @@ from collections.abc import Sequence
 
 from rayfleet.errors import InputError
 
+_LOG_LINE = re.compile(r'^E\d{4} .*? err=["<]?\s*', re.MULTILINE)
 TIMEOUT_SECONDS = 60
 # Nothing can listen on port 0.
 _NOWHERE = "http://127.0.0.1:0"
@@ -47,7 +49,10 @@ def _output(name: str, command: list[str]) -> str:
         except OSError as error:
             raise InputError(f"{name} cannot be run: {error.strerror}.") from None
     if result.returncode:
-        errors = [line for line in result.stderr.splitlines() if line.lower().startswith("error")]
-        said = (errors or result.stderr.splitlines() or ["nothing"])[0]
+        # A newer kubectl wraps its error in a log line, with the time and its process id.
+        lines = _LOG_LINE.sub("", result.stderr).strip().splitlines() or ["nothing"]
+        said = next((line for line in lines if line.lower().startswith("error")), lines[0]).strip(
+            '"'
+        )
         raise InputError(f"{name} says: {said[:300].rstrip('.')}.")
     return result.stdout

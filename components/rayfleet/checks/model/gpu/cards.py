@@ -44,6 +44,8 @@ class Gpu(NamedTuple):
 
     capability: float | None = None
     is_certain: bool = True
+    smallest: "Gpu | None" = None
+    """Where it is only the largest of several."""
 
 
 def gpu_named(text: str) -> Gpu | None:
@@ -63,7 +65,11 @@ def largest(gpus: Iterable[Gpu | None]) -> Gpu | None:
         return None
     best = max(filter(None, found), key=lambda gpu: gpu.memory)
     is_alike = all(gpu and gpu.capability == best.capability for gpu in found)
-    return best if is_alike else best._replace(capability=None)
+    least = min((gpu.smallest or gpu for gpu in found if gpu), key=lambda gpu: gpu.memory)
+    return best._replace(
+        capability=best.capability if is_alike else None,
+        smallest=least if least.memory < best.memory else None,
+    )
 
 
 def gpu_of(pod: Field, container: Field, scope: Scope) -> Gpu | None:

@@ -1,13 +1,11 @@
 """One vLLM engine and its options, wherever they were written."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.rule import Fault
 from rayfleet.conventions.version_numbers import Version
-from rayfleet.finding import Severity
 from rayfleet.wording import capital
 
 PARALLEL_SIZES = ("tensor_parallel_size", "pipeline_parallel_size")
@@ -42,10 +40,6 @@ class Engine:
     def title(self) -> str:
         """Its name at the start of a sentence."""
         return self.name if self.has_flags else capital(self.name)
-
-    def hedged(self, faults: Iterable[Fault]) -> Iterator[Fault]:
-        for fault in faults:
-            yield replace(fault, severity=Severity.WARNING) if self.is_guessed else fault
 
     def spelt(self, option: str) -> str:
         is_long = self.has_flags and not option.startswith("-")

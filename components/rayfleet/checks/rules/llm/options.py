@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from rayfleet.checks.faults.llm_groups import hedged
 from rayfleet.checks.model.accessors import mapping, repeats
 from rayfleet.checks.model.gpu.cards import AMPERE
 from rayfleet.checks.model.llm.containers import SERVING_KINDS
@@ -43,11 +44,17 @@ def invalid_option(subject: Subject, scope: Scope) -> Iterator[Fault]:
     model's own, and bfloat16 needs a newer GPU than a T4 or V100.
     """
     for engine in engines_of(subject, scope):
-        yield from engine.hedged((*_spelling(engine), *_values(engine), *_combinations(engine)))
+        yield from hedged(
+            (*_spelling(engine), *_values(engine), *_combinations(engine)),
+            is_certain=not engine.is_guessed,
+        )
     for engine, gpu in engines_on_gpus(subject, scope):
         if engine.text("dtype") == "bfloat16" and (gpu.capability or AMPERE) < AMPERE:
             message = f"{engine.spelt('dtype')} is bfloat16, which a {gpu.model} does not have."
-            yield from engine.hedged([error(engine.where("dtype"), message, "Use float16.")])
+            yield from hedged(
+                [error(engine.where("dtype"), message, "Use float16.")],
+                is_certain=not engine.is_guessed,
+            )
     for model in served_models(subject):
         yield from _config(model)
     listed = (model for model in served_models(subject) if "llm_configs" in model.config.path)

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 
 from rayfleet.checks.model.accessors import find_one, items, known
+from rayfleet.checks.model.kubernetes.commands import processes_of
 from rayfleet.checks.model.llm.containers import SERVING_KINDS, VllmContainer, vllm_containers
 from rayfleet.checks.model.llm.engines import served_models
 from rayfleet.checks.model.llm.weights import download_size
 from rayfleet.checks.model.ray.cluster import cluster_of
+from rayfleet.checks.model.ray.images import ray_image
 from rayfleet.checks.model.scripts import ANY_NAME
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
@@ -46,9 +48,21 @@ def model_out_of_reach(subject: Subject, scope: Scope) -> Iterator[Fault]:
         if _GATED.match(engine.model) and not (may_have_it or names & {*_TOKENS, *_OTHER_SOURCES}):
             message = f"{engine.model} is gated, and no group has a token to download it."
             yield warning(model.config, message, "Set HF_TOKEN from a Secret.")
+        elif engine.model.startswith("/") and _is_nowhere(engine.model, subject, scope):
+            message = f"{engine.title} loads {engine.model}, and no group mounts a volume there."
+            yield warning(loading, message, "Mount it in the groups that have GPUs.")
         elif model.id and not (loading["model_source"] or re.search(r"[/$]", model.id)):
             message = f"Without model_source, Ray looks for {model.id} on Hugging Face."
             yield warning(loading, message, "Set model_source.")
+
+
+def _is_nowhere(path: str, subject: Subject, scope: Scope) -> bool:
+    """Ray's own images hold no model."""
+    return all(
+        ray_image(one.container) and not one.argv and one.mount_of(path) is None
+        for one in processes_of(subject, scope)
+        if one.pod.is_ray_container(one.container)
+    )
 
 
 def _path(server: VllmContainer) -> Iterator[Fault]:
