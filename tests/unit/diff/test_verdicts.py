@@ -1,7 +1,5 @@
 """The second side of a diff reuses the first one's faults, and gets what it would get alone."""
 
-from types import SimpleNamespace
-
 import pytest
 
 from rayfleet.checks.bundles import cluster_scope, nowhere
@@ -13,6 +11,8 @@ from rayfleet.checks.verdicts import Verdicts, stands_alone
 from rayfleet.graph.loaded import render_loaded
 from rayfleet.load.stack import load_stack
 from rayfleet.render.bundle import NodeShape
+from tests.support import fault_table
+from tests.support.faults import variations
 from tests.support.rules import CASES, as_yaml, ray_cluster, subjects_for
 from tests.support.stacks import ROOT
 
@@ -61,16 +61,21 @@ def test_a_rule_runs_again_only_if_what_it_can_read_has_changed(objects, options
     assert calls == again.split()
 
 
+class BlindScope:
+    def __init__(self):
+        self.settings = {rule.id: rule.defaults for rule in RULES}
+
+    def derived(self, derive):
+        return derive(self)
+
+
 def test_a_rule_without_needs_others_reads_only_its_object_and_settings():
     subjects = [one for path in CASES.glob("*/bad.yaml") for one in subjects_for(path.read_text())]
     for name in ("prod", "prod-fleet"):
         for server in render_loaded(load_stack(ROOT / f"stacks/Pulumi.{name}.yaml")).api_servers():
             subjects += cluster_scope(server, nowhere).subjects
-    kept = {}
-    blind = SimpleNamespace(
-        settings={rule.id: rule.defaults for rule in RULES},
-        derived=lambda derive: kept.setdefault(derive, derive(blind)),
-    )
+    subjects += (one for row in variations.FAULTS for one in fault_table.subjects(row.bad))
+    blind = BlindScope()
     readers = set()
     for subject in (one for one in subjects if stands_alone(one) and not one.partial):
         for rule in RULES:

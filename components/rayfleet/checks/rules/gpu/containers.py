@@ -16,7 +16,7 @@ from rayfleet.spec.quantity import GPU
 _OTHERS = [k for k in WORKLOAD_KINDS if k not in (*kinds.VOLCANO_JOB_KINDS, *kinds.RAY_KINDS)]
 
 
-@rule("gpu/shared-memory-too-small", *_OTHERS)
+@rule("gpu/shared-memory-too-small", *_OTHERS, needs_others=True)
 def shared_memory_too_small(subject: Subject, scope: Scope) -> Iterable[Fault]:
     """A container with several GPUs has a volume at /dev/shm.
 
@@ -25,7 +25,7 @@ def shared_memory_too_small(subject: Subject, scope: Scope) -> Iterable[Fault]:
     return shared_memory_faults(subject, scope)
 
 
-@rule("gpu/launcher-disagrees", *_OTHERS)
+@rule("gpu/launcher-disagrees", *_OTHERS, needs_others=True)
 def launcher_disagrees(subject: Subject, scope: Scope) -> Iterable[Fault]:
     """A launcher's nodes are the workload's pods, and its processes within their GPUs.
 

@@ -27,7 +27,7 @@ _SMALLEST_MEMORY = 256 * MI
 _HOST_ENGINE = "DCGM_REMOTE_HOSTENGINE_INFO"
 
 
-@rule("gpu/invalid-counters", "ConfigMap", HELM_RELEASE)
+@rule("gpu/invalid-counters", "ConfigMap", HELM_RELEASE, needs_others=True)
 def invalid_counters(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """Each line of dcgm-exporter's counters has a field, a type and a help text.
 
@@ -126,7 +126,7 @@ def _pod(process: Process) -> Iterator[Fault]:
         yield warning(limits["memory"], message, "Use 512Mi.")
 
 
-@rule("gpu/metrics-without-pods", kinds.DAEMON_SET)
+@rule("gpu/metrics-without-pods", kinds.DAEMON_SET, needs_others=True)
 def metrics_without_pods(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """dcgm-exporter runs in Kubernetes mode, with the kubelet's socket, to name each GPU's pod."""
     for process in _exporters(subject, scope):
@@ -152,7 +152,7 @@ def metrics_without_pods(subject: Subject, scope: Scope) -> Iterator[Fault]:
             yield warning(mounts, message, "Mount the node's pod-resources folder there.")
 
 
-@rule("gpu/metrics-without-profiling", kinds.DAEMON_SET)
+@rule("gpu/metrics-without-profiling", kinds.DAEMON_SET, needs_others=True)
 def metrics_without_profiling(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """dcgm-exporter has the capability SYS_ADMIN, unless its counters leave out profiling."""
     for process in _exporters(subject, scope):

@@ -153,7 +153,7 @@ def _why_no_plugin(scope: Scope) -> str | None:
     return None
 
 
-@rule("gpu/plugin-pod-incomplete", kinds.DAEMON_SET)
+@rule("gpu/plugin-pod-incomplete", kinds.DAEMON_SET, needs_others=True)
 def plugin_pod_incomplete(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """The pod of NVIDIA's device plugin has the kubelet's socket, its config and its rights."""
     processes = processes_of(subject, scope)[:1]

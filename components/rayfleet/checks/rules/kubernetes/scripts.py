@@ -38,7 +38,7 @@ _OPERATORS_VARIABLE = re.compile("|".join(_SET_BY))
 _PLAIN = ("batch/Job", "batch/CronJob", *_LONG_RUNNING, *kinds.VOLCANO_JOB_KINDS)
 
 
-@rule("kubernetes/program-not-running", *WORKLOAD_KINDS)
+@rule("kubernetes/program-not-running", *WORKLOAD_KINDS, needs_others=True)
 def program_not_running(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A container's script reaches each of its programs, and lasts as long as they do.
 
@@ -114,7 +114,7 @@ def _bash_only(process: Process) -> Iterator[Fault]:
             yield warning(process.container["command"], message, "Use bash.")
 
 
-@rule("kubernetes/variable-not-set", *_PLAIN)
+@rule("kubernetes/variable-not-set", *_PLAIN, needs_others=True)
 def variable_not_set(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A variable that only some operator sets, such as MASTER_ADDR, is used under that operator.
 

@@ -28,7 +28,7 @@ _SWITCH = re.compile(
 _OTHER_SERVERS_PATHS = ("/", "/healthz", "/readyz", "/livez", "/ready", "/-/healthz")
 
 
-@rule("llm/invalid-command", *SERVING_KINDS)
+@rule("llm/invalid-command", *SERVING_KINDS, needs_others=True)
 def invalid_command(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """vLLM's server gets only its own arguments, a GPU, and probes on the port that it opens.
 

@@ -38,7 +38,7 @@ from rayfleet.wording import counted, listed
 _TENSOR = PARALLEL_SIZES[0]
 
 
-@rule("llm/parallelism-mismatch", *SERVING_KINDS)
+@rule("llm/parallelism-mismatch", *SERVING_KINDS, needs_others=True)
 def parallelism_mismatch(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """vLLM has one GPU of its own for each tensor, pipeline and data-parallel rank.
 
@@ -235,6 +235,7 @@ def _has_experts(engine: Engine) -> bool:
     "llm/shared-memory-too-small",
     *SERVING_KINDS,
     superseded_by=("volcano/shared-memory-too-small",),
+    needs_others=True,
 )
 def shared_memory_too_small(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """vLLM on several GPUs of one pod has a volume at /dev/shm.

@@ -20,7 +20,7 @@ _TENSOR = PARALLEL_SIZES[0]
 _NAMES_ITS_BACKEND_SINCE = (0, 13, 0)
 
 
-@rule("llm/nodes-disagree", *SERVING_KINDS)
+@rule("llm/nodes-disagree", *SERVING_KINDS, needs_others=True)
 def nodes_disagree(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """An engine on several pods waits for as many as there are, and each knows its part.
 

@@ -15,7 +15,7 @@ from rayfleet.spec.problems import nearest
 _OLDEST_READ = (0, 6, 6)
 
 
-@rule("llm/unknown-option", *SERVING_KINDS)
+@rule("llm/unknown-option", *SERVING_KINDS, needs_others=True)
 def unknown_option(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """Each option exists in the release of vLLM that runs, which exits on any other.
 

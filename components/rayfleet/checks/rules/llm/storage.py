@@ -114,7 +114,7 @@ def _room(server: VllmContainer, scope: Scope) -> Iterator[Fault]:
         yield warning(volume, f"{takes}, and {claim} asks for {asked.raw} of storage.", "Raise it.")
 
 
-@rule("llm/host-memory-exceeded", *SERVING_KINDS)
+@rule("llm/host-memory-exceeded", *SERVING_KINDS, needs_others=True)
 def host_memory_exceeded(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """What vLLM is told to keep in the host's memory fits in its container's limit.
 

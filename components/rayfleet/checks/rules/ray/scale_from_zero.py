@@ -54,7 +54,7 @@ def gpus_unseen(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 )
 
 
-@rule("ray/unknown-at-zero", *kinds.RAY_KINDS)
+@rule("ray/unknown-at-zero", *kinds.RAY_KINDS, needs_others=True)
 def unknown_at_zero(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A group that scales from zero declares all that tasks may ask of it.
 

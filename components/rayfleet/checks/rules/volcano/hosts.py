@@ -82,7 +82,7 @@ def plugin_overrides_pod(subject: Subject, scope: Scope) -> Iterator[Fault]:
                     yield warning(variable, message, "Remove it. The plugin takes --port.")
 
 
-@rule("volcano/mpi-cannot-reach-workers", *kinds.VOLCANO_JOB_KINDS)
+@rule("volcano/mpi-cannot-reach-workers", *kinds.VOLCANO_JOB_KINDS, needs_others=True)
 def mpi_cannot_reach_workers(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """mpirun can log in to the workers, and has a slot for each process.
 

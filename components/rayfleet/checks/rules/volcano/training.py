@@ -36,7 +36,7 @@ def shared_memory_too_small(subject: Subject, scope: Scope) -> Iterator[Fault]:
     yield from shared_memory_faults(subject, scope)
 
 
-@rule("volcano/launcher-disagrees", *kinds.VOLCANO_JOB_KINDS)
+@rule("volcano/launcher-disagrees", *kinds.VOLCANO_JOB_KINDS, needs_others=True)
 def launcher_disagrees(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """torchrun's `--nnodes` is the job's number of pods, and `--nproc-per-node` within its GPUs.
 
