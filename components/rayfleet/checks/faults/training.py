@@ -72,7 +72,7 @@ class _Launch(NamedTuple):
     command: Command
     flags: dict[str, str]
 
-    def count(self, names: tuple[str, ...]) -> int | None:
+    def number(self, names: tuple[str, ...]) -> int | None:
         """1 if it is left out, and None if it is not known."""
         written = next((self.flags[name] for name in names if name in self.flags), "1")
         return int(found[1]) if (found := _LEAST.fullmatch(written)) else None
@@ -96,7 +96,10 @@ def launcher_faults(subject: Subject, scope: Scope) -> Iterator[Fault]:
     processes = processes_of(subject, scope)
     launches = [launch for process in processes for launch in _launches(process)]
     for launch in launches:
-        nodes, wanted = launch.count(launch.launcher.nodes), launch.count(launch.launcher.processes)
+        nodes, wanted = (
+            launch.number(launch.launcher.nodes),
+            launch.number(launch.launcher.processes),
+        )
         if nodes and nodes > 1:
             yield from _across_pods(launch, nodes, {one.process for one in launches}, processes)
         if launch.launcher.counts_all_nodes:

@@ -16,7 +16,7 @@ from rayfleet.spec.quantity import GI, MI
 VOLTA, TURING, AMPERE, BLACKWELL = 7.0, 7.5, 8.0, 10.0
 
 # By compute capability: the GiB of the largest card that goes by each name.
-_CARDS = {
+_CARDS: dict[float, Mapping[str, float]] = {
     3.7: {"k80": 12},
     6.0: {"p100": 16},
     6.1: {"p4": 8, "p40": 24, "1080": 11},
