@@ -400,3 +400,23 @@ def test_the_nodes_serve_the_quotas_that_are_derived_from_them(pool, queues):
     assert "warning kueue/quota-not-served" not in of_stack(
         clusters=clusters, kueue={"queues": queues}
     )
+
+
+@pytest.mark.parametrize(("tolerating", "rules"), [("a", []), ("b", ["fit/flavor-cannot-run-pod"])])
+def test_a_pod_gets_the_tolerations_of_the_flavor_that_it_takes(tolerating, rules):
+    tolerations = {tolerating: [{"key": "team", "operator": "Exists"}]}
+    flavors = [
+        kueue_object(
+            "ResourceFlavor", name, {"nodeLabels": {"a": "b"}, "tolerations": tolerations.get(name)}
+        )
+        for name in "ab"
+    ]
+    node = {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": "n", "labels": {"a": "b"}},
+        "spec": {"taints": [{"key": "team", "effect": "NoSchedule"}]},
+        "status": {"allocatable": {"cpu": 16, "memory": "64Gi", GPU: 8, "pods": 20}},
+    }
+    text = as_yaml(node, LOCAL, *flavors, cluster_queue(flavors={"a": 4, "b": 4}), ray_job(2))
+    assert list(dict.fromkeys(f.rule for f in findings_for(text, "fit/"))) == rules

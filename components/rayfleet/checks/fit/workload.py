@@ -9,6 +9,7 @@ from rayfleet.checks.fit.limit_ranges import limit_ranges
 from rayfleet.checks.fit.requests import pod_requests
 from rayfleet.checks.fit.search import first_true
 from rayfleet.checks.model.amounts import Amounts, total
+from rayfleet.checks.model.kueue.flavors import OWN_TOLERATIONS, offered_tolerations
 from rayfleet.checks.scope import Scope, Subject
 
 UNBOUNDED = 2**31 - 1
@@ -131,8 +132,8 @@ class Workload:
 def as_admitted(
     template: Field, subject: Subject, scope: Scope, **more: list[Any]
 ) -> tuple[Field, Amounts]:
-    """A pod's spec, with `more` appended to its lists and its RuntimeClass applied, and its
-    requests."""
+    """A pod's spec, with `more` appended to its lists and what its RuntimeClass and Kueue add,
+    and its requests."""
     spec = template["spec"]
     changes: dict[str, Any] = {}
     name = spec["runtimeClassName"].text()
@@ -143,6 +144,9 @@ def as_admitted(
         changes["overhead"] = runtime.body["overhead"]["podFixed"].raw
     for key, added in more.items():
         changes[key] = [*(item.raw for item in spec[key]), *added]
+    if offered := offered_tolerations(template, subject, scope):
+        own = changes.get("tolerations") or [item.raw for item in spec["tolerations"]]
+        changes |= {OWN_TOLERATIONS: own, "tolerations": own + offered}
     if changes and type(spec.raw) is dict:
         spec = Field(spec.raw | changes, template, "spec")
     return spec, pod_requests(spec, limit_ranges(scope, subject.namespace).default_requests)
