@@ -66,8 +66,11 @@ def pod(**container):
             "-1",
         ),
         (ray_cluster({"workerGroupSpecs": [{"groupName": "a"}]}), "missing-field", "'template'"),
-        (plain("v1", "Pod") | {"metadata": {}}, "missing-name", "no name"),
+        (pod() | {"metadata": {}}, "missing-name", "no name"),
         (plain("ray.io/v2", "RayJob"), "unknown-kind", "Write ray.io/v1."),
+        (plain("ray.ie/v1", "RayJob"), "unknown-kind", "Write ray.io/v1."),
+        (plain("Kueue.x-k8s.io/v1beta2", "Cohort"), "unknown-kind", "kueue.x-k8s.io/v1beta2"),
+        (plain("batch/v1", "Jb"), "unknown-kind", "Did you mean 'Job'?"),
         (plain("ray.io/v1", "Rayjob"), "unknown-kind", "Did you mean 'RayJob'?"),
         (plain("batch.volcano.sh/v1alpha1", "Queue"), "unknown-kind", "scheduling.volcano.sh"),
         (plain("extensions/v1beta1", "Ingress"), "unknown-kind", "networking.k8s.io/v1."),
@@ -150,6 +153,9 @@ def differences(schema, shape, path):
         for key in set(shape.required) - set(schema.get("required", ())):
             yield f"{path}.{key} is required"
     elif shape.item:
+        if shape.constraints.get("mapKeys") and not path.endswith("ownerReferences"):
+            keys = schema.get("x-kubernetes-list-map-keys")
+            yield from [f"{path} has the keys {keys}"] * (keys != shape.constraints["mapKeys"])
         inner = schema.get("items") or schema["additionalProperties"]
         yield from differences(inner, shape.item, f"{path}[]")
     elif refused := set(schema.get("enum", ())) - set(

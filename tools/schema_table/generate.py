@@ -14,7 +14,11 @@ HERE = Path(__file__).parent
 TABLE = HERE.parents[1] / "components/rayfleet/checks/model/schema/table.json"
 
 _SCALARS = {"Quantity": "quantity", "IntOrString": "integer-or-string"}
-_CONSTRAINTS = ("enum", "minimum", "maximum", "minLength", "maxLength", "pattern", "minItems")
+_DURATION = "k8s.io/apimachinery/pkg/apis/meta/v1.Duration"
+_CONSTRAINTS = (
+    *("enum", "minimum", "maximum", "minLength", "maxLength", "pattern"),
+    *("minItems", "maxItems"),
+)
 # The API server defaults these, or takes their zero value.
 _NOT_ENFORCED = {"RoleRef.apiGroup", "HTTPHeader.value", "Sysctl.value"}
 _NOT_WRITTEN_BY_USERS = {"status", "managedFields"}
@@ -38,6 +42,8 @@ class TableBuilder:
         schema = self._schemas[full_name]
         if name in _SCALARS:
             return _SCALARS[name]
+        if full_name == _DURATION:
+            return {"type": "string", "format": "duration"}
         if values := self._enums.get(full_name):
             # An empty string asks Kubernetes for the default.
             schema = {"enum": sorted({"", *values})} | schema
@@ -88,6 +94,8 @@ class TableBuilder:
         else:
             base = "int32" if schema.get("format") == "int32" else schema["type"]
         constraints = {key: schema[key] for key in _CONSTRAINTS if key in schema}
+        if schema.get("x-kubernetes-list-type") in ("map", "set"):
+            constraints["mapKeys"] = schema.get("x-kubernetes-list-map-keys", [])
         if "(?i)" in constraints.get("pattern", ""):
             # Python takes a flag only at the very start.
             constraints["pattern"] = "(?i)" + constraints["pattern"].replace("(?i)", "")

@@ -20,7 +20,12 @@ MISSED_JOB = (
 TERM = "{nodeSelectorTerms: [{matchExpressions: [{key: a, operator: Equal, values: [b]}]}]}"
 AFFINITY = f"affinity: {{nodeAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: {TERM}}}}}"
 EXPORTER = f"spec: {{selector: {{matchLabels: {{app: web}}}}, template: {table.template()}}}"
-INVALID = "schema/invalid-value"
+INVALID, COMBINATION = "schema/invalid-value", "schema/invalid-combination"
+NO_VALUES = "{topologyKey: a, labelSelector: {matchExpressions: [{key: a, operator: In}]}}"
+APART = (
+    f"affinity: {{podAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{NO_VALUES}]}}}}"
+)
+TWICE = "{coveredResources: [cpu], flavors: [&a {name: a, resources: [{name: cpu}]}, *a]}"
 VLLM = (
     "{spec: {containers: [{name: a, image: vllm/vllm-openai, args: [m, -tp, '2'],"
     " resources: {limits: {nvidia.com/gpu: 2}}}]}}"
@@ -39,6 +44,23 @@ PAIRS = {
     (INVALID, "kubernetes/invalid-affinity"): table.ray_cluster(spec=AFFINITY),
     (INVALID, "kubernetes/invalid-toleration"): table.ray_cluster(
         spec="tolerations: [{key: a, effect: Noschedule}]"
+    ),
+    (INVALID, "kubernetes/invalid-container-name"): table.ray_cluster(
+        spec="initContainers: [{name: a, image: b}, {name: a, image: b}]"
+    ),
+    (INVALID, "kubernetes/invalid-mount"): table.ray_cluster(
+        "volumeMounts: [{name: a, mountPath: /a}, {name: b, mountPath: /a}]"
+    ),
+    (INVALID, "kubernetes/invalid-volume"): table.ray_cluster(
+        spec="volumes: [{name: a}, {name: a}]"
+    ),
+    ("kubernetes/env-order", INVALID): table.ray_cluster("env: [{name: A}, {name: A}]"),
+    (INVALID, "kueue/invalid-quota"): table.obj(
+        "kueue.x-k8s.io/v1beta2", "Cohort", "a", f"spec: {{resourceGroups: [{TWICE}]}}"
+    ),
+    (COMBINATION, "kubernetes/invalid-affinity"): table.ray_cluster(spec=APART),
+    (COMBINATION, "kubernetes/invalid-env"): table.ray_cluster(
+        "env: [{name: A, valueFrom: {secretKeyRef: &a {name: a, key: a}, configMapKeyRef: *a}}]"
     ),
     (INVALID, "volcano/invalid-task"): table.volcano_job(
         tasks=f"{{name: my_worker, replicas: 1, template: {table.template()}}}"

@@ -73,6 +73,22 @@ BACKEND = "spec: {defaultBackend: {service: {name: web, port: {number: «8000|80
 FAULTS = POD_FAULTS + rows(
     "kubernetes",
     (
+        "misspelt-reference",
+        "warning",
+        "Did you mean 'trainer'?",
+        obj("v1", "ServiceAccount", "trainer"),
+        ray_cluster(spec="serviceAccountName: «traner|trainer»"),
+    ),
+    (
+        "misspelt-reference",
+        "warning",
+        "PriorityClass 'urgnet'",
+        priority("urgent", "value: 9"),
+        deployment(spec="priorityClassName: urgnet"),
+        deployment(spec="priorityClassName: «other|urgent»", name="second"),
+    ),
+    ("invalid-name", "warning", "starts with a digit", service("ports: [{port: 1}]", "«1|a»b")),
+    (
         "request-above-limit",
         "error",
         "cpu 2",

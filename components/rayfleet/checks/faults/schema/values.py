@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from rayfleet.checks.faults.schema.formats import format_fix
 from rayfleet.checks.model.schema.shapes import Shape
 from rayfleet.spec.problems import choices, shown
 from rayfleet.spec.quantity import parse_quantity
@@ -53,7 +54,7 @@ def scalar_verdict(value: Any, shape: Shape, custom_resource: bool) -> Verdict |
     if type(value) not in _ACCEPTED[shape.type]:
         return wrong_type(value, shape)
     if shape.type == "quantity":
-        return _quantity_verdict(value, custom_resource)
+        return _quantity_verdict(value, shape, custom_resource)
     if (bits := _INTEGER_BITS.get(shape.type)) and not -(1 << bits) <= value < 1 << bits:
         return INVALID_VALUE, f"{value} does not fit in {bits + 1} bits.", "Use a smaller number."
     return _constraint_verdict(value, shape.constraints) if shape.constraints else None
@@ -76,16 +77,20 @@ def wrong_type(value: Any, shape: Shape) -> Verdict:
     return WRONG_TYPE, f"Must be {expected}, but is {_GIVEN.get(type(value), 'empty')}.", fix
 
 
-def _quantity_verdict(value: str | int | float, custom_resource: bool) -> Verdict | None:
+def _quantity_verdict(
+    value: str | int | float, shape: Shape, custom_resource: bool
+) -> Verdict | None:
     if isinstance(value, float) and custom_resource:
         message = f"A custom resource takes a quantity as an integer or a string, not as {value}."
         return WRONG_TYPE, message, f'Write "{value}".'
     try:
-        parse_quantity(value)
+        amount = parse_quantity(value)
     except ValueError:
         unit = _UNIT.fullmatch(str(value))
         fix = f"Write {unit[1]}{unit[2].upper()}i." if unit else "Write it like 500m, 2 or 16Gi."
         return BAD_QUANTITY, f"{shown(value)} is not a quantity.", fix
+    if "minimum" in shape.constraints and amount < 0:
+        return INVALID_VALUE, f"{value} is negative.", "Use 0 or more."
     return None
 
 
@@ -110,4 +115,11 @@ def _text_verdict(text: str, constraints: dict[str, Any]) -> Verdict | None:
     if (pattern := constraints.get("pattern")) and not re.search(pattern, text):
         subject = "The value" if "/" in text or "@" in text else shown(text)  # URLs hold secrets.
         return INVALID_VALUE, f"{subject} does not match {pattern}.", "Rewrite it in that form."
+    if "format" in constraints and (text or "omitempty" not in constraints):
+        return format_verdict(text, constraints["format"])
     return None
+
+
+def format_verdict(text: str, form: str) -> Verdict | None:
+    fix = format_fix(form, text)
+    return (INVALID_VALUE, f"{shown(text)} is not a valid {form}.", fix) if fix else None

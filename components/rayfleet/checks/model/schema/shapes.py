@@ -1,10 +1,12 @@
 """The fields and types of the kinds that we know. `tools/schema_table` generates the table."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.resources import files
 from typing import Any
+
+from rayfleet.checks.model.schema.admission import OF_CONTAINERS, constraints_of
 
 _PLAIN = {"string": str, "boolean": bool}
 _CONSTRUCTORS = ("type", "list", "map")
@@ -15,6 +17,8 @@ class Shape:
     type: str
     """`struct`, `list`, `map`, `any`, or a scalar's."""
     name: str = ""
+    package: str = ""
+    """Of a struct's Go type, such as `core/v1`."""
     fields: dict[str, "Shape"] = field(default_factory=dict)
     required: tuple[str, ...] = ()
     item: "Shape | None" = None
@@ -60,10 +64,28 @@ def _shape(entry: str | dict[str, Any]) -> Shape:
         return base if base.fields else Shape(base.type, constraints=constraints)
     if entry not in _named:
         if struct := _table()["structs"].get(entry):
-            name, required = entry.rpartition(".")[2], tuple(struct.get("required", ()))
+            package, _, name = entry.rpartition(".")
             # Registered before its fields are, since a type may hold itself.
-            _named[entry] = Shape("struct", name, required=required)
-            _named[entry].fields = {key: _shape(value) for key, value in struct["fields"].items()}
+            _named[entry] = Shape(
+                "struct", name, package, required=tuple(struct.get("required", ()))
+            )
+            fields = {key: _shape(value) for key, value in struct["fields"].items()}
+            for key, more in constraints_of(package, name).items():
+                fields[key] = _constrained(fields[key], more)
+            _named[entry].fields = fields
         else:
             _named[entry] = Shape(entry, plain=_PLAIN.get(entry))
     return _named[entry]
+
+
+def _constrained(shape: Shape, more: dict[str, Any]) -> Shape:
+    if shape.item is None:
+        # Go cannot tell an empty field from one that is not set.
+        return replace(
+            shape, constraints=shape.constraints | more | {"omitempty": True}, plain=None
+        )
+    own = {key: value for key, value in more.items() if key in OF_CONTAINERS}
+    item = shape.item
+    if of_items := {key: value for key, value in more.items() if key not in own}:
+        item = replace(item, constraints=item.constraints | of_items, plain=None)
+    return replace(shape, item=item, constraints=shape.constraints | own)

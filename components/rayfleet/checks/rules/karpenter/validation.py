@@ -109,7 +109,7 @@ def _image(spec: Field) -> Iterator[Fault]:
         yield warning(spec["userData"], message, "Remove it: Karpenter writes a NodeConfig.")
     disks = list(spec["blockDeviceMappings"])
     for ebs in (disk["ebs"] for disk in disks):
-        if mapping(ebs) and not (ebs["volumeSize"] or ebs["snapshotID"]):
+        if type(ebs.raw) is dict and not (ebs["volumeSize"] or ebs["snapshotID"]):
             yield _refused(ebs, "a disk with neither volumeSize nor snapshotID", "Give one.")
     wanted = _IMAGE_DISKS.get(family or "")
     sized = [disk["deviceName"].text() for disk in disks]

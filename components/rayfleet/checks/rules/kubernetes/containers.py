@@ -205,7 +205,7 @@ def invalid_env(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 )
 
 
-@rule("kubernetes/env-order", *WORKLOAD_KINDS)
+@rule("kubernetes/env-order", *WORKLOAD_KINDS, superseded_by=("schema/invalid-value",))
 def env_order(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A variable is set once, and before any `$(NAME)` that refers to it.
 

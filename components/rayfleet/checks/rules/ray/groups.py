@@ -141,7 +141,7 @@ def _group_resource(name: str, at: Field, cluster: RayClusterView) -> Iterator[F
     try:
         amount = parse_quantity(text)
     except ValueError:
-        yield error(
+        yield warning(
             at, f"KubeRay skips {name}: {shown(text)} is not a quantity.", 'Write it like "2".'
         )
         return

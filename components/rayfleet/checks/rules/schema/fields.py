@@ -3,7 +3,12 @@
 from collections.abc import Iterable
 
 from rayfleet.checks.faults.schema.values import BAD_QUANTITY, INVALID_VALUE, WRONG_TYPE
-from rayfleet.checks.faults.schema.walk import MISSING_FIELD, UNKNOWN_FIELD, faults_of
+from rayfleet.checks.faults.schema.walk import (
+    INVALID_COMBINATION,
+    MISSING_FIELD,
+    UNKNOWN_FIELD,
+    faults_of,
+)
 from rayfleet.checks.rule import Fault, rule
 from rayfleet.checks.scope import Scope, Subject
 
@@ -44,17 +49,32 @@ def missing_field(subject: Subject, scope: Scope) -> Iterable[Fault]:
     superseded_by=(
         "kubernetes/invalid-affinity",
         "kubernetes/invalid-toleration",
+        "kubernetes/invalid-container-name",
+        "kubernetes/invalid-mount",
+        "kubernetes/invalid-volume",
+        "kueue/invalid-quota",
         "volcano/invalid-hypernode",
         "volcano/invalid-task",
     ),
 )
 def invalid_value(subject: Subject, scope: Scope) -> Iterable[Fault]:
-    """Every value is within its field's choices, range, length and pattern.
+    """Every value is within its field's choices, range, length and form.
 
     Inside a custom resource's pod template the API server accepts a wrong choice, such as
-    `imagePullPolicy: always`, and refuses each pod that the operator makes from it later.
+    `imagePullPolicy: always`, and refuses each pod that the operator makes from it later. This
+    covers the names that fields refer to, addresses, durations, and lists whose items must differ.
     """
     return faults_of(INVALID_VALUE, subject, scope)
+
+
+@rule(INVALID_COMBINATION, superseded_by=("kubernetes/invalid-affinity", "kubernetes/invalid-env"))
+def invalid_combination(subject: Subject, scope: Scope) -> Iterable[Fault]:
+    """Fields that depend on each other go together as the API server asks.
+
+    Examples are `rollingUpdate` with the strategy Recreate, a `podFailurePolicy` for pods that
+    restart, a claim with no size, and a LimitRange whose default is above its max.
+    """
+    return faults_of(INVALID_COMBINATION, subject, scope)
 
 
 @rule(BAD_QUANTITY, judges_patches=True)

@@ -30,6 +30,12 @@ def _served_as(kind: str, group: str = "") -> str:
     return " or ".join([v for v in versions if group and _group(v) == group] or versions)
 
 
+def _is_misspelt(group: str, kind: str) -> bool:
+    """A group with something in front, like azmonitoring.coreos.com, is another project's."""
+    meant = nearest(group, map(_group, versions_by_kind()[kind]), cutoff=0.8)
+    return meant is not None and not group.endswith(meant)
+
+
 @rule("schema/unknown-kind", judges_patches=True)
 def unknown_kind(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """An object's apiVersion and kind name something that the API server serves.
@@ -61,11 +67,11 @@ def _unserved(subject: Subject, api_version: str, kind: str) -> Iterator[Fault]:
         fix = "Move to v1, whose fields differ."
         yield warning(subject.body["apiVersion"], "Karpenter 1.1 and later refuse v1beta1.", fix)
     elif kind in versions_by_kind():
-        if ours or nearest(group, ["ray.io", "scheduling.volcano.sh", "batch.volcano.sh"], 0.85):
+        if ours or _is_misspelt(group, kind):
             yield error(subject.body["apiVersion"], message, f"Write {_served_as(kind, group)}.")
     elif ours and kind in _REMOVED_KINDS:
         yield error(subject.body["kind"], message, _REMOVED_KINDS[kind])
-    elif meant := nearest(kind, _kinds_by_group().get(group, ()), cutoff=0.85):
+    elif meant := nearest(kind, _kinds_by_group().get(group, ()), 0.85 if "." in group else 0.8):
         yield error(subject.body["kind"], message, f"Did you mean '{meant}'?")
     elif group.endswith(_OUR_DOMAINS) and group in _kinds_by_group():
         # The table has every kind of Karmada's policies. Other groups are shared among projects.
