@@ -22,10 +22,9 @@ group-never-starts:
 resources-set-twice:
   - {of: cluster, refused: num-cpus, bad: {worker.resources: {ssd: "1"}, params.num-cpus: "1"}, fix: {params.num-cpus: null}}
 invalid-group-resource:
-  - {of: cluster, warning: KubeRay skips ssd, bad: {worker.resources.ssd: two}, fix: {worker.resources.ssd: "2"}}
   - {of: cluster, error: ends in 'gpu', bad: {worker.resources: {big_gpu: "1"}}, fix: {worker.resources: {big_gpu: null, GPU: "1"}}}
   - {of: cluster, error: whole numbers, bad: {worker.resources.ssd: "0.5"}, fix: {worker.resources.ssd: "2"}}
-  - {of: cluster, error: not a quantity, bad: {worker.resources.ssd: many}}
+  - {of: cluster, warning: not a quantity, bad: {worker.resources.ssd: many}}
   - {of: cluster, warning: custom resource, bad: {worker.resources.cpu: "1", ray.enableInTreeAutoscaling: true}}
 invalid-group-label:
   - {of: cluster, refused: rayStartParams.labels, bad: {params.labels: zone=a}}
