@@ -18,7 +18,7 @@ from rayfleet.load.origins import field_locator
 from rayfleet.load.stack import load_stack
 from rayfleet.render.late import Concat, Json, Late, Ref
 from tests.support import fault_table
-from tests.support.faults.variations import FAULTS
+from tests.support.faults.tables import FAULTS
 from tests.support.rules import CASES, SHARED, needs_shared, subjects_for
 from tests.support.stacks import ROOT
 

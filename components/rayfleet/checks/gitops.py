@@ -22,6 +22,8 @@ _CHARTS = (
     EXPORTER_CHART,
     versions.VOLCANO_CHART.name,
     versions.KUBERAY_CHART.name,
+    versions.KUEUE_CHART.name,
+    versions.KARPENTER_CHART.name,
     versions.PROMETHEUS_STACK_CHART.name,
 )
 _MORE_VALUES = (

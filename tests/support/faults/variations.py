@@ -403,8 +403,3 @@ FAULTS = [
     *rows("fit", ("demand-larger-than-any-pod", "error", "A10G", model("accelerator_type: «A10G|L4»", spec=card("NVIDIA-L4")))),
     *rows("schema", ("unknown-kind", "warning", "no kind", obj("policy.karmada.io/v1alpha1", "«ReplicaScheduling|Propagation»Policy", "a"))),
 ]  # fmt: skip
-COVERED = {row.rule for row in FAULTS}
-
-
-def covered_in(*subjects):
-    return {rule for rule in COVERED if rule.partition("/")[0] in subjects}

@@ -12,7 +12,7 @@ from rayfleet.graph.loaded import render_loaded
 from rayfleet.load.stack import load_stack
 from rayfleet.render.bundle import NodeShape
 from tests.support import fault_table
-from tests.support.faults import variations
+from tests.support.faults import tables
 from tests.support.rules import CASES, as_yaml, ray_cluster, subjects_for
 from tests.support.stacks import ROOT
 
@@ -74,7 +74,7 @@ def test_a_rule_without_needs_others_reads_only_its_object_and_settings():
     for name in ("prod", "prod-fleet"):
         for server in render_loaded(load_stack(ROOT / f"stacks/Pulumi.{name}.yaml")).api_servers():
             subjects += cluster_scope(server, nowhere).subjects
-    subjects += (one for row in variations.FAULTS for one in fault_table.subjects(row.bad))
+    subjects += (one for row in tables.FAULTS for one in fault_table.subjects(row.bad))
     blind = BlindScope()
     readers = set()
     for subject in (one for one in subjects if stands_alone(one) and not one.partial):

@@ -10,7 +10,7 @@ from rayfleet.checks.scope import HELM_RELEASE, Subject
 from rayfleet.render.bundle import NodeShape
 from rayfleet.render.late import Ref
 from tests.support.faults import rows
-from tests.support.faults.variations import covered_in
+from tests.support.faults.tables import covered_in
 from tests.support.rules import findings_for, findings_in, subjects_for
 
 ROWS = [*rows("ray"), *rows("volcano")]

@@ -35,12 +35,17 @@ _LAUNCHERS = {
     ("sglang.launch_server",): Launcher(
         "SGLang", ("tp", "tp_size", "tensor_parallel_size"), ("nnodes",), "node_rank", True
     ),
+    ("text-generation-launcher",): Launcher("TGI", ("num_shard",)),
+    ("trtllm-serve",): Launcher("TensorRT-LLM", ("tp_size",)),
     ("ray", "start"): Launcher("ray start", ("num_gpus",)),
 }
-_MENTIONED = re.compile(r"torchrun|torch\.distributed|accelerate|deepspeed|sglang|ray start")
+_MENTIONED = re.compile(
+    r"torchrun|torch\.distributed|accelerate|deepspeed|sglang|ray start|num-shard|trtllm"
+)
 _ADDRESSES = ("master_addr", "rdzv_endpoint", "main_process_ip", "dist_init_addr")
 _LOOPBACK = re.compile(r"localhost\b|127\.0\.0\.1\b")
 _LEAST = re.compile(r"([0-9]{1,6})(:[0-9]+)?")
+_OWN_SLOTS = re.compile(r"(?i:oversubscribe)|-(H|host|hostfile|ppn) ")
 _COUNTED = (*kinds.VOLCANO_JOB_KINDS, "batch/Job", kinds.STATEFUL_SET, "kubeflow.org/PyTorchJob")
 
 
@@ -83,7 +88,14 @@ class _Launch(NamedTuple):
 
 
 def _launches(process: Process) -> Iterator[_Launch]:
-    for command in process.commands if process.mentions(_MENTIONED) else ():
+    commands = process.commands if process.mentions(_MENTIONED) else []
+    if (
+        commands
+        and "text-generation-inference" in process.image
+        and not process.container["command"]
+    ):
+        commands = [Command(["text-generation-launcher", *process.argv], process.env)]
+    for command in commands:
         for words, launcher in _LAUNCHERS.items():
             if (arguments := command.after(*words)) is not None:
                 # What follows the script's name is the script's own.
@@ -94,6 +106,8 @@ def _launches(process: Process) -> Iterator[_Launch]:
 
 def launcher_faults(subject: Subject, scope: Scope) -> Iterator[Fault]:
     processes = processes_of(subject, scope)
+    if subject.kind.startswith("kubeflow.org/"):
+        yield from _kubeflow(subject, processes)
     launches = [launch for process in processes for launch in _launches(process)]
     for launch in launches:
         nodes, wanted = (
@@ -155,3 +169,24 @@ def _across_pods(
     if rank.isdecimal() and is_static and is_counted and replicas > 1:
         message = f"{launch.who} has --{launch.launcher.rank} {rank} in all of {replicas} pods."
         yield warning(at, message, "Take it from the pod's index.")
+
+
+def _kubeflow(subject: Subject, processes: list[Process]) -> Iterator[Fault]:
+    spec = subject.body["spec"]
+    for at in (spec["pytorchReplicaSpecs"]["Master"], spec["mpiReplicaSpecs"]["Launcher"]):
+        if (at["replicas"].integer() or 1) > 1:
+            message = f"The operator refuses a job with more than one {at.path[-1]}."
+            yield error(at["replicas"], message, "Use 1, and add workers.")
+    workers = spec["mpiReplicaSpecs"]["Worker"]["replicas"].integer() or 0
+    hosts = workers + bool(spec["runLauncherAsWorker"].flag())
+    slots = hosts * (spec["slotsPerWorker"].integer() or 1)
+    for process in processes if workers else ():
+        for command in (one for one in process.commands if one.program in ("mpirun", "mpiexec")):
+            flags = flags_of(command.words)
+            wanted = _LEAST.fullmatch(flags.get("np") or flags.get("n") or "")
+            has_own_slots = _OWN_SLOTS.search(f"{' '.join(command.words)} {' '.join(command.env)}")
+            if wanted and int(wanted[1]) > slots and not has_own_slots:
+                message = (
+                    f"mpirun starts {wanted[1]} processes, and the workers have {slots} slots."
+                )
+                yield warning(process.at, message, "Raise slotsPerWorker, or add workers.")

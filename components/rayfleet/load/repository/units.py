@@ -117,6 +117,7 @@ def _not_rendered(file: Path, message: str, fix: str) -> Finding:
 def _as_meant(path: Path, file: ManifestFile) -> ManifestFile:
     """Marks a file that is for `kubectl patch`, or from which Spark or the like makes its pods."""
     is_part = _NAMED_AS_PATCH.search(path.name) or all(map(_is_pod_template, file.objects))
+    is_part = is_part or any("$patch" in one.data for one in file.objects)
     return replace(file, is_patch=True) if is_part and file.objects else file
 
 

@@ -13,7 +13,7 @@ from tests.support.fault_table import (
     volcano_job,
 )
 from tests.support.faults.any_pod import GPU_FAULTS
-from tests.support.faults.variations import covered_in
+from tests.support.faults.tables import covered_in
 
 PRESENT = "nvidia.com/gpu.present: 'true'"
 TAINT = "{key: nvidia.com/gpu, value: 'true', effect: NoSchedule}"

@@ -13,7 +13,7 @@ from tests.support.fault_table import (
     volcano_job,
 )
 from tests.support.faults.any_pod import KUBERNETES_FAULTS
-from tests.support.faults.variations import covered_in
+from tests.support.faults.tables import covered_in
 from tests.support.pod_faults import POD_FAULTS
 from tests.support.rules import findings_in
 

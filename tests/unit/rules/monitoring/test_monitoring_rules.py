@@ -11,7 +11,7 @@ from tests.support.fault_table import (
     release,
     rows,
 )
-from tests.support.faults.variations import covered_in
+from tests.support.faults.tables import covered_in
 
 VERSION = "monitoring.coreos.com/v1"
 

@@ -188,3 +188,13 @@ def _node_class(subject: Subject, scope: Scope) -> NodeClass | None:
         return None
     found = (one for one in scope.of_kind(kinds.EC2_NODE_CLASS) if one.name == name)
     return next((NodeClass(one.body["spec"]) for one in found if not one.partial), None)
+
+
+def is_forbidden(disruption: Field, reason: str) -> bool:
+    """Whether a budget of no nodes holds at all times."""
+    return any(
+        budget["nodes"].raw in ("0", "0%")
+        and not budget["schedule"]
+        and (not budget["reasons"] or reason in [one.text() for one in budget["reasons"]])
+        for budget in disruption["budgets"]
+    )

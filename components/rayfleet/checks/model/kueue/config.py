@@ -1,13 +1,17 @@
-"""Kueue's configuration, where its ConfigMap is in the input."""
+"""Kueue's configuration, where the input has it."""
 
 from dataclasses import dataclass
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.model.accessors import known, releases, strings
-from rayfleet.checks.model.embedded import embedded_yaml
-from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.model.accessors import is_chart, known, releases, strings
+from rayfleet.checks.model.embedded import Embedded, embedded_yaml
+from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.conventions.operators import CONFIG_KEY
 from rayfleet.versions import KUEUE_CHART
+
+_GROUP = "config.kueue.x-k8s.io"
+_CONFIGURATION = f"{_GROUP}/Configuration"
+CONFIG_KINDS = ("ConfigMap", HELM_RELEASE, _CONFIGURATION)
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,7 @@ class KueueConfig:
         return written
 
     def integrates(self, framework: str) -> bool:
-        return framework in strings(self.root["integrations"]["frameworks"])
+        return framework in (strings(self.root["integrations"]["frameworks"]) or ["batch/job"])
 
     def ignores(self, resource: str) -> bool:
         """Whether Kueue leaves a resource out of its counts, or counts it as another."""
@@ -39,13 +43,22 @@ class KueueConfig:
         )
 
 
+def config_in(subject: Subject) -> Embedded | None:
+    if subject.kind == _CONFIGURATION:
+        return Embedded(subject.body)
+    at = subject.body["data"][CONFIG_KEY]
+    if is_chart(subject, KUEUE_CHART.name):
+        at = subject.body["values"]["managerConfig"]["controllerManagerConfigYaml"]
+    return embedded_yaml(at) if f"{_GROUP}/" in known(at) else None
+
+
 def kueue_config(scope: Scope) -> KueueConfig | None:
-    for subject in scope.of_kind("ConfigMap"):
-        if "config.kueue.x-k8s.io/" in known(at := subject.body["data"][CONFIG_KEY]):
+    for subject in scope.of_kind(*CONFIG_KINDS):
+        if config := config_in(subject):
             gates = {
                 known(gate["name"]): gate["enabled"].raw is True
                 for release in releases(scope, KUEUE_CHART.name)
                 for gate in release.body["values"]["controllerManager"]["featureGates"]
             }
-            return KueueConfig(subject, embedded_yaml(at).root, gates)
+            return KueueConfig(subject, config.root, gates)
     return None

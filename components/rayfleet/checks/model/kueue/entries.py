@@ -27,6 +27,7 @@ FRAMEWORKS = {
 }
 """The kinds whose own label Kueue reads, each with its name in Kueue's configuration."""
 
+PRIORITY_LABEL = "kueue.x-k8s.io/priority-class"
 _MAX_COMPARED = 100
 
 

@@ -1,4 +1,4 @@
-"""The expressions of a PrometheusRule, parsed."""
+"""The expressions of a PrometheusRule, and the queries of KEDA's triggers, parsed."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,11 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.monitoring.prometheuses import RULE
 from rayfleet.checks.scope import Subject
+
+SCALED_OBJECT = "keda.sh/ScaledObject"
+QUERYING_KINDS = (RULE, SCALED_OBJECT, "keda.sh/ScaledJob")
 
 # The parser's time grows with the cube of the tree's depth.
 MAX_LENGTH = 20_000
@@ -32,7 +36,7 @@ class Expression(NamedTuple):
 
     @property
     def at(self) -> Field:
-        return self.rule["expr"]
+        return self.rule["expr"] or self.rule["query"]
 
 
 def node_type(node: Any) -> str:
@@ -82,5 +86,7 @@ def _parsed(rule: Field, text: str) -> Expression:
 
 @lru_cache(maxsize=1)
 def expressions(subject: Subject) -> list[Expression]:
-    texts = ((each, each["expr"].text()) for each in rules_in(subject))
+    triggers = (one for one in subject.body["spec"]["triggers"] if one["type"].raw == "prometheus")
+    holders = (*rules_in(subject), *(trigger["metadata"] for trigger in triggers))
+    texts = ((each, Expression(each).at.text()) for each in holders)
     return [_parsed(each, text) for each, text in texts if text is not None]

@@ -1,6 +1,5 @@
 """The rule on the extra capacity that an upgrade needs."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from operator import add
@@ -10,7 +9,6 @@ from rayfleet.checks.faults.fit.diagnosis import Diagnosis, TaggedFault
 from rayfleet.checks.faults.fit.queues import shortfalls
 from rayfleet.checks.faults.fit.quotas import exceeded_quota
 from rayfleet.checks.faults.fit.wording import more_nodes, queue_fix, why_no_room
-from rayfleet.checks.field import Field
 from rayfleet.checks.fit.cluster import optimistic_nodes
 from rayfleet.checks.fit.search import fits
 from rayfleet.checks.fit.serving import pods_for_replicas
@@ -18,6 +16,7 @@ from rayfleet.checks.fit.workload import Workload
 from rayfleet.checks.fit.workloads import workload_of
 from rayfleet.checks.kinds import DEPLOYMENT
 from rayfleet.checks.model.amounts import show
+from rayfleet.checks.model.kubernetes.rollouts import only_surges
 from rayfleet.checks.model.nodes import known_pools
 from rayfleet.checks.rule import Fault, rule, warning
 from rayfleet.checks.scope import Scope, Subject
@@ -58,7 +57,7 @@ def upgrade_faults(subject: Subject, scope: Scope) -> Iterator[TaggedFault]:
     elif (at := metadata["annotations"][UPGRADE_ANNOTATION]).raw == SIDE_BY_SIDE:
         during = [2 * count for count in running]
         step, otherwise = "An upgrade starts a second RayCluster beside the first", _RECREATE
-    elif subject.kind == DEPLOYMENT and _only_surges(at := spec["strategy"], running[0]):
+    elif subject.kind == DEPLOYMENT and only_surges(at := spec["strategy"], running[0]):
         during = [running[0] + 1]
         step = "maxUnavailable comes to 0, so a rolling update starts a pod before it stops one"
         otherwise = "set strategy.rollingUpdate.maxUnavailable to 1"
@@ -80,22 +79,6 @@ def no_room_for_upgrade(subject: Subject, scope: Scope) -> Iterable[Fault]:
     runs for ever.
     """
     return upgrade_faults.faults("upgrade", subject, scope)
-
-
-def _only_surges(strategy: Field, replicas: int) -> bool:
-    update = strategy["rollingUpdate"]
-    if not replicas or strategy["type"].text() == "Recreate":
-        return False
-    # Kubernetes takes one pod down when both come to 0.
-    surge, unavailable = (_pods(update[key], replicas) for key in ("maxSurge", "maxUnavailable"))
-    return surge > 0 and math.floor(unavailable) == 0
-
-
-def _pods(amount: Field, replicas: int) -> float:
-    if (count := amount.integer()) is not None:
-        return count
-    percent = (amount.text() or "").removesuffix("%")
-    return replicas * (int(percent) if percent.isdecimal() and len(percent) < 4 else 25) / 100
 
 
 def _shortage(

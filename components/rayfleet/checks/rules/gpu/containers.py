@@ -29,8 +29,9 @@ def shared_memory_too_small(subject: Subject, scope: Scope) -> Iterable[Fault]:
 def launcher_disagrees(subject: Subject, scope: Scope) -> Iterable[Fault]:
     """A launcher's nodes are the workload's pods, and its processes within their GPUs.
 
-    This holds for torchrun, accelerate, deepspeed, SGLang and `ray start`. With too few nodes the
-    rendezvous hangs. A process with no GPU of its own ends with "invalid device ordinal".
+    This holds for torchrun, accelerate, deepspeed, SGLang, TGI, TensorRT-LLM, `ray start` and an
+    MPIJob's slots. With too few nodes the rendezvous hangs. A process with no GPU of its own ends
+    with "invalid device ordinal".
     """
     return launcher_faults(subject, scope)
 

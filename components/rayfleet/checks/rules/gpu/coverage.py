@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
+from rayfleet.checks.kinds import EC2_NODE_CLASS
 from rayfleet.checks.model.accessors import namespace_of
 from rayfleet.checks.model.gpu.agents import (
     DISCOVERY,
@@ -145,7 +146,12 @@ def agent_installed_twice(subject: Subject, scope: Scope) -> Iterator[Fault]:
 def second_driver(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """On EKS the GPU operator installs no driver or toolkit, since the NVIDIA images have both."""
     settings = operator_settings(subject)
-    if settings is None or not is_on_eks(scope):
+    if settings is None:
+        return
+    terms = (
+        t for one in scope.of_kind(EC2_NODE_CLASS) for t in one.body["spec"]["amiSelectorTerms"]
+    )
+    if not (is_on_eks(scope) or any(term["alias"] for term in terms)):
         return
     if on := [key for key in ("driver", "toolkit") if settings[key]["enabled"].flag() is not False]:
         message = f"The operator installs its {' and '.join(on)} over that of EKS's NVIDIA images."

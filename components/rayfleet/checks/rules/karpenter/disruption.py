@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
-from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import mapping
-from rayfleet.checks.model.karpenter.node_pool import NodePool, node_pools
+from rayfleet.checks.model.karpenter.node_pool import NodePool, is_forbidden, node_pools
 from rayfleet.checks.model.node_matching import can_schedule
 from rayfleet.checks.model.nodes import Pool, known_pools
 from rayfleet.checks.rule import Fault, rule, warning
@@ -94,7 +93,7 @@ def _consolidation(pool: NodePool) -> str | None:
         disruption["consolidationPolicy"].text() == "WhenEmpty"
         or disruption["consolidateAfter"].text() == "Never"
         or pool.spec["replicas"]
-        or _is_forbidden(disruption, "Underutilized")
+        or is_forbidden(disruption, "Underutilized")
     )
     return None if is_off else "moves pods to pack its nodes"
 
@@ -107,15 +106,6 @@ def _expiry(pool: NodePool) -> str | None:
 def _drift(pool: NodePool) -> str | None:
     terms = pool.node_class.spec["amiSelectorTerms"] if pool.node_class else ()
     follows = any((term["alias"].text() or "").endswith("@latest") for term in terms)
-    if not follows or _is_forbidden(pool.spec["disruption"], "Drifted"):
+    if not follows or is_forbidden(pool.spec["disruption"], "Drifted"):
         return None
     return "drains its nodes at each new release of their image"
-
-
-def _is_forbidden(disruption: Field, reason: str) -> bool:
-    return any(
-        budget["nodes"].raw in ("0", "0%")
-        and not budget["schedule"]
-        and (not budget["reasons"] or reason in [one.text() for one in budget["reasons"]])
-        for budget in disruption["budgets"]
-    )

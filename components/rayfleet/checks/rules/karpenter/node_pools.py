@@ -111,6 +111,10 @@ def restricted_label(subject: Subject, scope: Scope) -> Iterator[Fault]:
             guess = nearest(key, [*REQUIREMENT_KEYS, KARPENTER_CAPACITY_LABEL])
             fix = f"Did you mean {guess}?" if guess else "Use a key under a domain of your own."
             yield error(at, f"A NodePool cannot have the label {key}.", fix)
+        meant = TYPE_LABEL_PREFIX + key.partition("/instance-")[2]
+        if domain.endswith(("kubernetes.io", "karpenter.aws")) and meant in REQUIREMENT_KEYS:
+            message = f"Karpenter takes {key} for a label of your own, which limits no type."
+            yield warning(at, message, f"Write {meant}.")
 
 
 @rule("karpenter/no-limits", kinds.NODE_POOL, needs_others=True)

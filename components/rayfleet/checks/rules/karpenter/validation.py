@@ -1,19 +1,25 @@
 """What Karpenter's CRDs and controllers ask beyond the types of the fields."""
 
+import re
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.model.accessors import did_you_mean, items, known, mapping
+from rayfleet.checks.model.accessors import did_you_mean, is_chart, items, known, mapping
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
+from rayfleet.conventions.version_numbers import parse_version
+from rayfleet.spec.cron import schedule_fault
 from rayfleet.spec.problems import choices, shown
+from rayfleet.spec.quantity import GPU
+from rayfleet.versions import KARPENTER_CHART
 
 _FAMILIES = {
     name.lower(): name
     for name in ("AL2", "AL2023", "Bottlerocket", "Windows2019", "Windows2022", "Windows2025")
 }
 _IMAGE_DISKS = {"AL2": "/dev/xvda", "AL2023": "/dev/xvda", "Bottlerocket": "/dev/xvdb"}
+_LIMITED = ("cpu", "memory", GPU, "nodes", "pods", "ephemeral-storage")
 _OWN_TAGS = (
     "eks:eks-cluster-name",
     "kubernetes.io/cluster",
@@ -38,6 +44,16 @@ def invalid_node_pool(subject: Subject, scope: Scope) -> Iterator[Fault]:
     for budget in spec["disruption"]["budgets"]:
         if bool(budget["schedule"]) != bool(budget["duration"]):
             yield _refused(budget, "a budget with only one of schedule and duration", "Set both.")
+        elif (schedule := budget["schedule"].text()) and (fault := schedule_fault(schedule)):
+            yield error(
+                budget["schedule"],
+                f"Karpenter cannot read this schedule, and then disrupts no node: {fault}.",
+                'Write five fields in UTC, like "0 9 * * mon-fri".',
+            )
+    for key, at in spec["limits"].entries():
+        if key not in _LIMITED and not re.fullmatch(r"[\w.-]+\.\w+/.+|hugepages-.+", str(key)):
+            message = f"No node has the resource {shown(key)}, so this limits nothing."
+            yield warning(at, message, choices(str(key), _LIMITED))
     for one in spec["template"]["spec"]["requirements"]:
         operator, values = one["operator"].text(), list(one["values"])
         if operator == "In" and len(values) < (least := one["minValues"].integer() or 1):
@@ -119,3 +135,21 @@ def _image(spec: Field) -> Iterator[Fault]:
             f"{family} keeps images on {wanted}, which keeps its default size.",
             f"Give the size to the deviceName {wanted}.",
         )
+
+
+@rule("karpenter/invalid-chart-values", HELM_RELEASE)
+def invalid_chart_values(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """Karpenter's chart has the cluster's name, and its settings where version 1 reads them.
+
+    It ignores `settings.aws`. Without `interruptionQueue`, spot nodes end with no drain.
+    """
+    version = parse_version(known(subject.body["version"]))
+    if not is_chart(subject, KARPENTER_CHART.name) or (version or ()) < (1,):
+        return
+    settings = subject.body["values"]["settings"]
+    for at in filter(None, (settings["aws"], settings["interruptionQueueName"])):
+        fix = "Use settings.clusterName and settings.interruptionQueue."
+        yield warning(at, f"Since 0.33 the chart ignores settings.{at.path[-1]}.", fix)
+    if not settings["clusterName"].raw:
+        message = "Karpenter does not start without settings.clusterName."
+        yield warning(settings["clusterName"], message, "Set it.")

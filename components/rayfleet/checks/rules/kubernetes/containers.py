@@ -30,6 +30,8 @@ _ENV_FIELD = re.compile(
     r"metadata\.(?:name|namespace|uid|(?:labels|annotations)\['.+'\])"
     r"|spec\.(?:nodeName|serviceAccountName|host)|status\.(?:host|pod)IPs?"
 )
+# OpenShift fills in the images that this annotation names.
+_TRIGGERS = "image.openshift.io/triggers"
 
 
 @rule("kubernetes/invalid-container-name", *WORKLOAD_KINDS)
@@ -59,6 +61,8 @@ def invalid_image(subject: Subject, scope: Scope) -> Iterator[Fault]:
     for container in containers_of(subject):
         at = container["image"]
         image = known(at)
+        if _TRIGGERS in mapping(subject.body["metadata"]["annotations"]) and not image.strip():
+            continue
         if at.raw in (None, "") and mapping(container):
             yield warning(
                 at,

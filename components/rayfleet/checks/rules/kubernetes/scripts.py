@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
+from rayfleet.checks.faults.sidecars import endless_sidecar
 from rayfleet.checks.model import shell
-from rayfleet.checks.model.accessors import items, known, name_of, script_of
+from rayfleet.checks.model.accessors import items, known, name_of, pods_of, script_of
 from rayfleet.checks.model.kubernetes.commands import Process, processes_of
 from rayfleet.checks.model.scripts import ANY_NAME, Command
 from rayfleet.checks.model.volcano.job import job_of
@@ -142,3 +143,13 @@ def _is_given(name: str, process: Process) -> bool:
     is_made = any(name_of(one) for one in items(subject.body["metadata"]["ownerReferences"]))
     is_indexed = known(template.owner["completionMode"]) == "Indexed"
     return is_made or (is_indexed and name == "JOB_COMPLETION_INDEX")
+
+
+@rule("kubernetes/sidecar-never-ends", "batch/Job", "batch/CronJob", "jobset.x-k8s.io/JobSet")
+def sidecar_never_ends(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """No container of a job runs for ever beside one that finishes.
+
+    A pod ends only when all its containers do, so the job never completes and keeps its GPUs.
+    """
+    for pod in pods_of(subject):
+        yield from endless_sidecar(pod.spec, "the job")

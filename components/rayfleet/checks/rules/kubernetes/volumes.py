@@ -20,6 +20,7 @@ from rayfleet.checks.model.accessors import (
     repeats,
     strings,
 )
+from rayfleet.checks.model.kubernetes.rollouts import only_surges
 from rayfleet.checks.model.kubernetes.syntax import is_placeholder
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
@@ -35,7 +36,11 @@ def _may_be_added(subject: Subject, pod: Pod, name: str) -> bool:
     if subject.kind == "kubeflow.org/MPIJob":
         return name.startswith(("mpi-job-", "ssh-"))
     if subject.kind not in kinds.RAY_KINDS:
-        claims = pod.template.owner["volumeClaimTemplates"]
+        claims = [*pod.template.owner["volumeClaimTemplates"]]
+        # A JobSet names them beside its jobs.
+        claims += (
+            t for one in subject.body["spec"]["volumeClaimPolicies"] for t in one["templates"]
+        )
         return any(claim["metadata"]["name"].text() == name for claim in claims)
     cluster = ray_cluster_spec(subject)
     if name == "shared-mem":
@@ -122,7 +127,8 @@ def single_node_claim_shared(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A claim that several pods mount allows many nodes.
 
     A ReadWriteOnce volume attaches to one node, and pods on any other stay in ContainerCreating
-    with a Multi-Attach error. A ReadWriteOncePod volume serves one pod.
+    with a Multi-Attach error. A ReadWriteOncePod volume serves one pod. A rolling update of one
+    replica makes two pods.
     """
     users: Counter[str] = Counter()
     places = {}
@@ -131,7 +137,15 @@ def single_node_claim_shared(subject: Subject, scope: Scope) -> Iterator[Fault]:
         places[name] = at, spec
     for name, (at, spec) in places.items():
         modes = set(strings(spec["accessModes"]))
-        if users[name] > 1 and modes and modes <= {"ReadWriteOnce", "ReadWriteOncePod"}:
+        if not (modes and modes <= {"ReadWriteOnce", "ReadWriteOncePod"}):
+            continue
+        strategy = subject.body["spec"]["strategy"]
+        if users[name] == 1 and subject.kind == kinds.DEPLOYMENT and only_surges(strategy, 1):
+            message = f"An update starts a second pod while the first holds claim {name}."
+            yield warning(
+                at, f"{message} On another node it never starts.", "Use strategy Recreate."
+            )
+        elif users[name] > 1:
             one_pod = "ReadWriteOncePod" in modes
             yield (error if one_pod else warning)(
                 at,

@@ -10,6 +10,7 @@ from rayfleet.checks.fit.packing import at_most
 from rayfleet.checks.model.accessors import did_you_mean, known, name_of, repeats, strings
 from rayfleet.checks.model.amounts import figure, show
 from rayfleet.checks.model.kueue.config import kueue_config
+from rayfleet.checks.model.kueue.entries import PRIORITY_LABEL
 from rayfleet.checks.model.kueue.flavors import flavor_spec, stands_for
 from rayfleet.checks.model.kueue.quotas import parent_of, quota_tree, quotas_in
 from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
@@ -17,10 +18,13 @@ from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
 from rayfleet.render.teams.names import ACCELERATOR
 from rayfleet.spec.problems import shown
+from rayfleet.spec.quantity import MI
 from rayfleet.wording import listed
 
 _WITH_QUOTAS = (kinds.CLUSTER_QUEUE, kinds.COHORT)
 _PRIORITY_CLASS = "kueue.x-k8s.io/WorkloadPriorityClass"
+_CHECK = "kueue.x-k8s.io/AdmissionCheck"
+_NEED_PARAMETERS = ("kueue.x-k8s.io/provisioning-request", "kueue.x-k8s.io/multikueue")
 
 
 def _flavors(spec: Field) -> list[Field]:
@@ -52,6 +56,9 @@ def invalid_quota(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 yield error(
                     quota.at[key], f"{key} needs a cohort above it.", "Name one, or remove this."
                 )
+        if resource == "memory" and 0 < (quota.at["nominalQuota"].quantity() or 0) < MI:
+            at = quota.at["nominalQuota"]
+            yield warning(at, f"A quota of {at.raw} is in bytes, so no pod fits.", "Add Gi.")
         if subject.kind == kinds.CLUSTER_QUEUE and (quota.lending or 0) > quota.nominal:
             message = f"It would lend more than its quota of {show(resource, quota.nominal)}."
             yield error(quota.at["lendingLimit"], message, "Lower lendingLimit.")
@@ -80,6 +87,7 @@ def cohort_cycle(subject: Subject, scope: Scope) -> Iterator[Fault]:
     *_WITH_QUOTAS,
     kinds.LOCAL_QUEUE,
     kinds.RESOURCE_FLAVOR,
+    _CHECK,
     *WORKLOAD_KINDS,
     needs_others=True,
 )
@@ -87,16 +95,19 @@ def unknown_reference(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """The flavors, ClusterQueues, topologies, admission checks and priority classes in use exist.
 
     The queue is inactive otherwise. A name close to one in the input is a warning; any other that
-    is not in the input is unchecked.
+    is not in the input is unchecked. A check of provisioning needs its ProvisioningRequestConfig.
     """
     spec = subject.body["spec"]
+    if spec["controllerName"].raw in _NEED_PARAMETERS and not spec["parameters"]:
+        message = "Without parameters this check is inactive, and so is each queue that has it."
+        yield error(spec["parameters"], message, "Name its configuration there.")
     checks = spec["admissionChecksStrategy"]["admissionChecks"]
     named = {
         kinds.CLUSTER_QUEUE: [spec["clusterQueue"]],
         kinds.RESOURCE_FLAVOR: [flavor["name"] for flavor in _flavors(spec)],
         "kueue.x-k8s.io/Topology": [spec["topologyName"]],
-        "kueue.x-k8s.io/AdmissionCheck": [*spec["admissionChecks"], *(c["name"] for c in checks)],
-        _PRIORITY_CLASS: [subject.body["metadata"]["labels"]["kueue.x-k8s.io/priority-class"]],
+        _CHECK: [*spec["admissionChecks"], *(c["name"] for c in checks)],
+        _PRIORITY_CLASS: [subject.body["metadata"]["labels"][PRIORITY_LABEL]],
     }
     for kind, at in ((kind, at) for kind, places in named.items() for at in places):
         if (name := at.text()) and not scope.find(kind, name):
@@ -108,8 +119,17 @@ def unknown_reference(subject: Subject, scope: Scope) -> Iterator[Fault]:
             elif kind == _PRIORITY_CLASS and scope.find(kinds.PRIORITY_CLASS, name):
                 message = f"{absent} Kueue does not take the PriorityClass of that name."
                 yield warning(at, message, "Create one, or use the pods' priorityClassName.")
+            elif kind == kinds.RESOURCE_FLAVOR and (spare := scope.derived(_unused_flavors)):
+                message = f"{absent} Without it, nothing is admitted here."
+                yield warning(at, message, f"Create it, or use {listed(spare)}.")
             elif kind != _PRIORITY_CLASS:
                 yield unchecked(at, absent, "Check the two together.")
+
+
+def _unused_flavors(scope: Scope) -> list[str]:
+    specs = (queue.body["spec"] for queue in scope.of_kind(*_WITH_QUOTAS))
+    used = {name_of(flavor) for spec in specs for flavor in _flavors(spec)}
+    return [one.name for one in scope.of_kind(kinds.RESOURCE_FLAVOR) if one.name not in used]
 
 
 @rule("kueue/quota-not-served", *_WITH_QUOTAS, needs_others=True)

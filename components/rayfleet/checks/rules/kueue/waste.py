@@ -7,8 +7,9 @@ from typing import NamedTuple
 from rayfleet.checks import kinds
 from rayfleet.checks.fit.queues import Limit, queues
 from rayfleet.checks.fit.workloads import FIT_KINDS, workload_of
+from rayfleet.checks.model.accessors import containers_of
 from rayfleet.checks.model.amounts import ONE, show
-from rayfleet.checks.model.kueue.entries import cluster_queue, entries_of
+from rayfleet.checks.model.kueue.entries import cluster_queue, entries_of, own_entry
 from rayfleet.checks.model.kueue.quotas import quota_tree
 from rayfleet.checks.model.nodes import known_pools
 from rayfleet.checks.rule import Fault, rule, warning
@@ -95,8 +96,16 @@ def bypassed(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """On a cluster with ClusterQueues for GPUs, a workload with GPUs names a LocalQueue.
 
     Otherwise nodes are bought for it whatever its queue holds. Kueue does not count its GPUs
-    either, and admits other work that then finds none.
+    either, and admits other work that then finds none. A workload that requests nothing takes no
+    quota, and gets no flavor's node labels.
     """
+    if own := own_entry(subject, scope):
+        queue = cluster_queue(own.name, subject, scope)
+        is_free = queue and all(resource != "pods" for _, resource in queue.quotas)
+        asks = any(one["resources"].raw for one in containers_of(subject))
+        if is_free and not asks and not scope.of_kind("LimitRange"):
+            message = "It requests nothing, so Kueue admits it at once and gives it no flavor."
+            yield warning(own.at, message, "Give its containers requests.")
     members = scope.derived(quota_tree).queues.values()
     metered = {resource for member in members for _, resource in member.quotas}
     if not metered or subject.kind == kinds.POD_GROUP or entries_of(subject, scope):

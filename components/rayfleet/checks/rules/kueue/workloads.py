@@ -34,6 +34,9 @@ from rayfleet.spec.problems import shown
 from rayfleet.wording import listed
 
 _RAY_KINDS = (kinds.RAY_CLUSTER, kinds.RAY_JOB, kinds.RAY_SERVICE)
+_ADMITTED_WHOLE = [
+    kind for kind in FRAMEWORKS if kind.startswith(("batch/", "kubeflow.", "jobset."))
+]
 _MOST_SETS = 8
 _ON_THE_PODS = f"put {KUEUE_QUEUE_LABEL} on the workers' templates instead"
 
@@ -126,6 +129,10 @@ def label_ignored(subject: Subject, scope: Scope) -> Iterator[Fault]:
     if not at and (note := subject.body["metadata"]["annotations"][KUEUE_QUEUE_LABEL]):
         yield warning(note, "Kueue reads the queue's name only from a label.", "Make it a label.")
     for entry in entries[:1]:
+        if entry.template and entry.at and subject.kind in _ADMITTED_WHOLE:
+            message = "On a pod template, this has Kueue admit pods one by one, if at all."
+            yield warning(entry.at, message, "Move it to the job's own labels.")
+            return
         needed = "pod" if entry.template else FRAMEWORKS.get(subject.kind, "batch/job")
         if config and entry.at and not config.integrates(needed):
             message = f"Kueue's integrations lack {needed}, so the pods start without a quota."
@@ -150,6 +157,12 @@ def unknown_local_queue(subject: Subject, scope: Scope) -> Iterator[Fault]:
         ]
         if meant:
             yield warning(entry.at, waits, f"Did you mean '{meant}'?")
+        elif ways_in := [
+            queue.name
+            for queue in scope.of_kind(kinds.LOCAL_QUEUE)
+            if queue.body["spec"]["clusterQueue"].raw == entry.name != queue.name
+        ]:
+            yield warning(entry.at, waits, f"That is a ClusterQueue. Name {listed(ways_in)}.")
         elif elsewhere and subject.namespace:
             yield warning(
                 entry.at, waits, f"Create one there, or use namespace {listed(elsewhere)}."

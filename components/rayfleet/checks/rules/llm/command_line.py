@@ -45,6 +45,10 @@ def invalid_command(subject: Subject, scope: Scope) -> Iterator[Fault]:
         container, engine = server.container, server.engine
         resources = container["resources"]
         has_device = re.search("/|claims", str(resources.raw)) or server.pod["runtimeClassName"]
+        if server.is_official and re.match(
+            r"\d+\.\d", tag := ImageRef.parse(server.process.image).tag
+        ):
+            yield warning(container["image"], f"The image has no tag {tag}.", f"Write v{tag}.")
         if server.is_official and not has_device and not server.joins_ray:
             message = f"{engine.name} asks for no GPU, and this image runs only on CUDA."
             yield warning(resources, message, f"Set a limit of {GPU}.")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.faults.llm_groups import pods_and_gpus
+from rayfleet.checks.model.accessors import known, known_texts
 from rayfleet.checks.model.kubernetes.commands import flags_of, processes_of
 from rayfleet.checks.model.llm.containers import (
     SERVING_KINDS,
@@ -16,6 +17,8 @@ from rayfleet.checks.model.ray.cluster import cluster_of
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 
+_GROUP = "leaderworkerset.x-k8s.io/LeaderWorkerSet"
+_GROUP_NAME = "leaderworkerset.sigs.k8s.io/name"
 _TENSOR = PARALLEL_SIZES[0]
 _NAMES_ITS_BACKEND_SINCE = (0, 13, 0)
 
@@ -88,3 +91,62 @@ def _nodes(server: VllmContainer, nodes: int, scope: Scope) -> Iterator[Fault]:
     elif rank and engine.is_complete and "headless" not in engine.options and world == engine.ranks:
         message = f"{engine.name} is not the first node, and starts an API server of its own."
         yield warning(at, message, "Pass --headless.")
+
+
+@rule("llm/group-never-ready", _GROUP, kinds.STATEFUL_SET, needs_others=True)
+def group_never_ready(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """The pods of one engine do not wait for the first to be ready, and only that one is asked.
+
+    The first opens its port once all have joined. So they start in parallel, find it by a name
+    that is published before it is ready, and have no HTTP probe or Service of their own.
+    """
+    spec = subject.body["spec"]
+    for server in vllm_containers(subject, scope):
+        engine, container = server.engine, server.container
+        is_on_ray = server.joins_ray and engine.least_ranks > (server.gpus or engine.least_ranks)
+        if not (is_on_ray or (engine.count("nnodes") or 1) > 1 or "headless" in engine.options):
+            continue
+        probes = [container[kind] for kind in ("readinessProbe", "startupProbe", "livenessProbe")]
+        asking = [one for one in probes if one["httpGet"] or one["tcpSocket"]]
+        if "headless" in engine.options:
+            if asking and not server.pod["containers"][1]:
+                message = "With --headless vLLM serves no HTTP, so this probe never passes."
+                yield warning(asking[0], message, "Remove it from the workers.")
+            continue
+        if subject.kind == _GROUP:
+            yield from _services(server, scope)
+        if not asking or asking[0].path[-1] == "livenessProbe":
+            continue
+        waits = f"{engine.name} is ready only once the other pods have joined"
+        if spec["startupPolicy"].raw == "LeaderReady":
+            message = f"{waits}, and they start only once it is ready."
+            yield warning(spec["startupPolicy"], message, "Use LeaderCreated.")
+        elif subject.kind == kinds.STATEFUL_SET:
+            service = scope.find("Service", known(spec["serviceName"]), subject.namespace)
+            if spec["podManagementPolicy"].text() != "Parallel":
+                message = f"{waits}, and they start only once it is ready."
+                yield warning(spec["podManagementPolicy"], message, "Set it to Parallel.")
+            if service and not service.body["spec"]["publishNotReadyAddresses"].flag():
+                message = f"{waits}, and until then {service} gives it no name."
+                yield warning(spec["serviceName"], message, "Set publishNotReadyAddresses there.")
+
+
+def _services(server: VllmContainer, scope: Scope) -> Iterator[Fault]:
+    subject = server.process.subject
+    group = subject.body["spec"]["leaderWorkerTemplate"]
+    workers = group["workerTemplate"]
+    is_external = any(option.startswith("data_parallel") for option in server.engine.options)
+    if (
+        not group["leaderTemplate"]
+        or is_external
+        or workers["spec"]["containers"][0]["readinessProbe"]
+    ):
+        return
+    labels = known_texts(workers["metadata"]["labels"]) | {_GROUP_NAME: subject.name}
+    for service in scope.of_kind("Service"):
+        spec = service.body["spec"]
+        selector = known_texts(spec["selector"])
+        is_near = service.namespace == subject.namespace and spec["clusterIP"].raw != "None"
+        if is_near and selector and selector.items() <= labels.items():
+            message = f"{service} also selects the workers, which serve nothing."
+            yield warning(workers["metadata"], message, "Select a label that only the leader has.")

@@ -6,6 +6,7 @@ from typing import Any
 
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import known_texts, name_of, repeats
+from rayfleet.checks.model.monitoring.labels import labels_of
 from rayfleet.checks.model.monitoring.prometheuses import RULE
 from rayfleet.checks.model.monitoring.promql import expressions, node_type, rules_in, unwrapped
 from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
@@ -17,7 +18,6 @@ _ACTION = re.compile(r"\{\{((?:(?!\{\{).)*?)\}\}", re.DOTALL)
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*"?|`[^`]*`?|/\*.*?(?:\*/|$)""", re.DOTALL)
 _DECLARATION = re.compile(r"\$(\w+)\s*(?:,\s*\$(\w+)\s*)?:=")
 _LABEL_USE = re.compile(r"(?:\$labels|\.Labels)\.(\w+)")
-_KEEP_SERIES = ("topk", "bottomk", "limitk", "limit_ratio", "count_values")
 
 
 @rule("monitoring/invalid-promql", RULE)
@@ -76,16 +76,10 @@ def invalid_template(subject: Subject, scope: Scope) -> Iterator[Fault]:
             yield error(at, f"The template uses the undefined {names}.", "Use $labels or $value.")
 
 
-def _surviving_labels(node: Any) -> set[str] | None:
+def _surviving_labels(node: Any) -> frozenset[str] | None:
     """The only labels that the result can have, or None if that is not plain to see."""
-    node = unwrapped(node)
-    if node_type(node) == "BinaryExpr" and node_type(unwrapped(node.rhs)) == "NumberLiteral":
-        return _surviving_labels(node.lhs)
-    if node_type(node) != "AggregateExpr" or str(node.op) in _KEEP_SERIES:
-        return None
-    if node.modifier is None:
-        return set()
-    return set(node.modifier.labels) if str(node.modifier.type).endswith("By") else None
+    labels = labels_of(node)
+    return None if labels is None else labels.possible
 
 
 @rule("monitoring/label-aggregated-away", RULE)

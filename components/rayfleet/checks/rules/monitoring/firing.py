@@ -15,13 +15,19 @@ from rayfleet.checks.model.monitoring.monitors import (
     seconds,
 )
 from rayfleet.checks.model.monitoring.prometheuses import RULE
-from rayfleet.checks.model.monitoring.promql import expressions, node_type, selectors_in
+from rayfleet.checks.model.monitoring.promql import (
+    SCALED_OBJECT,
+    expressions,
+    node_type,
+    selectors_in,
+)
 from rayfleet.checks.rule import Fault, rule, warning
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
 from rayfleet.spec.problems import choices
 
 _PROGRAMS = {"vllm:": "vllm", "DCGM_": "dcgm-exporter", "ray_": "rayproject/ray"}
+_PLAIN_EXPORTER = re.compile("vllm/vllm-openai|dcgm-exporter")
 _NEED_TWO_SAMPLES = ("rate", "irate", "increase", "delta", "idelta", "deriv", "changes")
 
 
@@ -153,3 +159,40 @@ def window_too_short(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 f"for is {wait:g} s and the scrape interval {step:g} s, so one sample fires it."
             )
             yield warning(each.rule["for"], message, "Wait for several scrapes, or remove for.")
+
+
+@rule("monitoring/wrong-path", *MONITORS, needs_others=True)
+def wrong_path(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """vLLM and dcgm-exporter are scraped at /metrics, and over plain HTTP unless they have TLS."""
+    if not any(one["path"] or one["scheme"] for one in endpoints(subject)):
+        return
+    for owner in dict.fromkeys(_owners(subject, scope)):
+        containers = [container for pod in pods_of(owner) for container in pod.containers]
+        # Another container may be the one that is scraped.
+        if len(containers) != 1 or not _PLAIN_EXPORTER.search(known(containers[0]["image"])):
+            continue
+        for endpoint in endpoints(subject):
+            path, scheme = known(endpoint["path"]), known(endpoint["scheme"]).lower()
+            if path.rstrip("/") not in ("", "/metrics"):
+                yield warning(endpoint["path"], f"{owner} has no series at {path}.", "Remove this.")
+            elif scheme == "https" and not re.search(
+                "ssl|tls|web.config", str(owner.body.raw), re.I
+            ):
+                yield warning(endpoint["scheme"], f"{owner} serves plain HTTP.", "Remove this.")
+        return
+
+
+@rule("monitoring/never-scales-from-zero", SCALED_OBJECT)
+def never_scales_from_zero(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """A workload that KEDA scales to zero has a trigger that does not come from its own pods.
+
+    With no replica there is no series of vLLM's, so no request can bring one back.
+    """
+    spec, queries = subject.body["spec"], expressions(subject)
+    names = [selector.name or "" for each in queries for selector in selectors_in(each.nodes)]
+    is_own = names and all(name.startswith("vllm:") for name in names)
+    reaches_zero = not spec["minReplicaCount"].integer() or spec["idleReplicaCount"].raw == 0
+    if is_own and reaches_zero and len(queries) == len(items(spec["triggers"])):
+        message = "It scales to zero, and only a running replica exports the series that it reads."
+        fix = "Set minReplicaCount: 1, or add a trigger on a gateway's requests."
+        yield warning(spec["minReplicaCount"], message, fix)

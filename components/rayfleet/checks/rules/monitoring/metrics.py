@@ -10,6 +10,7 @@ from rayfleet.checks.model.gpu.exporter import custom_counters, has_no_profiling
 from rayfleet.checks.model.monitoring import series
 from rayfleet.checks.model.monitoring.prometheuses import RULE
 from rayfleet.checks.model.monitoring.promql import (
+    QUERYING_KINDS,
     expressions,
     node_type,
     nodes_under,
@@ -46,6 +47,7 @@ _GAUGES = re.compile(
     r"|vllm:(?:num_requests_(?:running|waiting)|\w+_cache_usage_perc)"
     r"|ray_(?:tasks|actors|resources|placement_groups)|volcano_(?:unschedule|queue)_\w+"
 )
+_FAILURES = re.compile(r"[\w:]*(error|fail|restart|evict|preempt)\w*_total")
 _RATIOS = re.compile(r"DCGM_FI_PROF_\w+_(?:ACTIVE|OCCUPANCY)|vllm:\w+_cache_usage_perc")
 _SCALE_KEEPERS = ("avg", "min", "max", "avg_over_time", "min_over_time", "max_over_time")
 _COMPARISONS = (">", ">=", "<", "<=", "==", "!=")
@@ -84,7 +86,7 @@ def _absence(name: str, scope: Scope) -> tuple[str, str] | None:
     return None
 
 
-@rule("monitoring/metric-not-exported", RULE, needs_others=True)
+@rule("monitoring/metric-not-exported", *QUERYING_KINDS, needs_others=True)
 def metric_not_exported(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """The KubeRay, Volcano, Karmada, vLLM and DCGM series in a rule exist and are turned on.
 
@@ -100,13 +102,20 @@ def metric_not_exported(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 yield warning(each.at, f"expr uses {name}, but {absence[0]}.", absence[1])
 
 
-@rule("monitoring/rate-of-gauge", RULE)
+@rule("monitoring/rate-of-gauge", *QUERYING_KINDS)
 def rate_of_gauge(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """rate, irate and increase are not applied to gauges.
+    """rate, irate and increase are applied to counters, and not to gauges.
 
-    DCGM_FI_DEV_XID_ERRORS holds the last error's code, not a count of errors.
+    DCGM_FI_DEV_XID_ERRORS holds the last error's code, not a count of errors. An alert on the bare
+    value of a counter fires until its program restarts.
     """
     for each in expressions(subject):
+        top = unwrapped(each.tree)
+        if each.rule["alert"] and node_type(top) == "BinaryExpr" and str(top.op) in (">", ">="):
+            name = _unscaled_name(top.lhs, ("sum", "max"))
+            if _FAILURES.fullmatch(name) and node_type(unwrapped(top.rhs)) == "NumberLiteral":
+                message = f"expr compares {name}, which only grows, so the alert never ends."
+                yield warning(each.at, message, "Compare its increase() over a range.")
         for node in each.nodes:
             if node_type(node) != "Call" or node.func.name not in ("rate", "irate", "increase"):
                 continue
@@ -130,7 +139,7 @@ def _unscaled_name(node: Any, through: tuple[str, ...]) -> str:
     return ""
 
 
-@rule("monitoring/threshold-in-wrong-unit", RULE)
+@rule("monitoring/threshold-in-wrong-unit", *QUERYING_KINDS)
 def threshold_in_wrong_unit(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A threshold is in its series' unit.
 
@@ -138,6 +147,9 @@ def threshold_in_wrong_unit(subject: Subject, scope: Scope) -> Iterator[Fault]:
     DCGM_FI_DEV_GPU_UTIL from 0 to 100.
     """
     for each in expressions(subject):
+        at = each.rule["threshold"]
+        if (target := at.quantity()) and (unit := _mismatch(each.tree, float(target))):
+            yield warning(at, f"The query gives {unit[0]} and the threshold is {at.raw}.", unit[1])
         for node in each.nodes:
             if node_type(node) != "BinaryExpr" or str(node.op) not in _COMPARISONS:
                 continue

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from rayfleet.checks.field import Field
-from rayfleet.checks.model.accessors import known, namespace_of, strings
+from rayfleet.checks.model.accessors import is_chart, known, namespace_of, strings
+from rayfleet.checks.model.gpu.agents import CLUSTER_POLICY, EXPORTER_CHART, operator_settings
 from rayfleet.checks.model.kubernetes.targets import Target, pod_targets
 from rayfleet.checks.model.monitoring.monitors import (
     MONITORS,
@@ -21,7 +22,7 @@ from rayfleet.checks.model.monitoring.prometheuses import (
     why_not_selected,
 )
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 from rayfleet.wording import listed
 
 _DEFAULT_INTERVAL = "30s"
@@ -29,12 +30,22 @@ _NEED_A_TARGET = ("replace", "hashmod", "lowercase", "uppercase", "keepequal", "
 _LOOKAROUND = re.compile(r"(?<!\\)\(\?<?[=!]")
 
 
-@rule("monitoring/timeout-above-interval", *MONITORS, needs_others=True)
+@rule(
+    "monitoring/timeout-above-interval", *MONITORS, HELM_RELEASE, CLUSTER_POLICY, needs_others=True
+)
 def timeout_above_interval(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """An endpoint's scrapeTimeout is at most its interval, or else Prometheus's own.
 
-    Otherwise the operator drops the whole monitor, and says so only in its log and an event.
+    Otherwise the operator drops the whole monitor, and says so only in its log and an event. The
+    monitor that dcgm-exporter's chart or the GPU operator makes waits 10 s or more by default.
     """
+    settings = operator_settings(subject)
+    made = (settings["dcgmExporter"] if settings else subject.body["values"])["serviceMonitor"]
+    if (settings or is_chart(subject, EXPORTER_CHART)) and made["enabled"].raw is not False:
+        wait, at = seconds(known(made["scrapeTimeout"])) or 10, made["interval"]
+        if (seconds(known(at)) or wait) < wait:
+            message = f"The interval {at.raw} is below the scrapeTimeout of {wait:g}s."
+            yield warning(at, f"{message} The operator drops the monitor.", "Raise the interval.")
     for endpoint in endpoints(subject):
         at, own = endpoint["scrapeTimeout"], endpoint["interval"].text()
         if not (timeout := seconds(at.text() or "")):

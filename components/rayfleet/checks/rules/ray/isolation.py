@@ -10,9 +10,10 @@ from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import known, mapping, name_of
 from rayfleet.checks.model.gpu.agents import is_on_eks
+from rayfleet.checks.model.kubernetes.network_policies import DNS, Peer, policies_in
 from rayfleet.checks.model.ray.cluster import JOB_KINDS, Group, RayClusterView, cluster_of
 from rayfleet.checks.model.ray.downloads import from_s3, model_sources, runtime_envs
-from rayfleet.checks.model.ray.network_policies import IsolatingPolicies, Peer, policies_in
+from rayfleet.checks.model.ray.network_policies import IsolatingPolicies
 from rayfleet.checks.model.ray.operator import operator_for
 from rayfleet.checks.model.ray.pod_labels import pod_labels
 from rayfleet.checks.model.ray.ports import listening_port
@@ -21,7 +22,6 @@ from rayfleet.checks.scope import Scope, Subject
 from rayfleet.conventions.labels import CREATED_BY_LABEL, JOB_NAME_LABEL
 from rayfleet.render.aws.layout import EKS_SERVICE_RANGES
 
-_DNS = Peer("kube-system", hint="dns")
 _API_SERVER = Peer(is_pod=False)
 _ANY_OPERATOR = Peer(hint="kuberay")
 _OTHER_WAY = re.compile("ENDPOINT|PROXY", re.IGNORECASE)
@@ -57,7 +57,7 @@ def policy_blocks_dns(subject: Subject, scope: Scope) -> Iterator[Fault]:
     cluster = cluster_of(subject)
     for group in cluster.workers if _fenced(cluster, scope) else ():
         fence = _fence(subject, group, "egress", scope)
-        if fence.blocks(_DNS, 53, 5353, protocol="UDP"):
+        if fence.blocks(DNS, 53, 5353, protocol="UDP"):
             yield _blocked(
                 fence,
                 f"the egress of {group} excludes DNS (UDP port 53), so it cannot find the head",

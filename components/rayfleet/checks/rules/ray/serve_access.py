@@ -8,8 +8,9 @@ from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import known, known_texts, labels_of, namespace_of, releases
 from rayfleet.checks.model.gpu.agents import is_on_eks
+from rayfleet.checks.model.kubernetes.network_policies import Peer
 from rayfleet.checks.model.ray.cluster import cluster_of
-from rayfleet.checks.model.ray.network_policies import IsolatingPolicies, Peer
+from rayfleet.checks.model.ray.network_policies import IsolatingPolicies
 from rayfleet.checks.model.ray.ports import service_ports
 from rayfleet.checks.model.security.exposure import Exposure, ingress_exposure, service_exposure
 from rayfleet.checks.rule import Fault, error, rule, unchecked, warning

@@ -1,11 +1,10 @@
 """A job's lifecycle policies, and jobs that never complete."""
 
-import re
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
+from rayfleet.checks.faults.sidecars import RUNS_FOR_EVER, endless_sidecar
 from rayfleet.checks.field import Field
-from rayfleet.checks.model.accessors import script_of
 from rayfleet.checks.model.volcano.job import Job, Task, job_of, role_name
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
@@ -20,7 +19,6 @@ _ACTIONS = (
     "CompleteJob", "ResumeJob",
 )  # fmt: skip
 _ENDINGS = ("CompleteJob", "TerminateJob", "AbortJob")
-_RUNS_FOR_EVER = re.compile(r"sshd\s+-D|sleep\s+inf|tail\s+-f\s+/dev/null")
 _SERVING_ROLES = (("mpi", "worker"), ("tensorflow", "ps"))
 
 
@@ -152,21 +150,14 @@ def sidecar_never_ends(subject: Subject, scope: Scope) -> Iterator[Fault]:
     A pod ends only when all its containers do, so the task never completes and keeps its GPUs.
     """
     for task in job_of(subject).tasks:
-        containers = list(task.pod["containers"])
-        endless = [c for c in containers[1:] if _RUNS_FOR_EVER.search(script_of(c))]
-        if endless and not _RUNS_FOR_EVER.search(script_of(containers[0])):
-            yield warning(
-                endless[0],
-                f"A second container of {task} runs for ever, so its pods never complete.",
-                "Move it to initContainers with restartPolicy: Always, which ends with the pod.",
-            )
+        yield from endless_sidecar(task.pod, str(task))
 
 
 def _endless(task: Task, job: Job) -> str | None:
     if _restart_policy(task) == "Always":
         return "restarts for ever"
     serves = any(task.name == role_name(job, *pair) for pair in _SERVING_ROLES)
-    return "runs until it is stopped" if serves or _RUNS_FOR_EVER.search(task.script) else None
+    return "runs until it is stopped" if serves or RUNS_FOR_EVER.search(task.script) else None
 
 
 @rule("volcano/job-completes-early", *kinds.VOLCANO_JOB_KINDS)

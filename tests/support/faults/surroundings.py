@@ -1,0 +1,224 @@
+# ruff: noqa: E501 (a row holds each piece of YAML on one line)
+"""Faults around a workload: in its queues, its nodes, its network, its user and its alerts."""
+
+import json
+
+from tests.support.fault_table import deployment, obj, ray_cluster, release, rows, template
+from tests.support.faults.any_pod import (
+    ALIAS,
+    CPU,
+    KUEUE,
+    QUEUED,
+    cluster_wide,
+    flavor,
+    gpus,
+    job,
+    node_class,
+    node_pool,
+    pytorch_job,
+    variable,
+)
+from tests.support.faults.variations import (
+    LLAMA,
+    VLLM,
+    alert,
+    config_map,
+    lws,
+    monitor,
+    mount,
+    on,
+    server,
+    shell,
+    volume,
+)
+
+RAY = "rayproject/ray:2.58.0"
+BOTTLEROCKET = "amiSelectorTerms: [{alias: bottlerocket@latest}]"
+READY = "readinessProbe: {httpGet: {port: 8000}}"
+
+
+def quoted(text):
+    return json.dumps(text, ensure_ascii=False)
+
+
+def configuration(body, version="v1beta2"):
+    return f"{{apiVersion: config.kueue.x-k8s.io/{version}, kind: Configuration, {body}}}"
+
+
+def manager(body, version="v1beta2"):
+    data = {"controller_manager_config.yaml": configuration(body, version)}
+    return config_map(data).replace("namespace: ml", "namespace: kueue-system")
+
+
+def queues(spec="", name="team", quota="{name: cpu, nominalQuota: 8}", of="gpu"):
+    groups = f"resourceGroups: [{{flavors: [{{name: {of}, resources: [{quota}]}}]}}]"
+    local = obj(KUEUE, "LocalQueue", name, f"spec: {{clusterQueue: {name}}}")
+    return f"{cluster_wide(KUEUE, 'ClusterQueue', name, f'{groups}, {spec}')}\n---\n{local}"
+
+
+def queued(name, queue="team", labels=""):
+    meta = f"labels: {{kueue.x-k8s.io/queue-name: {queue}, {labels}}}"
+    return job(CPU, meta=meta).replace("name: train", f"name: {name}")
+
+
+def annotated(note):
+    return f"{QUEUED}, annotations: {{kueue.x-k8s.io/{note}}}"
+
+
+def named_image(name, family="AL2023"):
+    return node_class(f"amiFamily: {family}, amiSelectorTerms: [{{name: '{name}'}}]")
+
+
+def types(names):
+    return node_pool(requirement=f"{{key: node.kubernetes.io/instance-type, operator: In, values: [{names}]}}")  # fmt: skip
+
+
+def tainted(taints):
+    return node_pool().replace("requirements:", f"{taints}, requirements:")
+
+
+def disk(ebs):
+    return node_class(f"{ALIAS}, blockDeviceMappings: [{{deviceName: /dev/xvda, ebs: {{volumeSize: 99Gi, {ebs}}}}}]")  # fmt: skip
+
+
+def egress(rules):
+    spec = f"spec: {{podSelector: {{}}, policyTypes: [Egress], egress: [{rules}]}}"
+    return obj("networking.k8s.io/v1", "NetworkPolicy", "fence", spec)
+
+
+def scaled(query, settings="minReplicaCount: 1", threshold="'0.8'"):
+    trigger = f"{{type: prometheus, metadata: {{threshold: {threshold}, query: '{query}'}}}}"
+    spec = f"spec: {{{settings}, triggers: [{trigger}]}}"
+    return obj("keda.sh/v1alpha1", "ScaledObject", "chat", spec)
+
+
+def mpi_job(processes, slots):
+    launcher = f"Launcher: {{template: {template(shell(f'mpirun -np {processes} train'))}}}"
+    replicas = f"{launcher}, Worker: {{replicas: 2, template: {template()}}}"
+    spec = f"spec: {{slotsPerWorker: {slots}, mpiReplicaSpecs: {{{replicas}}}}}"
+    return obj("kubeflow.org/v2beta1", "MPIJob", "train", spec)
+
+
+def stateful(settings):
+    pod = template(f"args: [m, -pp=2, --nnodes=2, --master-addr=chat-0.chat], {gpus(1)}, {READY}")
+    spec = f"spec: {{replicas: 2, serviceName: chat, template: {pod}, {settings}}}"
+    return on(VLLM, obj("apps/v1", "StatefulSet", "chat", spec))
+
+
+CONFIG, JOIN, NO_NODE = "invalid-config", "node-cannot-join", "no-such-node"
+ONE_DISK = "spec: {accessModes: [ReadWriteOnce]}"
+CLAIM, MOUNTED = obj("v1", "PersistentVolumeClaim", "disk", ONE_DISK), volume("persistentVolumeClaim: {claimName: disk}")  # fmt: skip
+LEADER = f"args: [m, -pp=2, --nnodes=2], {gpus(1)}, {READY}"
+FOLLOWER = f"args: [m, -pp=2, --nnodes=2, --headless], {gpus(1)}"
+
+QUEUES = rows(
+    "kueue",
+    (CONFIG, "error", "'batch/job'", manager("integrations: {frameworks: [batch/job«s|»]}")),
+    (CONFIG, "warning", "'waitForPodsReady'", configuration("waitForPod«|s»Ready: {timeout: 5m}")),
+    (CONFIG, "error", "'Eviction'", release("kueue", f"managerConfig: {{controllerManagerConfigYaml: {quoted(configuration('waitForPodsReady: {timeout: 5m, requeuingStrategy: {timestamp: Evict«|ion»}}'))}}}")),
+    (CONFIG, "error", "kube-system", manager("managedJobsNamespaceSelector: {«|matchLabels: {a: b}»}")),
+    (CONFIG, "error", "v1beta2 has no", manager("waitForPodsReady: {enable: true, timeout: 5m}", "v1beta«2|1»")),
+    (CONFIG, "error", "preemptionStrategies", manager("fairSharing: {«|preemptionStrategies: [LessThanInitialShare]»}")),
+    (CONFIG, "warning", "without enable", manager("waitForPodsReady: {timeout: 5m«|, enable: true»}", "v1beta1")),
+    ("managed-by-mistake", "warning", "does not manage", manager("managedJobsNamespaceSelector: {matchLabels: {kubernetes.io/metadata.name: «other|ml»}}"), queued("a")),
+    ("managed-by-mistake", "warning", "suspends", manager("manageJobsWithoutQueueName: «true|false»"), job(CPU)),
+    ("never-preempts", "warning", "urgent", queues("«|preemption: {withinClusterQueue: Never}»"), queued("a"), queued("b", labels="kueue.x-k8s.io/priority-class: urgent")),
+    ("never-preempts", "warning", "can borrow", queues("cohortName: all«|, preemption: {reclaimWithinCohort: Any}»"), queues("cohortName: all", "guest", "{name: cpu, nominalQuota: 0}"), queued("a"), queued("b", "guest")),
+    ("invalid-annotation", "error", "seconds", queued("a", labels="kueue.x-k8s.io/max-exec-time-seconds: '«1h|60»'")),
+    ("invalid-annotation", "error", "below the job's 2", job(CPU, "parallelism: 2", annotated("job-min-parallelism: '«2|1»'"))),
+    ("invalid-annotation", "error", "Indexed", job(CPU, "parallelism: 2, completions: 2«|, completionMode: Indexed»", annotated("job-completions-equal-parallelism: 'true'"))),
+    ("invalid-annotation", "error", "pod group", obj("v1", "Pod", "a", "spec: {}", annotated("pod-group-total-count: '2'").replace("team", "team«|, kueue.x-k8s.io/pod-group-name: g»"))),
+    ("invalid-quota", "warning", "bytes", queues(quota="{name: memory, nominalQuota: 36«|Gi»}").replace("{flavors", "{coveredResources: [memory], flavors")),
+    ("unknown-reference", "warning", "use gpu", queues(of="«spot|gpu»"), flavor("")),
+    ("unknown-reference", "error", "inactive", cluster_wide(KUEUE, "AdmissionCheck", "a", "controllerName: kueue.x-k8s.io/provisioning-request«|, parameters: {name: a}»")),
+    ("unknown-local-queue", "warning", "is a ClusterQueue", obj(KUEUE, "LocalQueue", "team", "spec: {clusterQueue: big}"), queued("a", "«big|team»")),
+    ("label-ignored", "warning", "one by one", job(CPU, meta=f"«|{QUEUED}»").replace("app: web", "kueue.x-k8s.io/queue-name: team")),
+    ("bypassed", "warning", "requests nothing", queues(), job(f"«tty: true|{CPU}»", meta=QUEUED)),
+)  # fmt: skip
+
+NODES = rows(
+    "karpenter",
+    (JOIN, "error", "al2023", named_image("amazon-eks-node-al2023-x86_64-standard-1.33-*", "AL2«|023»")),
+    (JOIN, "warning", "Custom", named_image("ours", "«Custom|AL2023»")),
+    (JOIN, "error", "TOML", node_class(f"{BOTTLEROCKET}, userData: '«yum install -y git|[settings]»'")),
+    (JOIN, "warning", "Bottlerocket's", node_class("amiSelectorTerms: [{alias: «al2023|bottlerocket»@latest}], userData: '[settings]'")),
+    (JOIN, "warning", "NodeConfig", node_class("amiSelectorTerms: [{alias: al2«|023»@latest}], userData: 'apiVersion: node.eks.aws/v1alpha1'")),
+    (JOIN, "warning", ".shared", node_class(f"{BOTTLEROCKET}, userData: 'settings.kubelet-device-plugins.nvidia = {{device-sharing-strategy = \"time-slicing\"«|, time-slicing.rename-by-default = false»}}'")),
+    (JOIN, "warning", "DaemonSets", node_class(f"{ALIAS}, kubelet: {{maxPods: 1«|10»}}")),
+    (JOIN, "error", "on gp2", disk("volumeType: gp«2|3», throughput: 500")),
+    (JOIN, "error", "4000 IOPS", disk("volumeType: gp3, throughput: 1000«|, iops: 4000»")),
+    ("wrong-image", "warning", "no NVIDIA driver", types("g5.xlarge"), named_image("amazon-eks-node-al2023-x86_64-«standard|nvidia»-1.33-*")),
+    ("wrong-image", "error", "arm64", types("m7g.xlarge"), named_image("amazon-eks-node-al2023-«x86_64|arm64»-standard-1.33-*")),
+    ("wrong-image", "warning", "ARM", types("g5.xlarge«, g5g.xlarge|»")),
+    ("nodes-never-removed", "warning", "Never", node_pool("disruption: {consolidateAfter: «Never|1m»}")),
+    ("nodes-never-removed", "warning", "budget", node_pool("disruption: {budgets: [{nodes: 10%}, {nodes: '0'«|, reasons: [Drifted]»}]}")),
+    ("misplaced-taint", "warning", "to startupTaints", tainted("«taints|startupTaints»: [{key: node.cilium.io/agent-not-ready}]")),
+    ("misplaced-taint", "warning", "No agent", tainted("«startupTaints|taints»: [{key: nvidia.com/gpu}]")),
+    ("invalid-node-pool", "error", "6 fields", node_pool("disruption: {budgets: [{nodes: '0', duration: 1h, schedule: '«0 |»0 9 * * *'}]}")),
+    ("invalid-node-pool", "warning", "limits nothing", node_pool("limits: {«|nvidia.com/»gpu: 4}")),
+    ("restricted-label", "warning", "limits no type", node_pool(requirement="{key: «node.kubernetes.io|karpenter.k8s.aws»/instance-family, operator: Exists}")),
+    ("invalid-chart-values", "warning", "settings.aws", release("karpenter", "settings: {«aws: {clusterName: a}|clusterName: a»}", "1.5.0")),
+)  # fmt: skip
+
+PODS = rows(
+    "kubernetes",
+    (NO_NODE, "warning", "on-demand", deployment(spec="nodeSelector: {karpenter.sh/capacity-type: «ON_DEMAND|on-demand»}")),
+    (NO_NODE, "warning", "0.33", deployment(spec="nodeSelector: {karpenter.sh/«provisioner-name|nodepool»: gpu}")),
+    (NO_NODE, "warning", "has 1 in all", deployment(gpus("«4|1»"), "nodeSelector: {node.kubernetes.io/instance-type: g5.xlarge}")),
+    (NO_NODE, "error", "16Gi", deployment("resources: {limits: {memory: «16|12»Gi}}", "nodeSelector: {node.kubernetes.io/instance-type: g5.xlarge}")),
+    (NO_NODE, "error", "No instance type", deployment(spec="nodeSelector: {karpenter.k8s.aws/instance-family: g5, kubernetes.io/arch: «arm|amd»64}")),
+    ("server-out-of-reach", "error", "loopback", deployment(f"command: [python3, -m, sglang.launch_server, --port=8000«|, --host=0.0.0.0»], {READY}")),
+    ("server-out-of-reach", "warning", "30000", deployment(f"{shell('python3 -m sglang.launch_server --host 0.0.0.0«| --port 8000»')}, {READY}")),
+    ("policy-blocks-egress", "warning", "DNS", job(), egress("{ports: [{port: 443}«|, {port: 53, protocol: UDP}»]}")),
+    ("policy-blocks-egress", "warning", "cannot download", server(LLAMA), egress("{ports: [{port: 53, protocol: UDP}«|, {port: 443}»]}")),
+    ("user-cannot-write", "warning", "no user 1000", server("m", "securityContext: {runAsUser: 1000}«|, env: [{name: HOME, value: /tmp}, {name: USER, value: a}]»")),
+    ("user-cannot-write", "warning", "/home/ray", on(RAY, ray_cluster("securityContext: {runAsUser: «1234|1000»}"))),
+    ("user-cannot-write", "warning", "fsGroup", on(RAY, ray_cluster(mount("/data"), f"{MOUNTED}«|, securityContext: {{fsGroup: 100}}»")), CLAIM),
+    ("user-cannot-write", "warning", "init container", on(RAY, ray_cluster(mount("/tmp/ray"), volume("«hostPath: {path: /a, type: DirectoryOrCreate}|emptyDir: {}»")))),
+    ("single-node-claim-shared", "warning", "An update", deployment(mount("/a"), MOUNTED).replace("replicas: 2", "replicas: 1«|, strategy: {type: Recreate}»"), CLAIM),
+    ("sidecar-never-ends", "warning", "for ever", job().replace("'}]", "'}«, {name: logs, image: 'fluent/fluent-bit:3'}|»]")),
+)  # fmt: skip
+
+GPUS = rows(
+    "gpu",
+    ("network-not-in-pod", "warning", "ens5", deployment(variable("NCCL_SOCKET_IFNAME", "ens5"), "«|hostNetwork: true»")),
+    ("network-not-in-pod", "warning", "^eth", deployment(variable("NCCL_SOCKET_IFNAME", "'^«eth|lo»,docker'"))),
+    ("network-not-in-pod", "warning", "Gloo", deployment(variable("GLOO_SOCKET_IFNAME", "«^lo|eth0»"))),
+    ("network-not-in-pod", "warning", "no other pod", job(variable("NCCL_SOCKET_IFNAME", "lo"), "parallelism: «2|1»")),
+    ("network-not-in-pod", "warning", "IPC_LOCK", job("resources: {limits: {rdma/ib: 1}}«|, securityContext: {capabilities: {add: [IPC_LOCK]}}»")),
+    ("launcher-disagrees", "warning", "2 slots", mpi_job(4, "«1|2»")),
+    ("launcher-disagrees", "error", "one Master", pytorch_job(2).replace("Worker", "«Master|Worker»")),
+    ("launcher-disagrees", "error", "TGI", on("ghcr.io/huggingface/text-generation-inference:3", deployment(f"args: [--num-shard, '«2|1»'], {gpus(1)}"))),
+    ("second-driver", "warning", "driver", node_class(BOTTLEROCKET), release("gpu-operator", "«|driver: {enabled: false}, toolkit: {enabled: false}»")),
+)  # fmt: skip
+
+ENGINES = rows(
+    "llm",
+    ("invalid-command", "warning", "v0.12.0", server("m", image="vllm/vllm-openai:«|v»0.12.0")),
+    ("group-never-ready", "warning", "Parallel", stateful("«|podManagementPolicy: Parallel»")),
+    ("group-never-ready", "warning", "publishNotReadyAddresses", stateful("podManagementPolicy: Parallel"), obj("v1", "Service", "chat", "spec: {«|publishNotReadyAddresses: true»}")),
+    ("group-never-ready", "warning", "LeaderCreated", lws(2, FOLLOWER, LEADER).replace("spec: {leader", "spec: {startupPolicy: Leader«Ready|Created», leader")),
+    ("group-never-ready", "warning", "--headless", lws(2, f"{FOLLOWER}«, {READY}|»", LEADER)),
+    ("group-never-ready", "warning", "selects the workers", lws(2, FOLLOWER, LEADER), obj("v1", "Service", "chat", "spec: {selector: {app: web«|, role: leader»}}")),
+)  # fmt: skip
+
+MATCH = "labels-never-match"
+QUERIES = rows(
+    "monitoring",
+    (MATCH, "warning", "state is", alert('jobs{state="a"} + «|ignoring(state) »jobs{state="b"} > 9')),
+    (MATCH, "warning", "the label node", alert("sum by (node) (a) / sum«| by (node) »(b) > 1")),
+    (MATCH, "warning", "the label engine", alert('absent(a«{engine="gpu"}|») and absent(b)')),
+    (MATCH, "warning", "kube-state-metrics", alert("DCGM_FI_DEV_GPU_UTIL < 5 and «|on(pod) »kube_pod_info")),
+    (MATCH, "warning", "the label pod", alert("sum by (gpu«|, pod») (a) * on(pod) group_left() sum by (pod) (b)")),
+    (MATCH, "warning", "nvidia_com_gpu", alert('kube_node_status_allocatable{resource="nvidia«.com/|_com_»gpu"} == 0')),
+    (MATCH, "warning", "=~", alert('up{job=«|~»"ray.*"} == 0')),
+    ("rate-of-gauge", "warning", "only grows", alert("«kube_pod_container_status_restarts_total|increase(kube_pod_container_status_restarts_total[1h])» > 3")),
+    ("metric-not-exported", "warning", "colon", scaled("sum(vllm«_|:»num_requests_waiting)")),
+    ("threshold-in-wrong-unit", "warning", "0.8", scaled("avg(vllm:kv_cache_usage_perc)", threshold="'«80|0.8»'")),
+    ("never-scales-from-zero", "warning", "zero", scaled("sum(vllm:num_requests_waiting)", "minReplicaCount: «0|1»")),
+    ("wrong-path", "warning", "/v1/metrics", server("m"), monitor("path: «/v1|»/metrics")),
+    ("wrong-path", "warning", "plain HTTP", server("m"), monitor("scheme: http«s|»")),
+    ("timeout-above-interval", "warning", "10s", release("dcgm-exporter", "serviceMonitor: {interval: «5|15»s}")),
+)  # fmt: skip
+
+FAULTS = [*QUEUES, *NODES, *PODS, *GPUS, *ENGINES, *QUERIES]
