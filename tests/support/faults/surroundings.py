@@ -22,11 +22,13 @@ from tests.support.faults.variations import (
     LLAMA,
     VLLM,
     alert,
+    card,
     config_map,
     lws,
     monitor,
     mount,
     on,
+    scheduler,
     server,
     shell,
     volume,
@@ -99,6 +101,16 @@ def mpi_job(processes, slots):
     return obj("kubeflow.org/v2beta1", "MPIJob", "train", spec)
 
 
+def indexed(spec):
+    pod = template(variable("MASTER_ADDR", "train-0.peers"), spec)
+    return obj("batch/v1", "Job", "train", f"spec: {{completionMode: Indexed, template: {pod}}}")
+
+
+def job_set(replicas):
+    jobs = f"{{replicas: {replicas}, template: {{spec: {{parallelism: 2, template: {template(CPU)}}}}}}}"
+    return obj("jobset.x-k8s.io/v1alpha2", "JobSet", "train", f"spec: {{replicatedJobs: [{jobs}]}}", QUEUED)  # fmt: skip
+
+
 def stateful(settings):
     pod = template(f"args: [m, -pp=2, --nnodes=2, --master-addr=chat-0.chat], {gpus(1)}, {READY}")
     spec = f"spec: {{replicas: 2, serviceName: chat, template: {pod}, {settings}}}"
@@ -134,6 +146,9 @@ QUEUES = rows(
     ("unknown-local-queue", "warning", "is a ClusterQueue", obj(KUEUE, "LocalQueue", "team", "spec: {clusterQueue: big}"), queued("a", "«big|team»")),
     ("label-ignored", "warning", "one by one", job(CPU, meta=f"«|{QUEUED}»").replace("app: web", "kueue.x-k8s.io/queue-name: team")),
     ("bypassed", "warning", "requests nothing", queues(), job(f"«tty: true|{CPU}»", meta=QUEUED)),
+    ("label-ignored", "warning", "does not read the label", job(meta="labels: {kueue.«|x-»k8s.io/queue-name: team}")),
+    ("label-ignored", "warning", "only from a label", job(meta="«annotations|labels»: {kueue.x-k8s.io/priority-class: a}")),
+    ("label-ignored", "warning", "suspended", queues(), job(CPU, "suspend: true", f"«|{QUEUED}»")),
 )  # fmt: skip
 
 NODES = rows(
@@ -158,6 +173,11 @@ NODES = rows(
     ("invalid-node-pool", "warning", "limits nothing", node_pool("limits: {«|nvidia.com/»gpu: 4}")),
     ("restricted-label", "warning", "limits no type", node_pool(requirement="{key: «node.kubernetes.io|karpenter.k8s.aws»/instance-family, operator: Exists}")),
     ("invalid-chart-values", "warning", "settings.aws", release("karpenter", "settings: {«aws: {clusterName: a}|clusterName: a»}", "1.5.0")),
+    (JOIN, "error", "metadata service", node_class(f"{ALIAS}, metadataOptions: {{httpEndpoint: «dis|en»abled}}")),
+    ("no-instance-type", "error", "Name a zone", node_pool(requirement="{key: topology.kubernetes.io/zone, operator: In, values: [«use1-az1|us-east-1a»]}")),
+    ("workload-disrupted", "warning", "pod of train", types("g5.xlarge"), job(gpus(1), notes="«|karpenter.sh/do-not-disrupt: 'true'»")),
+    ("annotation-ignored", "warning", "do-not-disrupted", job(notes="karpenter.sh/do-not-disrupt«ed|»: 'true'")),
+    ("annotation-ignored", "warning", "safe-to-evict", types("m5.large"), job(notes="cluster-autoscaler.kubernetes.io/safe-to-evict: 'false'«|, karpenter.sh/do-not-disrupt: 'true'»")),
 )  # fmt: skip
 
 PODS = rows(
@@ -177,6 +197,12 @@ PODS = rows(
     ("user-cannot-write", "warning", "init container", on(RAY, ray_cluster(mount("/tmp/ray"), volume("«hostPath: {path: /a, type: DirectoryOrCreate}|emptyDir: {}»")))),
     ("single-node-claim-shared", "warning", "An update", deployment(mount("/a"), MOUNTED).replace("replicas: 2", "replicas: 1«|, strategy: {type: Recreate}»"), CLAIM),
     ("sidecar-never-ends", "warning", "for ever", job().replace("'}]", "'}«, {name: logs, image: 'fluent/fluent-bit:3'}|»]")),
+    ("script-not-executable", "error", "/s/run.sh", job(f"command: [«|sh, »/s/run.sh], {mount('/s')}").replace("}], }", f"}}], {volume()}}}")),
+    ("script-not-executable", "warning", "/s/run", deployment(f"{shell('cd /tmp && /s/run')}, {mount('/s')}", volume("configMap: {name: a«|, defaultMode: 0755»}"))),
+    ("claim-not-mounted", "warning", "'files'", ray_cluster(f"«|{mount('/a')}»tty: true".replace("»", ", »"), MOUNTED)),
+    ("unknown-host", "warning", "subdomain is not set", indexed("«|subdomain: peers»")),
+    ("unknown-host", "warning", "clusterIP", indexed("subdomain: peers"), obj("v1", "Service", "peers", "spec: {«|clusterIP: None»}")),
+    ("scaled-twice", "warning", "KEDA refuses", scaled("a", "scaleTargetRef: {name: web}"), obj("autoscaling/v2", "HorizontalPodAutoscaler", "a", "spec: {scaleTargetRef: {name: «web|other»}}")),
 )  # fmt: skip
 
 GPUS = rows(
@@ -190,6 +216,7 @@ GPUS = rows(
     ("launcher-disagrees", "error", "one Master", pytorch_job(2).replace("Worker", "«Master|Worker»")),
     ("launcher-disagrees", "error", "TGI", on("ghcr.io/huggingface/text-generation-inference:3", deployment(f"args: [--num-shard, '«2|1»'], {gpus(1)}"))),
     ("second-driver", "warning", "driver", node_class(BOTTLEROCKET), release("gpu-operator", "«|driver: {enabled: false}, toolkit: {enabled: false}»")),
+    ("driver-cannot-install", "warning", "Talos", release("gpu-operator", "«|driver: {enabled: false}»"), obj("v1", "Node", "a", "status: {nodeInfo: {osImage: Talos (v1.9)}}")),
 )  # fmt: skip
 
 ENGINES = rows(
@@ -200,6 +227,11 @@ ENGINES = rows(
     ("group-never-ready", "warning", "LeaderCreated", lws(2, FOLLOWER, LEADER).replace("spec: {leader", "spec: {startupPolicy: Leader«Ready|Created», leader")),
     ("group-never-ready", "warning", "--headless", lws(2, f"{FOLLOWER}«, {READY}|»", LEADER)),
     ("group-never-ready", "warning", "selects the workers", lws(2, FOLLOWER, LEADER), obj("v1", "Service", "chat", "spec: {selector: {app: web«|, role: leader»}}")),
+    ("model-too-new", "warning", "0.8.4", server("--model, Qwen/Qwen3-8B", image="vllm/vllm-openai:v0.«7.3|9.2»")),
+    ("invalid-option", "warning", "llama3_json", server("m, --enable-auto-tool-choice, --tool-call-parser=llama3«-|_»json")),
+    ("invalid-option", "warning", "48", server("m, --enable-lora, --max-lora-rank=«48|64»")),
+    ("invalid-option", "warning", "GGUF", server("'unsloth/Qwen3-8B-GGUF«|:Q4_K_M»'")),
+    ("gpu-memory-exceeded", "warning", "weights", server("/hub/models--Qwen--Qwen3-«32|4»B/snapshots/1, --max-model-len=99", spec=card("NVIDIA-L4"))),
 )  # fmt: skip
 
 MATCH = "labels-never-match"
@@ -219,6 +251,18 @@ QUERIES = rows(
     ("wrong-path", "warning", "/v1/metrics", server("m"), monitor("path: «/v1|»/metrics")),
     ("wrong-path", "warning", "plain HTTP", server("m"), monitor("scheme: http«s|»")),
     ("timeout-above-interval", "warning", "10s", release("dcgm-exporter", "serviceMonitor: {interval: «5|15»s}")),
+    ("metric-not-exported", "warning", "karpenter_nodepools_usage", alert("karpenter_nodepool«|s»_usage > 1")),
+    ("metric-not-exported", "warning", "on request", manager("«|metrics: {enableClusterQueueResources: true}»"), alert("kueue_cluster_queue_resource_usage > 1")),
+    ("wrong-path", "warning", "scheme: https", monitor("«|scheme: https»").replace("port: http", "port: https")),
 )  # fmt: skip
 
-FAULTS = [*QUEUES, *NODES, *PODS, *GPUS, *ENGINES, *QUERIES]
+EIGHT_CPUS = queues().replace("{flavors", "{coveredResources: [cpu], flavors")
+FAULTS = [
+    *QUEUES, *NODES, *PODS, *GPUS, *ENGINES, *QUERIES,
+    *rows(
+        "fit",
+        ("exceeds-queue-capability", "error", "cpu", EIGHT_CPUS, flavor(""), job_set("«5|4»")),
+        ("exceeds-queue-capability", "error", "cpu", EIGHT_CPUS, flavor(""), lws("«9|8»", CPU, CPU).replace("namespace: ml", f"namespace: ml, {QUEUED}")),
+    ),
+    *rows("volcano", ("reclaim-ignores-shares", "warning", "conformance", scheduler("allocate, reclaim", "{name: conformance}«]}, {plugins: [|, »{name: capacity}"))),
+]  # fmt: skip

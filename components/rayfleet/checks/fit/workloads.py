@@ -57,12 +57,22 @@ def _read(subject: Subject, scope: Scope) -> Workload:
 
 
 def _of_another_operator(subject: Subject, scope: Scope) -> Workload:
-    """One pod of each template must fit. Only Kubeflow's kinds say plainly how many there are."""
+    """One pod of each template must fit. Of a LeaderWorkerSet, one group is counted."""
     sets = []
     for pod in pod_templates(subject):
         at = pod.owner["replicas"]
         least = min(count_or(at, 1), 1)
         count = count_or(at, 1) if subject.kind.startswith("kubeflow.org/") else least
+        if pod.template.path[-1] == "workerTemplate" and pod.owner["size"]:
+            at = pod.owner["size"]
+            count = max(count_or(at, 1) - bool(pod.owner["leaderTemplate"]), 0)
+        elif subject.kind == "jobset.x-k8s.io/JobSet":
+            at = subject.body["spec"]["replicatedJobs"][pod.template.path[2]]["replicas"]
+            parallelism = count_or(pod.owner["parallelism"], 1)
+            count = count_or(at, 1) * min(
+                parallelism, count_or(pod.owner["completions"], parallelism)
+            )
+        least = min(least, count)
         admitted = as_admitted(pod.template, subject, scope)
         sets.append(PodSet("the pod", pod.template, *admitted, least, count, count, at))
     return Workload(subject, sets, subject.body["spec"])

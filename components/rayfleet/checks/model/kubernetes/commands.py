@@ -79,6 +79,12 @@ class Process:
             argv = ["sh", "-c", *argv]
         return list(commands_of(Command(argv, self._given), self.text_at)) if argv else []
 
+    @property
+    def programs(self) -> list[str]:
+        """What it starts by itself, without what a script in a file starts."""
+        commands = commands_of(Command(self.argv, self._given), lambda _: None) if self.argv else ()
+        return [command.words[0] for command in commands]
+
     def mentions(self, pattern: re.Pattern[str]) -> bool:
         """Whether its commands may hold the pattern. It spares most containers the parsing."""
         text = self._text

@@ -71,6 +71,8 @@ _PUBLISHERS = (
     "meta-llama", "qwen", "mistralai", "microsoft", "facebook", "tinyllama", "deepseek-ai",
 )  # fmt: skip
 _QUANTIZED = re.compile(r"(-(awq|gptq|fp8|int[48]|dynamic|quantized\.w\da\d+))+$")
+# The folder of a model in the cache of Hugging Face.
+_IN_CACHE = re.compile(r"/models--[^/]+?--([^/]+)")
 _LARGE_IN_FP8 = re.compile(r"deepseek-(r1|v3)([.-]\d+)?")
 UNKNOWN_LENGTH = 2**31
 _SIZE_IN_NAME = re.compile(r"(?<![a-z0-9.])(\d{1,4}(?:\.\d)?)b(?![a-z0-9])")
@@ -96,7 +98,8 @@ def is_unquantized(engine: Engine) -> bool:
 
 
 def _name(engine: Engine) -> str:
-    return engine.model.lower()[-200:].rstrip("/").rpartition("/")[2]
+    path = engine.model.lower()[-200:].rstrip("/")
+    return cached[1] if (cached := _IN_CACHE.search(path)) else path.rpartition("/")[2]
 
 
 def _is_published(engine: Engine) -> bool:

@@ -11,6 +11,7 @@ from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
 
 _LAST_BRANCH_FOR_VOLTA = 580
+_CLOSED_SYSTEM = re.compile("Talos|Container-Optimized OS|Bottlerocket")
 _NO_SUCH_TAG = re.compile(r"\d{3}|\d[\d.]+-(ubuntu|rhel|rhcos|rocky).*")
 
 
@@ -30,6 +31,11 @@ def driver_cannot_install(subject: Subject, scope: Scope) -> Iterator[Fault]:
             message = f"{one.path[-1]} is a part of the driver's pod, and driver.enabled is off."
             yield warning(one["enabled"], message, "Install its module on the nodes yourself.")
         return
+    systems = (known(node.body["status"]["nodeInfo"]["osImage"]) for node in scope.of_kind("Node"))
+    closed = [_CLOSED_SYSTEM.match(system) for system in systems]
+    if closed and all(closed) and closed[0]:
+        message = f"The operator has no driver image for {closed[0][0]}, which brings its own."
+        yield warning(driver["enabled"], message, "Set driver.enabled to false.")
     if driver["usePrecompiled"].flag():
         for one in needing:
             message = f"The operator refuses {one.path[-1]} with precompiled drivers."

@@ -65,10 +65,17 @@ def node_cannot_join(subject: Subject, scope: Scope) -> Iterator[Fault]:
     elif family == "al2" and "node.eks.aws/" in text:
         message = "userData has a NodeConfig, which only Amazon Linux 2023 reads."
         yield warning(at, message, "Use that image, or the kubelet section.")
+    yield from _settings(spec, family)
+
+
+def _settings(spec: Field, family: str) -> Iterator[Fault]:
     at = spec["kubelet"]["maxPods"]
     if (pods := at.integer()) is not None and pods <= _PODS_OF_EVERY_NODE:
         message = f"maxPods is {pods}, and DaemonSets count too, so no workload fits on a node."
         yield warning(at, message, "Leave room for every DaemonSet's pod.")
+    if (at := spec["metadataOptions"]["httpEndpoint"]).raw == "disabled" and family in _FAMILIES:
+        message = "A node reads its user data and its role from the metadata service."
+        yield error(at, f"{message} Without it, it never joins.", "Use a hop limit of 1 instead.")
     for disk in spec["blockDeviceMappings"]:
         yield from _disk(disk["ebs"])
 

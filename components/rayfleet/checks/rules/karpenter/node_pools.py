@@ -1,5 +1,6 @@
 """A NodePool's requirements and limits."""
 
+import re
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
@@ -10,7 +11,9 @@ from rayfleet.conventions.labels import (
     HOSTNAME_LABEL,
     INSTANCE_TYPE_LABEL,
     KARPENTER_CAPACITY_LABEL,
+    ZONE_LABEL,
 )
+from rayfleet.render.nodes import ZONE_ID_LABEL
 from rayfleet.spec.aws.karpenter_pool import counted_capacity
 from rayfleet.spec.instance_types import all_types, is_known_type
 from rayfleet.spec.karpenter import REQUIREMENT_KEYS
@@ -20,6 +23,8 @@ from rayfleet.spec.quantity import format_quantity
 from rayfleet.wording import counted, listed
 
 _CAPACITY_TYPES = ("on-demand", "spot", "reserved")
+# A region, or the id of a zone.
+_NO_ZONE_NAME = re.compile(r"[a-z]{2}-[a-z]+-\d|[a-z]+\d-az\d")
 _LOOSEN = "Loosen or remove one of them."
 
 
@@ -41,6 +46,10 @@ def no_instance_type(subject: Subject, scope: Scope) -> Iterator[Fault]:
     if pool.is_on_ec2 and bought and not set(bought) & set(_CAPACITY_TYPES):
         fix = f"Use {listed(_CAPACITY_TYPES)}."
         yield error(at, f"No type is sold with the capacity type {listed(bought)}.", fix)
+    zones = pool.values_of(ZONE_LABEL) or ()
+    if pool.is_on_ec2 and zones and all(map(_NO_ZONE_NAME.fullmatch, zones)):
+        fix = f"Name a zone, like us-east-1a. Ids go in {ZONE_ID_LABEL}."
+        yield error(at, f"No node has the {ZONE_LABEL} {listed(zones)}.", fix)
     if not pool.is_on_ec2 or pool.unknown_types:
         which = listed(pool.unknown_types) or "its types"
         message = f"The size of {which} is not known, so any pod is taken to fit on this NodePool."

@@ -120,3 +120,17 @@ def _pods(amount: Field, replicas: int) -> int | None:
     """Kubernetes rounds a percentage up, in both fields."""
     share = _PERCENTAGE.fullmatch(amount.text() or "")
     return math.ceil(int(share[1]) * replicas / 100) if share else amount.integer()
+
+
+@rule("kubernetes/scaled-twice", _AUTOSCALERS[1], needs_others=True)
+def scaled_twice(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """The target of a ScaledObject has no other autoscaler, since KEDA refuses that."""
+    other = scope.derived(_by_target).get((subject.namespace, *_target_of(subject)))
+    is_taken_over = "transfer-hpa-ownership" in str(subject.body["metadata"]["annotations"].raw)
+    if other and not is_taken_over and not other.name.startswith("keda-hpa-"):
+        at = subject.body["spec"]["scaleTargetRef"]
+        yield warning(at, f"{other} scales the same workload, so KEDA refuses this.", "Keep one.")
+
+
+def _by_target(scope: Scope) -> dict[tuple[str | None, str, str], Subject]:
+    return {(one.namespace, *_target_of(one)): one for one in scope.of_kind(_AUTOSCALERS[0])}

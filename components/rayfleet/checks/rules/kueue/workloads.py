@@ -1,15 +1,18 @@
 """What Kueue's webhook and controllers ask of a workload."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
+from rayfleet.checks.field import Field
 from rayfleet.checks.fit.workload import PodSet
 from rayfleet.checks.fit.workloads import workload_of
-from rayfleet.checks.model.accessors import known, labels_of, namespace_of
+from rayfleet.checks.model.accessors import known, labels_of, mapping, namespace_of
 from rayfleet.checks.model.kueue.config import kueue_config
 from rayfleet.checks.model.kueue.entries import (
     FRAMEWORKS,
+    PRIORITY_LABEL,
     cluster_queue,
     entries_of,
     label_of,
@@ -37,6 +40,7 @@ _RAY_KINDS = (kinds.RAY_CLUSTER, kinds.RAY_JOB, kinds.RAY_SERVICE)
 _ADMITTED_WHOLE = [
     kind for kind in FRAMEWORKS if kind.startswith(("batch/", "kubeflow.", "jobset."))
 ]
+_LIKE_THE_LABEL = re.compile(r"kueue\.[\w.-]+/(local.?)?queue.?(name)?", re.I)
 _MOST_SETS = 8
 _ON_THE_PODS = f"put {KUEUE_QUEUE_LABEL} on the workers' templates instead"
 
@@ -126,8 +130,11 @@ def label_ignored(subject: Subject, scope: Scope) -> Iterator[Fault]:
     if known(at) and not entries and subject.kind not in FRAMEWORKS:
         message = "Kueue does not read this kind, so its pods start without a quota."
         yield warning(at, message, f"Put {KUEUE_QUEUE_LABEL} on its pod templates.")
-    if not at and (note := subject.body["metadata"]["annotations"][KUEUE_QUEUE_LABEL]):
-        yield warning(note, "Kueue reads the queue's name only from a label.", "Make it a label.")
+    yield from _misplaced(subject.body["metadata"])
+    is_suspended = subject.kind in _ADMITTED_WHOLE and subject.body["spec"]["suspend"].raw is True
+    if is_suspended and not entries and scope.of_kind(kinds.LOCAL_QUEUE):
+        message = "It is suspended and names no LocalQueue, so Kueue never starts it."
+        yield warning(subject.body["spec"]["suspend"], message, f"Add {KUEUE_QUEUE_LABEL}.")
     for entry in entries[:1]:
         if entry.template and entry.at and subject.kind in _ADMITTED_WHOLE:
             message = "On a pod template, this has Kueue admit pods one by one, if at all."
@@ -137,6 +144,17 @@ def label_ignored(subject: Subject, scope: Scope) -> Iterator[Fault]:
         if config and entry.at and not config.integrates(needed):
             message = f"Kueue's integrations lack {needed}, so the pods start without a quota."
             yield warning(entry.at, message, f"Add it in {config.subject}, or {_ON_THE_PODS}.")
+
+
+def _misplaced(metadata: Field) -> Iterator[Fault]:
+    labels = mapping(metadata["labels"])
+    for label in (one for one in (KUEUE_QUEUE_LABEL, PRIORITY_LABEL) if one not in labels):
+        if note := metadata["annotations"][label]:
+            yield warning(note, f"Kueue reads {label} only from a label.", "Make it a label.")
+    for key in () if KUEUE_QUEUE_LABEL in labels else labels:
+        if _LIKE_THE_LABEL.fullmatch(str(key)):
+            message = f"Kueue does not read the label {key}."
+            yield warning(metadata["labels"][key], message, f"Write {KUEUE_QUEUE_LABEL}.")
 
 
 @rule("kueue/unknown-local-queue", *WORKLOAD_KINDS, needs_others=True)

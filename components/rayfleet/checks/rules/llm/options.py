@@ -9,6 +9,7 @@ from rayfleet.checks.model.gpu.cards import AMPERE
 from rayfleet.checks.model.llm.containers import SERVING_KINDS
 from rayfleet.checks.model.llm.engine import PARALLEL_SIZES, UTILIZATION, Engine
 from rayfleet.checks.model.llm.engines import engines_of, engines_on_gpus, served_models
+from rayfleet.checks.model.llm.options import CHOICES
 from rayfleet.checks.model.llm.ray_serve import CONFIG_KEYS, OLDER_LAYOUT_KEYS, ServedModel
 from rayfleet.checks.model.llm.weights import architecture_of, is_unquantized
 from rayfleet.checks.rule import Fault, error, rule, warning
@@ -95,6 +96,14 @@ def _values(engine: Engine) -> Iterator[Fault]:
     elif dtype in ("half", "float16") and _NO_FLOAT16.search(engine.model):
         message = f"{engine.model} is unstable in float16, which recent releases refuse for it."
         yield warning(engine.where("dtype"), message, "Use bfloat16 or float32.")
+    has_plugin = any(option.endswith("_plugin") for option in engine.options)
+    for option, values in () if has_plugin else CHOICES.items():
+        if (value := str(engine.where(option).raw)) not in values:
+            # Another build may have more.
+            yield from hedged(refused(option, choices(value, values)), is_certain=False)
+    if re.fullmatch(r"(?i)\w[\w.-]*/[\w.-]+-gguf", engine.model):
+        message = f"{engine.model} holds several GGUF files and no config.json."
+        yield warning(engine.at, message, "Name one file or quantization of it.")
     architecture, length = architecture_of(engine), engine.number("max_model_len") or 0
     is_allowed = "VLLM_ALLOW_LONG_MAX_MODEL_LEN" in engine.env or not engine.is_complete
     if architecture and length > architecture.context and not is_allowed:

@@ -13,6 +13,19 @@ from rayfleet.conventions.version_numbers import dotted
 from rayfleet.spec.problems import nearest
 
 _OLDEST_READ = (0, 6, 6)
+# By the start of a model's name, the first release that can load it. The first match holds.
+_SUPPORTED_SINCE = {
+    "qwen3-vl": (0, 11, 0),
+    "qwen3-next": (0, 10, 2),
+    "gpt-oss": (0, 10, 1),
+    "qwen3": (0, 8, 4),
+    "llama-4": (0, 8, 3),
+    "gemma-3": (0, 8, 0),
+    "qwen2.5-vl": (0, 7, 2),
+    "deepseek-v3": (0, 6, 6),
+    "llama-3.1": (0, 5, 3),
+    "meta-llama-3.1": (0, 5, 3),
+}
 
 
 @rule("llm/unknown-option", *SERVING_KINDS, needs_others=True)
@@ -57,3 +70,14 @@ def no_kernels_for_gpu(subject: Subject, scope: Scope) -> Iterator[Fault]:
         elif level >= BLACKWELL and version and version < (0, 9, 0):
             message = f"vLLM {dotted(version)} has no kernels for {has[:-1]}."
             yield warning(engine.at, message, "Use a newer image.")
+
+
+@rule("llm/model-too-new", *SERVING_KINDS, needs_others=True)
+def model_too_new(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """The release of vLLM knows the model's architecture, as far as the model's name tells it."""
+    for engine in engines_of(subject, scope):
+        name = engine.model.lower().rstrip("/").rpartition("/")[2]
+        since = next((v for start, v in _SUPPORTED_SINCE.items() if name.startswith(start)), ())
+        if engine.version and engine.version < since:
+            message = f"vLLM {dotted(engine.version)} is older than the architecture of {name}."
+            yield warning(engine.at, message, f"Use {dotted(since)} or later.")

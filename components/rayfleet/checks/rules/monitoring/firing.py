@@ -163,7 +163,17 @@ def window_too_short(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
 @rule("monitoring/wrong-path", *MONITORS, needs_others=True)
 def wrong_path(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """vLLM and dcgm-exporter are scraped at /metrics, and over plain HTTP unless they have TLS."""
+    """vLLM and dcgm-exporter are scraped at /metrics, and over plain HTTP unless they have TLS.
+
+    A port that is named `https` is scraped with that scheme.
+    """
+    for endpoint in endpoints(subject):
+        is_relabelled = "__scheme__" in str(endpoint["relabelings"].raw)
+        if known(endpoint["port"]).startswith("https") and not (
+            endpoint["scheme"] or is_relabelled
+        ):
+            message = f"The port {endpoint['port'].raw} is scraped over plain HTTP."
+            yield warning(endpoint["scheme"], message, "Set scheme: https.")
     if not any(one["path"] or one["scheme"] for one in endpoints(subject)):
         return
     for owner in dict.fromkeys(_owners(subject, scope)):

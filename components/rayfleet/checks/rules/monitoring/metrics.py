@@ -7,6 +7,7 @@ from typing import Any
 from rayfleet.checks.model.accessors import did_you_mean, items, known, releases
 from rayfleet.checks.model.gpu.agents import EXPORTER_CHART
 from rayfleet.checks.model.gpu.exporter import custom_counters, has_no_profiling
+from rayfleet.checks.model.kueue.config import kueue_config
 from rayfleet.checks.model.monitoring import series
 from rayfleet.checks.model.monitoring.prometheuses import RULE
 from rayfleet.checks.model.monitoring.promql import (
@@ -24,6 +25,8 @@ _CLOSED_FAMILIES = {
     "kuberay_": ("KubeRay", series.KUBERAY),
     "volcano_": ("Volcano", series.VOLCANO),
     "karmada_": ("Karmada", series.KARMADA),
+    "karpenter_": ("Karpenter", series.KARPENTER),
+    "kueue_": ("Kueue", series.KUEUE),
 }
 # Other components of these projects, whose series are not listed.
 _OTHER_COMPONENTS = (
@@ -41,6 +44,7 @@ _RENAMED_IN_VLLM = {
     "vllm:num_requests_swapped": "vllm:num_preemptions_total",
 }
 _OF_VLLM = re.compile(r"vllm_(num_requests_|(kv|gpu)_cache_usage|time_to_first_token|e2e_request_)")
+_OF_QUEUE_RESOURCES = re.compile(r"kueue_cluster_queue_(resource_\w+|nominal_quota|\w+_limit)")
 _HISTOGRAM_PART = re.compile(r"_(?:bucket|sum|count)$")
 _GAUGES = re.compile(
     r"DCGM_FI_DEV_(?:XID_ERRORS|GPU_UTIL|GPU_TEMP|POWER_USAGE|FB_\w+)|DCGM_FI_PROF_\w+"
@@ -79,6 +83,9 @@ def _absence(name: str, scope: Scope) -> tuple[str, str] | None:
         return "the autoscaler's series have no ray_ prefix", f"Write {name[4:]}."
     if name == "volcano_schedule_attempts_total":
         return "Volcano declares it and never updates it", "Use volcano_unschedule_job_count."
+    config = scope.derived(kueue_config) if _OF_QUEUE_RESOURCES.fullmatch(name) else None
+    if config and not config.root["metrics"]["enableClusterQueueResources"].flag():
+        return "Kueue exports it only on request", "Set metrics.enableClusterQueueResources."
     for prefix, (project, names) in _CLOSED_FAMILIES.items():
         exported = {name, _HISTOGRAM_PART.sub("", name)} & names
         if name.startswith(prefix) and not exported and not name.startswith(_OTHER_COMPONENTS):
@@ -88,7 +95,7 @@ def _absence(name: str, scope: Scope) -> tuple[str, str] | None:
 
 @rule("monitoring/metric-not-exported", *QUERYING_KINDS, needs_others=True)
 def metric_not_exported(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """The KubeRay, Volcano, Karmada, vLLM and DCGM series in a rule exist and are turned on.
+    """The series of the operators, vLLM and DCGM in a rule or a KEDA trigger exist and are on.
 
     A rule on a series that does not exist never fires, or with absent() always does. Ray's
     series are open-ended, since applications add their own, so only known mistakes are reported.

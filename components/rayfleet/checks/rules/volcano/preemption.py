@@ -124,3 +124,22 @@ def _preempting(subject: Subject, scope: Scope) -> Scheduler | None:
     if not (scheduler and scheduler.does("preempt")):
         return None
     return scheduler if len(set().union(*_classes_by_queue(scope).values())) > 1 else None
+
+
+@rule("volcano/reclaim-ignores-shares", *CONFIG_KINDS, needs_others=True)
+def reclaim_ignores_shares(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """`conformance` does not choose the victims of `reclaim` in a tier before the queues' plugin.
+
+    The first tier that names victims decides. `conformance` names every ordinary pod, so a queue
+    loses pods although it is within its share.
+    """
+    scheduler = configured_by(subject, scope)
+    for tier in scheduler.tiers if scheduler and "reclaim" in scheduler.actions else ():
+        voting = {name for name, one in tier.items() if one["enableReclaimable"].raw is not False}
+        if voting & {"capacity", "proportion", "gang"}:
+            return
+        if scheduler and "conformance" in voting:
+            message = "conformance alone picks what reclaim evicts, whatever a queue deserves."
+            fix = "Put it in one tier with capacity or proportion."
+            yield warning(scheduler.place(tier["conformance"]), message, fix)
+            return
