@@ -227,6 +227,7 @@ ENGINES = rows(
     ("group-never-ready", "warning", "LeaderCreated", lws(2, FOLLOWER, LEADER).replace("spec: {leader", "spec: {startupPolicy: Leader«Ready|Created», leader")),
     ("group-never-ready", "warning", "--headless", lws(2, f"{FOLLOWER}«, {READY}|»", LEADER)),
     ("group-never-ready", "warning", "selects the workers", lws(2, FOLLOWER, LEADER), obj("v1", "Service", "chat", "spec: {selector: {app: web«|, role: leader»}}")),
+    ("gpu-memory-exceeded", "error", "buys that type first", server("Qwen/Qwen2.5-14B-Instruct, --max-model-len=99"), types("g6e.2xlarge«, g6.2xlarge|»")),
     ("model-too-new", "warning", "0.8.4", server("--model, Qwen/Qwen3-8B", image="vllm/vllm-openai:v0.«7.3|9.2»")),
     ("invalid-option", "warning", "llama3_json", server("m, --enable-auto-tool-choice, --tool-call-parser=llama3«-|_»json")),
     ("invalid-option", "warning", "48", server("m, --enable-lora, --max-lora-rank=«48|64»")),

@@ -176,7 +176,7 @@ SERVING = rows(
     (MEMORY, "error", "weights", server("Qwen/Qwen3-32B, --max-model-len=99", spec="affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: nvidia.com/gpu.product, operator: In, values: [«NVIDIA-L4, NVIDIA-A10G|NVIDIA-H200»]}]}]}}}")),
     (MEMORY, "error", "weights", server(f"{LLAMA}, --max-model-len=99"), node(labels="nvidia.com/gpu.memory: '«12288|49152»'")),
     (MEMORY, "warning", "L4", server("Qwen/Qwen3-14B, --max-model-len=99"), node("a", "nvidia.com/gpu.product: NVIDIA-L40S"), node("b", "nvidia.com/gpu.product: NVIDIA-L4«|0»")),
-    ("model-out-of-reach", "warning", "no group mounts", on("rayproject/ray-llm:2.58.0", model(source="/weights/m", container=mount("/«data|weights»")))),
+    ("model-out-of-reach", "error", "no group mounts", on("rayproject/ray-llm:2.58.0", model(source="/weights/m", container=mount("/«data|weights»")))),
     (MEMORY, "warning", "671", server("deepseek-ai/DeepSeek-R1, -tp=8", spec=card("NVIDIA-«H100-80GB|H200»"), limits=8)),
     (MEMORY, "warning", "vGPU", on(VLLM, deployment(f"args: [{LLAMA}, --max-model-len=99], resources: {{limits: {{volcano.sh/vgpu-number: 1, volcano.sh/vgpu-memory: «8000|24000»}}}}"))),
     (MEMORY, "warning", "weights", service("args: {model: Qwen/Qwen3-«32|4»B, max_model_len: 99}", spec=card("NVIDIA-L4"))),

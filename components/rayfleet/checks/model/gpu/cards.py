@@ -47,6 +47,9 @@ class Gpu(NamedTuple):
     smallest: "Gpu | None" = None
     """Where it is only the largest of several."""
 
+    buys_smallest: bool = False
+    """Karpenter launches the smallest for this pod whenever EC2 has one."""
+
 
 def gpu_named(text: str) -> Gpu | None:
     """From a label's value or an accelerator type, such as `nvidia-l4` or `A100-40G`."""
@@ -69,6 +72,7 @@ def largest(gpus: Iterable[Gpu | None]) -> Gpu | None:
     return best._replace(
         capability=best.capability if is_alike else None,
         smallest=least if least.memory < best.memory else None,
+        buys_smallest=best.buys_smallest and len(found) == 1,
     )
 
 
@@ -88,7 +92,30 @@ def gpu_of(pod: Field, container: Field, scope: Scope) -> Gpu | None:
         if any(pool.allocatable.get(name) for name in resources if "gpu" in name)
         and can_schedule(pod, pool)
     ]
-    return largest(map(gpu_in, pools)) or selected_gpu(pod)
+    gpu = largest(map(gpu_in, pools))
+    if gpu and gpu.smallest and (first := _bought_first(pools, container)):
+        return gpu._replace(buys_smallest=gpu_in(first) == gpu.smallest)
+    return gpu or selected_gpu(pod)
+
+
+def _bought_first(pools: list[Pool], container: Field) -> Pool | None:
+    """The cheapest type that holds the container, where all are of one NodePool."""
+    if len({pool.node_pool for pool in pools}) > 1 or not pools[0].node_pool:
+        return None
+    resources = container["resources"]
+    needs = {
+        name: at.quantity() or 0
+        for key in ("limits", "requests")
+        for name, at in resources[key].entries()
+    }
+    priced = [
+        (price, pool)
+        for pool in pools
+        if all(pool.allocatable.get(name, 0) >= need for name, need in needs.items())
+        and is_known_type(pool.instance_type or "")
+        and (price := instance_type(pool.instance_type or "").usd_per_hour)
+    ]
+    return min(priced, key=lambda pair: pair[0])[1] if priced else None
 
 
 def gpu_in(pool: Pool) -> Gpu | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rayfleet.checks import kinds
 from rayfleet.checks.faults.llm_groups import hedged, too_few_gpus
@@ -151,13 +152,17 @@ def gpu_memory_exceeded(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
     That is `gpu_memory_utilization` of the whole card, also where the engine was given a fraction
     or a time slice of it. The GPU is known from the pools, a node selector or `accelerator_type`.
-    A model that is known only by its name, or that fits only some of its GPUs, gets a warning.
+    A model that is known only by its name gets a warning. So does one that fits only some of its
+    GPUs, unless Karpenter buys a smaller one first.
     """
     for engine, gpu in engines_on_gpus(subject, scope):
         faults = [*hedged(_model_on(engine, gpu), is_certain=not engine.is_guessed)]
-        # A pod may land on the smallest, which is also what Karpenter buys first.
-        on_smallest = _model_on(engine, gpu.smallest) if gpu.smallest else ()
-        yield from faults or hedged(on_smallest, is_certain=False)
+        on_smallest = _model_on(engine, gpu.smallest) if gpu.smallest and not faults else ()
+        why = "Karpenter buys that type first" if gpu.buys_smallest else "A pod may land on one"
+        yield from faults or hedged(
+            (replace(one, message=f"{one.message} {why}.") for one in on_smallest),
+            is_certain=gpu.buys_smallest and not engine.is_guessed,
+        )
     sharing = [m for m in served_models(subject) if m.is_vllm_on_gpus and m.gpu_share < 1]
     shares = [(model.engine, model.gpu_share) for model in sharing]
     if sum(serve_replicas(model.scaling)[1] for model in sharing) < 2:

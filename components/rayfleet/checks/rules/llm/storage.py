@@ -50,7 +50,7 @@ def model_out_of_reach(subject: Subject, scope: Scope) -> Iterator[Fault]:
             yield warning(model.config, message, "Set HF_TOKEN from a Secret.")
         elif engine.model.startswith("/") and _is_nowhere(engine.model, subject, scope):
             message = f"{engine.title} loads {engine.model}, and no group mounts a volume there."
-            yield warning(loading, message, "Mount it in the groups that have GPUs.")
+            yield error(loading, message, "Mount it in the groups that have GPUs.")
         elif model.id and not (loading["model_source"] or re.search(r"[/$]", model.id)):
             message = f"Without model_source, Ray looks for {model.id} on Hugging Face."
             yield warning(loading, message, "Set model_source.")
@@ -59,7 +59,9 @@ def model_out_of_reach(subject: Subject, scope: Scope) -> Iterator[Fault]:
 def _is_nowhere(path: str, subject: Subject, scope: Scope) -> bool:
     """Ray's own images hold no model."""
     return all(
-        ray_image(one.container) and not one.argv and one.mount_of(path) is None
+        ray_image(one.container)
+        and not (one.argv or one.container["lifecycle"]["postStart"])
+        and one.mount_of(path) is None
         for one in processes_of(subject, scope)
         if one.pod.is_ray_container(one.container)
     )
