@@ -52,9 +52,15 @@ class Field:
 
     def __iter__(self) -> Iterator["Field"]:
         """The items of a list."""
-        if self.raw is None:
+        raw = self.raw
+        if raw is None or (type(raw) is not list and not self._as(list)):
             return _NOTHING
-        return iter([Field(item, self, index) for index, item in enumerate(self._as(list) or ())])
+        items = []
+        for index, item in enumerate(raw):
+            child = _new(Field)
+            child.raw, child._parent, child._key = item, self, index
+            items.append(child)
+        return iter(items)
 
     def __bool__(self) -> bool:
         """Whether it is set at all; false and 0 are."""
@@ -83,15 +89,18 @@ class Field:
         return value
 
     def flag(self) -> bool | None:
-        value: bool | None = self._as(bool)
+        value: bool | None = None if self.raw is None else self._as(bool)
         return value
 
     def integer(self) -> int | None:
-        value = self._as(int, float)
+        raw = self.raw
+        if raw is None or type(raw) is int:
+            return raw
+        value = self._as(float)
         return int(value) if value is not None and value % 1 == 0 else None
 
     def quantity(self) -> Fraction | None:
-        value = self._as(str, int, float)
+        value = None if self.raw is None else self._as(str, int, float)
         try:
             return None if value is None else parse_quantity(value)
         except ValueError:

@@ -1,7 +1,7 @@
 """The `@rule` decorator, and the faults that a rule yields."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -63,20 +63,22 @@ class Rule:
         return inspect.getdoc(self.judge) or ""
 
     def findings(self, subject: Subject, scope: Scope) -> list[Finding]:
-        return [self.finding(subject, fault) for fault in self.faults(subject, scope)]
+        return [self.finding(subject, fault) for _, fault in self.faults([subject], scope)]
 
-    def faults(self, subject: Subject, scope: Scope) -> list[Fault]:
-        faults: list[Fault] = []
-        try:
-            faults += self.judge(subject, scope)
-        except UnknownValueError as unknown:
-            fault = unchecked(
-                unknown.field,
-                "The rule needs a value that is not known yet.",
-                "Preview again once the resources that it comes from exist.",
-            )
-            faults.append(fault)
-        return faults
+    def faults(
+        self, subjects: Iterable[Subject], scope: Scope, *, survive_crashes: bool = False
+    ) -> Iterator[tuple[Subject, Fault]]:
+        judge = self.judge
+        for subject in subjects:
+            try:
+                for fault in judge(subject, scope):
+                    yield subject, fault
+            except UnknownValueError as unknown:
+                yield subject, _not_known(unknown.field)
+            except Exception as crash:
+                if not survive_crashes:
+                    raise
+                yield subject, _crashed(subject, crash)
 
     def finding(self, subject: Subject, fault: Fault) -> Finding:
         path, rule_id = fault.at.path, self.id
@@ -93,6 +95,23 @@ class Rule:
             fault.fix,
             subject.locate(path),
         )
+
+
+def _not_known(at: Field) -> Fault:
+    return unchecked(
+        at,
+        "The rule needs a value that is not known yet.",
+        "Preview again once the resources that it comes from exist.",
+    )
+
+
+def _crashed(subject: Subject, crash: Exception) -> Fault:
+    """A bug in one rule must neither stop a deployment nor pass for a clean result."""
+    return unchecked(
+        subject.body,
+        f"The rule failed on this object with {type(crash).__name__}.",
+        "Report it as a bug in rayfleet, with the object.",
+    )
 
 
 def rule(

@@ -1,10 +1,11 @@
 """Runs rules over a scope."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rayfleet.checks.rule import Fault, Rule, unchecked
-from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.rule import Rule
+from rayfleet.checks.scope import BATCH, Scope, Subject
 from rayfleet.checks.verdicts import Verdict, Verdicts
 from rayfleet.finding import Finding
 
@@ -12,7 +13,7 @@ from rayfleet.finding import Finding
 def run_rules(
     scope: Scope,
     rules: Sequence[Rule],
-    subjects: Iterable[Subject] | None = None,
+    subjects: Sequence[Subject] | None = None,
     *,
     survive_crashes: bool = False,
     verdicts: Verdicts | None = None,
@@ -27,25 +28,24 @@ def run_rules(
         settings={**scope.settings, **settings},
     )
 
-    def judge(subject: Subject, rules: Sequence[Rule]) -> Verdict:
-        found: Verdict = []
+    def judge(batch: Sequence[Subject], rules: Sequence[Rule]) -> dict[Subject, Verdict]:
+        found = defaultdict(list)
         for rule in rules:
-            try:
-                for fault in rule.faults(subject, scope):
-                    found.append((rule, fault))
-            except Exception as crash:
-                if not survive_crashes:
-                    raise
-                found.append((rule, _crashed(subject, crash)))
+            for subject, fault in rule.faults(batch, scope, survive_crashes=survive_crashes):
+                found[subject].append((rule, fault))
         return found
 
     judging = verdicts.judging(scope, rules, judge) if verdicts else judge
-    applicable: dict[tuple[str, bool, bool], list[Rule]] = {}
+    alike = defaultdict(list)
     for subject in judged:
-        key = (subject.kind, subject.implied, subject.partial)
-        if key not in applicable:
-            applicable[key] = _applicable(rules, subject)
-        for rule, fault in judging(subject, applicable[key]):
+        alike[subject.kind, subject.implied, subject.partial].append(subject)
+    found: dict[Subject, Verdict] = {}
+    for group in alike.values():
+        applicable = _applicable(rules, group[0])
+        for start in range(0, len(group), BATCH):
+            found |= judging(group[start : start + BATCH], applicable)
+    for subject in judged:
+        for rule, fault in found.pop(subject, ()):
             yield subject, rule.finding(subject, fault)
 
 
@@ -63,12 +63,3 @@ def _applicable(rules: Sequence[Rule], subject: Subject) -> list[Rule]:
 def _is_fragment(subject: Subject) -> bool:
     """A patch of a ConfigMap replaces whole files, so these can be judged as they stand."""
     return subject.partial and subject.kind != "ConfigMap"
-
-
-def _crashed(subject: Subject, crash: Exception) -> Fault:
-    """A bug in one rule must neither stop a deployment nor pass for a clean result."""
-    return unchecked(
-        subject.body,
-        f"The rule failed on this object with {type(crash).__name__}.",
-        "Report it as a bug in rayfleet, with the object.",
-    )

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, TypeVar
 
-from rayfleet.checks.field import Field
+from rayfleet.checks.field import Field, UnknownValueError
 from rayfleet.errors import Location
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import NodeShape
@@ -13,6 +14,12 @@ from rayfleet.render.bundle import NodeShape
 HELM_RELEASE = "helm.sh/Release"
 """The kind of a chart release. Its body has `chart` (the name), `version` and `values`; and
 `kubernetesVersion`, where a stack states its cluster's."""
+
+BATCH = 32
+"""Each rule judges this many subjects before the next rule runs, while its code is in the CPU's
+cache."""
+per_subject = lru_cache(maxsize=2 * BATCH)
+"""Keeps what a function reads from a subject until all rules have judged its batch."""
 
 T = TypeVar("T")
 
@@ -67,6 +74,7 @@ class Scope:
     """The cluster may have nodes that nothing here describes, so its NodePools bound nothing."""
     _by_kind: dict[str, list[Subject]] = field(init=False, repr=False)
     _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+    _underivable: dict[Any, Field] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         self._by_kind = defaultdict(list)
@@ -82,7 +90,13 @@ class Scope:
     def derived(self, derive: Callable[["Scope"], T]) -> T:
         """`derive(self)`, worked out once: for indexes, so that no rule is quadratic."""
         if derive not in self._derived:
-            self._derived[derive] = derive(self)
+            if derive in self._underivable:
+                raise UnknownValueError(self._underivable[derive])
+            try:
+                self._derived[derive] = derive(self)
+            except UnknownValueError as unknown:
+                self._underivable[derive] = unknown.field
+                raise
         result: T = self._derived[derive]
         return result
 

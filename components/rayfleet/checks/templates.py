@@ -1,11 +1,11 @@
 """Finds the pod templates of any workload, so that rules need not care about its kind."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.scope import Subject
+from rayfleet.checks.scope import Subject, per_subject
 
 _TEMPLATE_AT_SPEC = (
     "apps/Deployment",
@@ -71,17 +71,13 @@ class PodTemplate:
         return (*self.spec["containers"], *self.spec["initContainers"])
 
 
-# A hundred rules ask these of one subject in turn.
-_remembered = lru_cache(maxsize=4)
-
-
-@_remembered
+@per_subject
 def ray_job_spec(subject: Subject) -> Field:
     spec = subject.body["spec"]
     return spec["jobTemplate"] if subject.kind == kinds.RAY_CRON_JOB else spec
 
 
-@_remembered
+@per_subject
 def ray_cluster_spec(subject: Subject) -> Field:
     if subject.kind == kinds.RAY_CLUSTER:
         return subject.body["spec"]
@@ -111,7 +107,7 @@ def pod_templates(subject: Subject) -> list[PodTemplate]:
     return [*_pod_templates(subject)]
 
 
-@_remembered
+@per_subject
 def _ray_groups(subject: Subject) -> list[PodTemplate]:
     cluster = ray_cluster_spec(subject)
     head = cluster["headGroupSpec"]
@@ -124,7 +120,7 @@ def _ray_groups(subject: Subject) -> list[PodTemplate]:
     ]
 
 
-@_remembered
+@per_subject
 def _pod_templates(subject: Subject) -> list[PodTemplate]:
     spec = subject.body["spec"]
     if subject.kind in kinds.RAY_KINDS:

@@ -10,7 +10,8 @@ from rayfleet.checks.rule import Fault, Rule
 from rayfleet.checks.scope import Scope, Subject
 
 Verdict = list[tuple[Rule, Fault]]
-Judging = Callable[[Subject, Sequence[Rule]], Verdict]
+Judging = Callable[[Sequence[Subject], Sequence[Rule]], dict[Subject, Verdict]]
+"""Judges subjects of one kind. It may leave out those that have no fault."""
 
 
 class Verdicts:
@@ -28,21 +29,27 @@ class Verdicts:
         setup = _hash([*order, scope.settings])
         whole = _hash(_arguments(scope) | {"subjects": [*contents.values()]})
 
-        def kept(subject: Subject, rules: Sequence[Rule], *context: object) -> Verdict:
-            key = (setup, contents.get(subject) or _content(subject), *context)
-            if key not in self._kept:
-                self._kept[key] = judge(subject, rules)
-            return self._kept[key]
+        def kept(
+            subjects: Sequence[Subject], rules: Sequence[Rule], *, alone: bool
+        ) -> dict[Subject, Verdict]:
+            keys = {
+                one: (setup, contents.get(one) or _content(one), alone or (whole, places.get(one)))
+                for one in subjects
+            }
+            new = [one for one, key in keys.items() if key not in self._kept]
+            found = judge(new, rules) if new else {}
+            self._kept.update((keys[one], found.get(one, [])) for one in new)
+            return {one: self._kept[key] for one, key in keys.items()}
 
-        def recalled(subject: Subject, rules: Sequence[Rule]) -> Verdict:
-            context = whole, places.get(subject)
-            if not stands_alone(subject):
-                return kept(subject, rules, *context)
-            found = [
-                *kept(subject, [rule for rule in rules if not rule.needs_others]),
-                *kept(subject, [rule for rule in rules if rule.needs_others], *context),
-            ]
-            return sorted(found, key=lambda pair: order[pair[0].id])
+        def recalled(subjects: Sequence[Subject], rules: Sequence[Rule]) -> dict[Subject, Verdict]:
+            if not stands_alone(subjects[0]):
+                return kept(subjects, rules, alone=False)
+            own = kept(subjects, [rule for rule in rules if not rule.needs_others], alone=True)
+            others = kept(subjects, [rule for rule in rules if rule.needs_others], alone=False)
+            return {
+                one: sorted(own[one] + others[one], key=lambda pair: order[pair[0].id])
+                for one in subjects
+            }
 
         return recalled
 

@@ -5,6 +5,7 @@ duplicate keys and keeps no positions.
 """
 
 from dataclasses import dataclass, field
+from sys import intern
 from typing import Any, Self
 
 import yaml
@@ -170,7 +171,8 @@ class Builder:
 
     def _entry(self, event: Any, value: Any) -> tuple[str | None, Any]:
         """A map's key and value. The key is None for a merge."""
-        return None if event.value == MERGE_KEY and not event.style else event.value, value
+        key = intern(event.value)
+        return None if key == MERGE_KEY and not event.style else key, value
 
     def _documents(self) -> list[Document]:
         documents = []
@@ -185,10 +187,10 @@ class Builder:
         return documents
 
     def _node(self, event: Any, depth: int) -> tuple[Any, Lines | None]:
-        if type(event) is yaml.AliasEvent:
-            return self._alias(event, depth)
         if event.anchor is None:
             return self._value(event, depth)
+        if type(event) is yaml.AliasEvent:
+            return self._alias(event, depth)
         values_before, deepest_before = self._values, self._deepest
         self._deepest = depth
         value, lines = self._value(event, depth)
@@ -201,7 +203,8 @@ class Builder:
         self._values += 1
         if type(event) is yaml.ScalarEvent:
             return self._scalar(event), _BLOCK if event.style == "|" else None
-        self._descend(event, depth + 1)
+        if depth >= self._deepest:
+            self._descend(event, depth + 1)
         if type(event) is yaml.MappingStartEvent:
             return self._mapping(depth + 1)
         return self._sequence(depth + 1)
@@ -240,12 +243,19 @@ class Builder:
         data: dict[str, Any] = {}
         lines: Lines = {}
         merged: list[tuple[dict[str, Any], Lines]] = []
-        while type(event := self._next_event()) is not yaml.MappingEndEvent:
+        next_event = self._next_event
+        while type(event := next_event()) is not yaml.MappingEndEvent:
             if type(event) is not yaml.ScalarEvent:
                 raise self._refusal(
                     event, "a key must be plain text. If this is a template, render it first."
                 )
-            value, inner = self._node(self._next_event(), depth)
+            start = next_event()
+            # Half of all values are these, and need none of the bookkeeping.
+            if type(start) is yaml.ScalarEvent and start.anchor is None and not start.style:
+                self._values += 1
+                value, inner = self._scalar(start), None
+            else:
+                value, inner = self._node(start, depth)
             key, value = self._entry(event, value)
             if key is None:
                 merged += self._merge_sources(event, value, inner)

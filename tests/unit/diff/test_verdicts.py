@@ -58,7 +58,7 @@ def test_a_rule_runs_again_only_if_what_it_can_read_has_changed(objects, options
         calls.clear()
         list(run_rules(scope, rules, verdicts=verdicts))
 
-    assert calls == again.split()
+    assert sorted(calls) == sorted(again.split())
 
 
 class BlindScope:

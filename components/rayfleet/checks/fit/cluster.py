@@ -7,6 +7,7 @@ the pessimistic one is a warning.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from operator import le
 
 from rayfleet.checks.fit.exclusions import (
     HostPort,
@@ -22,7 +23,7 @@ from rayfleet.checks.model.amounts import ONE, Amounts, from_exact, plus
 from rayfleet.checks.model.installed.pods import daemon_sets
 from rayfleet.checks.model.node_matching import Obstacle, obstacles
 from rayfleet.checks.model.nodes import Pool, known_pools
-from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.scope import Scope, Subject, per_subject
 from rayfleet.conventions.labels import HOSTNAME_LABEL
 from rayfleet.render.karpenter.shapes import list_price
 
@@ -96,7 +97,7 @@ class Nodes:
 
     def obstacles(self, pods: PodSet) -> list[list[Obstacle]]:
         """For each pool, the selectors, taints and ports that keep these pods off it."""
-        ports = sorted(ports_of(pods))
+        ports = sorted(ports_of(pods)) if pods.has_ports else []
         key = f"{pods.placement}{ports}" if ports else pods.placement
         if key not in self._obstacles:
             self._obstacles[key] = [
@@ -104,6 +105,7 @@ class Nodes:
             ]
         return self._obstacles[key]
 
+    @per_subject
     def layout(self, workload: Workload) -> Layout:
         requested = {name for pods in workload.sets for name in pods.requests} | {"pods"}
         # Devices come first, since a shortage of them is the one to name.
@@ -128,11 +130,11 @@ class Nodes:
         index: int,
         conflicts: set[int],
     ) -> Item:
-        needs = tuple(ONE if name == "pods" else pods.requests.get(name, 0) for name in resources)
+        needs = tuple([ONE if name == "pods" else pods.requests.get(name, 0) for name in resources])
         usable = frozenset(
             b
             for b, in_the_way in enumerate(self.obstacles(pods))
-            if not in_the_way and bins[b].count and all(map(int.__le__, needs, bins[b].room))
+            if not in_the_way and bins[b].count and all(map(le, needs, bins[b].room))
         )
         per_node = 1 if index in conflicts else MANY
         return Item(needs, pods.start, pods.least, usable, per_node, frozenset(conflicts - {index}))

@@ -7,8 +7,10 @@ from typing import Literal
 
 from rayfleet.checks.field import Field
 from rayfleet.checks.fit.workload import count_or
-from rayfleet.checks.model.embedded import embedded_json, embedded_yaml
+from rayfleet.checks.model.embedded import embedded_json
 from rayfleet.checks.model.llm.ray_serve import ServedModel, models_in
+from rayfleet.checks.model.ray.serve_schema import serve_config_of
+from rayfleet.checks.scope import Subject
 from rayfleet.spec.quantity import parse_quantity
 from rayfleet.spec.ray.demand import DemandSpec, RayRequestSpec
 
@@ -85,7 +87,8 @@ def _raw(amounts: Field) -> dict[str, object]:
 def entrypoint_demand(job: Field) -> Demand | None:
     """The resources that the job's driver holds for as long as it runs."""
     spelling = {"CPU": "entrypointNumCpus", "GPU": "entrypointNumGpus"}
-    custom = embedded_json(job["entrypointResources"]).root
+    custom = job["entrypointResources"]
+    custom = embedded_json(custom).root if custom else custom
     needs = ray_needs(_raw(custom) | {name: job[key].raw for name, key in spelling.items()})
     if not needs:
         return None
@@ -94,8 +97,8 @@ def entrypoint_demand(job: Field) -> Demand | None:
     return Demand("the entrypoint", "driver", at, (Request(needs),), spelling=spelling)
 
 
-def serve_demands(at: Field) -> Iterator[Demand]:
-    config = embedded_yaml(at).root
+def serve_demands(service: Subject) -> Iterator[Demand]:
+    config = serve_config_of(service).root
     for application in config["applications"]:
         models = [model for model in models_in(application) if model.is_vllm_on_gpus]
         taken = {model.override.path for model in models}

@@ -6,6 +6,7 @@ no arrangement of the others does that, every order and every choice of nodes su
 
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import add, le
 
 from rayfleet.checks.fit.packing import MANY, Item, Packing, Vector
 from rayfleet.checks.fit.search import OutOfStepsError, Steps, fillings, more_of
@@ -48,6 +49,8 @@ def _rivals(packing: Packing, index: int, counts: Sequence[int]) -> Vector:
 
 def _damage_at_most(packing: Packing, index: int, rivals: Vector) -> int:
     """Three cheap bounds on the slots that the rivals can take."""
+    if not any(rivals):
+        return 0
     item = packing.items[index]
     contested: set[int] = set()
     by_pod, by_size = 0, 0.0
@@ -91,8 +94,8 @@ def _can_take_more_than(spare: int, packing: Packing, index: int, rivals: Vector
             grown: dict[Vector, int] = {}
             for used, damage in fresh.items():
                 for held, more in harmful.items():
-                    now = tuple(a + b for a, b in zip(used, held, strict=True))
-                    if damage + more > worst.get(now, 0) and all(map(int.__le__, now, rivals)):
+                    now = tuple(map(add, used, held))
+                    if damage + more > worst.get(now, 0) and all(map(le, now, rivals)):
                         if damage + more > spare:
                             return True
                         worst[now] = grown[now] = damage + more

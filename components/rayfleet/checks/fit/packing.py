@@ -80,7 +80,7 @@ class Item:
         for need, free in zip(self.needs, room, strict=True):
             if need and free // need < copies:
                 copies = free // need
-        return max(copies, 0)
+        return copies if copies > 0 else 0
 
 
 @dataclass(frozen=True)
@@ -92,14 +92,24 @@ class Packing:
 
     def slots(self, item: Item) -> int:
         """How many of one item fit while nothing else is placed. Under shared limits, at most."""
-        return at_most((self.bins[b], item.copies(self.bins[b].room)) for b in item.bins)
+        total = 0
+        for b in item.bins:
+            if (bin := self.bins[b]).limits:
+                return at_most((self.bins[i], item.copies(self.bins[i].room)) for i in item.bins)
+            total += item.copies(bin.room) * bin.count
+        return total
 
     def shares_limits(self, item: Item) -> bool:
         return any(self.bins[b].shared for b in item.bins)
 
     def with_counts(self, counts: Sequence[int]) -> "Packing":
-        items = zip(self.items, counts, strict=True)
-        return Packing(tuple(replace(item, count=n, least=n) for item, n in items), self.bins)
+        items = [
+            item
+            if item.count == item.least == n
+            else Item(item.needs, n, n, item.bins, item.per_node, item.conflicts)
+            for item, n in zip(self.items, counts, strict=True)
+        ]
+        return Packing(tuple(items), self.bins)
 
     def with_nodes(self, index: int, count: int) -> "Packing":
         bins = (*self.bins[:index], Bin(self.bins[index].room, count), *self.bins[index + 1 :])
@@ -239,4 +249,4 @@ def _place(runs: list[_Run], index: int, item: Item, wanted: int) -> int:
 
 
 def less(room: Vector, needs: Vector, times: int) -> Vector:
-    return tuple(free - need * times for free, need in zip(room, needs, strict=True))
+    return tuple([free - need * times for free, need in zip(room, needs, strict=True)])

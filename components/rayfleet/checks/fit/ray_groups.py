@@ -15,7 +15,7 @@ from rayfleet.checks.fit.workload import PodSet, Workload
 from rayfleet.checks.fit.workloads import workload_of
 from rayfleet.checks.model.gpu.cards import gpu_in, selected_gpu
 from rayfleet.checks.model.nodes import Pool
-from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.scope import Scope, Subject, per_subject
 from rayfleet.checks.templates import PodTemplate, ray_groups
 
 _DETECTED_DEVICES = ("GPU", "TPU", "HPU", "NPU", "RBLN", "FURIOSA", "neuron_cores")
@@ -64,6 +64,7 @@ class RayGroup:
         return True
 
 
+@per_subject
 def ray_pods(subject: Subject, scope: Scope) -> list[RayGroup]:
     workload = workload_of(subject, scope)
     platform = scope.derived(optimistic_platform)

@@ -16,7 +16,7 @@ def pods_for_replicas(service: Subject, scope: Scope, percent: int = 100) -> lis
     least = [pods.least for pods in workload_of(service, scope).sets]
     wanted = [
         (demand, max(1, (demand.least * percent + 50) // 100))
-        for demand in serve_demands(service.body["spec"]["serveConfigV2"])
+        for demand in serve_demands(service)
         if demand.least and not demand.assumed
     ]
     groups = ray_pods(service, scope) if wanted else []

@@ -1,12 +1,11 @@
 """Small accessors for fields, pods and chart releases."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
+from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject, per_subject
 from rayfleet.checks.templates import PodTemplate, pod_templates
 from rayfleet.render.late import Late
 from rayfleet.spec.problems import nearest
@@ -24,12 +23,8 @@ class Pod(NamedTuple):
         return self.template.role in ("head", "worker") and container is self.containers[0]
 
 
-@lru_cache(maxsize=1)
+@per_subject
 def pods_of(subject: Subject) -> list[Pod]:
-    """The subject's pod templates.
-
-    Rules run subject by subject, so only the last result is cached.
-    """
     return [Pod(t, t.spec, t.containers()) for t in pod_templates(subject)]
 
 

@@ -64,7 +64,7 @@ def declared_demands(at: Field) -> tuple[list[Demand], list[Fault]]:
 
 def _long_lived(subject: Subject) -> list[Demand]:
     if subject.kind == kinds.RAY_SERVICE:
-        return list(serve_demands(subject.body["spec"]["serveConfigV2"]))
+        return list(serve_demands(subject))
     return list(filter(None, [entrypoint_demand(ray_job_spec(subject))]))
 
 

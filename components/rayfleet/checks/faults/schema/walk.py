@@ -1,7 +1,7 @@
 """One pass over an object and its shape, which all the rules on fields share."""
 
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from rayfleet.checks.faults.schema.conditions import Relation
 from rayfleet.checks.faults.schema.hints import fix_for, misspelling_of
@@ -15,7 +15,7 @@ from rayfleet.checks.faults.schema.values import (
 from rayfleet.checks.field import Field, UnknownValueError
 from rayfleet.checks.model.schema.shapes import Shape, shape_of
 from rayfleet.checks.rule import Fault, error
-from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.scope import Subject, per_subject
 from rayfleet.checks.templates import OTHER_TEMPLATES, pod_templates
 from rayfleet.fieldpath import format_path
 from rayfleet.render.late import Late
@@ -36,20 +36,13 @@ _SCALARS = (str, int, type(None))
 _Trail = tuple["_Trail", str | int, Shape] | None
 
 
-class _Walked(NamedTuple):
-    subject: Subject
-    faults: dict[str, list[Fault]]
+def faults_of(rule_id: str, subject: Subject) -> list[Fault]:
+    return _walked(subject).get(rule_id, [])
 
 
-def faults_of(rule_id: str, subject: Subject, scope: Scope) -> list[Fault]:
-    latest = scope.derived(_latest)
-    if not latest or latest[0].subject is not subject:
-        latest[:] = [_Walked(subject, _Walker(subject).run())]
-    return latest[0].faults.get(rule_id, [])
-
-
-def _latest(_: Scope) -> list[_Walked]:
-    return []
+@per_subject
+def _walked(subject: Subject) -> dict[str, list[Fault]]:
+    return _Walker(subject).run()
 
 
 class _Walker:

@@ -1,7 +1,6 @@
 """Applies override policies to their objects, in the order that Karmada does."""
 
 from collections import defaultdict
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from rayfleet.checks.field import Field
@@ -10,7 +9,7 @@ from rayfleet.checks.model.karmada import policies
 from rayfleet.checks.model.karmada.json_patch import MissingPathError, patched, steps_of
 from rayfleet.checks.model.karmada.members import reach
 from rayfleet.checks.model.karmada.policies import BY_KIND, OVERRIDE, Match, claims
-from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.scope import Scope, Subject, per_subject
 
 _MAX_EARLIER_POLICIES = 20
 
@@ -51,7 +50,7 @@ def disjoint(one: set[str] | None, other: set[str] | None) -> bool:
     return one is not None and other is not None and not one & other
 
 
-@lru_cache(maxsize=1)
+@per_subject
 def applications(policy: Subject, scope: Scope) -> list[Application]:
     found = []
     rules = policies.override_rules(policy)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import takewhile
 
 from rayfleet.checks.field import Field
@@ -19,7 +19,7 @@ from rayfleet.checks.model.accessors import (
     script_of,
 )
 from rayfleet.checks.model.scripts import ANY_NAME, UNKNOWN, Command, commands_of, script_in
-from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.scope import Scope, Subject, per_subject
 
 SET_BY_OPERATORS = (
     "MASTER_ADDR", "MASTER_PORT", "WORLD_SIZE", "RANK", "JOB_COMPLETION_INDEX", "VC_TASK_INDEX",
@@ -126,7 +126,7 @@ class Process:
         return known_texts(found.body["data"]) if found else {}
 
 
-@lru_cache(maxsize=2)
+@per_subject
 def processes_of(subject: Subject, scope: Scope) -> list[Process]:
     """Of its containers, without the init containers."""
     return [

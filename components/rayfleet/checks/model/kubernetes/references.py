@@ -1,14 +1,13 @@
 """The Secrets, ConfigMaps, claims and service accounts that a workload refers to."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.kinds import CLAIM
 from rayfleet.checks.model.accessors import Pod, find_one, having, is_late, known, mapping, pods_of
-from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.scope import Scope, Subject, per_subject
 from rayfleet.checks.templates import ray_cluster_spec
 
 
@@ -64,7 +63,7 @@ def _ray_references(cluster: Field) -> Iterator[Reference]:
     yield from _container_references(autoscaler)
 
 
-@lru_cache(maxsize=1)
+@per_subject
 def references_of(subject: Subject) -> list[Reference]:
     references = [reference for pod in pods_of(subject) for reference in _pod_references(pod)]
     if subject.kind in kinds.RAY_KINDS:

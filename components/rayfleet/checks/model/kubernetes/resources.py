@@ -1,12 +1,11 @@
 """The requests and limits of containers, each with its field."""
 
 from fractions import Fraction
-from functools import lru_cache
 from typing import NamedTuple
 
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import containers_of, having
-from rayfleet.checks.scope import Subject
+from rayfleet.checks.scope import Subject, per_subject
 from rayfleet.checks.templates import ray_cluster_spec
 
 
@@ -33,7 +32,7 @@ def resources_in(field: Field) -> Resources:
     return Resources(amounts_in(field["requests"]), amounts_in(field["limits"]))
 
 
-@lru_cache(maxsize=1)
+@per_subject
 def resources_of(subject: Subject) -> list[Resources]:
     owners = [*containers_of(subject), *having([ray_cluster_spec(subject)], "autoscalerOptions")]
     return [resources_in(field) for field in having(owners, "resources")]

@@ -7,7 +7,7 @@ from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import find_one, known, namespace_of
 from rayfleet.checks.model.kueue.quotas import Member, quota_tree
-from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.scope import Scope, Subject, per_subject
 from rayfleet.checks.templates import OTHER_TEMPLATES, pod_templates, ray_job_spec
 from rayfleet.conventions.labels import KUEUE_QUEUE_LABEL
 from rayfleet.spec.problems import nearest
@@ -43,6 +43,7 @@ def label_of(owner: Field) -> Field:
     return owner["metadata"]["labels"][KUEUE_QUEUE_LABEL]
 
 
+@per_subject
 def own_entry(subject: Subject, scope: Scope) -> Entry | None:
     """Set where Kueue manages the object itself."""
     holder = (
@@ -55,6 +56,7 @@ def own_entry(subject: Subject, scope: Scope) -> Entry | None:
     return Entry(at, name) if name else None
 
 
+@per_subject
 def entries_of(subject: Subject, scope: Scope) -> list[Entry]:
     if own := own_entry(subject, scope):
         return [own]

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import Pod, items, known, mapping, name_of
@@ -11,7 +10,7 @@ from rayfleet.checks.model.embedded import parsed_yaml
 from rayfleet.checks.model.kubernetes.commands import Process, processes_of, visible_gpus
 from rayfleet.checks.model.llm.engine import Engine
 from rayfleet.checks.model.scripts import UNKNOWN, Command
-from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.scope import Scope, Subject, per_subject
 from rayfleet.checks.templates import WORKLOAD_KINDS, PodTemplate
 from rayfleet.conventions.images import ImageRef
 from rayfleet.conventions.version_numbers import parse_version
@@ -115,7 +114,7 @@ def gpus_of(container: Field) -> int:
     return int(container["resources"]["limits"][gpu_resource_of(container) or ""].quantity() or 0)
 
 
-@lru_cache(maxsize=2)
+@per_subject
 def vllm_containers(subject: Subject, scope: Scope) -> list[VllmContainer]:
     """One for each server that a container starts."""
     processes = processes_of(subject, scope)

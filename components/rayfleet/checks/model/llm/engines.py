@@ -1,7 +1,6 @@
 """Every vLLM engine of a workload, with its GPU."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
@@ -12,7 +11,7 @@ from rayfleet.checks.model.llm.engine import PARALLEL_SIZES, UTILIZATION, Engine
 from rayfleet.checks.model.llm.ray_serve import ServedModel, is_llm_application, models_in
 from rayfleet.checks.model.ray.cluster import Group, cluster_of
 from rayfleet.checks.model.ray.serve_schema import applications_of
-from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.scope import Scope, Subject, per_subject
 
 _SETTINGS = {
     **{name: name for name in (*PARALLEL_SIZES, UTILIZATION, "max_model_len", "dtype", "model")},
@@ -22,14 +21,14 @@ _SETTINGS = {
 }
 
 
-@lru_cache(maxsize=4)
+@per_subject
 def served_models(subject: Subject) -> list[ServedModel]:
     if subject.kind != kinds.RAY_SERVICE:
         return []
     return [model for application in applications_of(subject) for model in models_in(application)]
 
 
-@lru_cache(maxsize=4)
+@per_subject
 def own_engines(subject: Subject) -> list[Engine]:
     """Of Serve applications that start vLLM themselves, by what their settings are called."""
     engines = []

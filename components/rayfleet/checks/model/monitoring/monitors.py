@@ -1,13 +1,12 @@
 """PodMonitors and ServiceMonitors, and the targets that they select."""
 
 import re
-from functools import lru_cache
 from itertools import islice
 
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import namespace_of, strings
 from rayfleet.checks.model.kubernetes.targets import Target, pod_targets, service_targets
-from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.scope import Scope, Subject, per_subject
 
 POD_MONITOR = "monitoring.coreos.com/PodMonitor"
 SERVICE_MONITOR = "monitoring.coreos.com/ServiceMonitor"
@@ -30,7 +29,7 @@ def selected_namespaces(monitor: Subject) -> list[str] | None:
     return strings(selector["matchNames"]) or [namespace_of(monitor)]
 
 
-@lru_cache(maxsize=1)
+@per_subject
 def selection(monitor: Subject, scope: Scope) -> list[Target]:
     index = scope.derived(pod_targets if monitor.kind == POD_MONITOR else service_targets)
     found = index.selected(monitor.body["spec"]["selector"], selected_namespaces(monitor))

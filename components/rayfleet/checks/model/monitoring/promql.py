@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.monitoring.prometheuses import RULE
-from rayfleet.checks.scope import Subject
+from rayfleet.checks.scope import Subject, per_subject
 
 SCALED_OBJECT = "keda.sh/ScaledObject"
 QUERYING_KINDS = (RULE, SCALED_OBJECT, "keda.sh/ScaledJob")
@@ -84,7 +83,7 @@ def _parsed(rule: Field, text: str) -> Expression:
     return Expression(rule, tree, nodes)
 
 
-@lru_cache(maxsize=1)
+@per_subject
 def expressions(subject: Subject) -> list[Expression]:
     triggers = (one for one in subject.body["spec"]["triggers"] if one["type"].raw == "prometheus")
     holders = (*rules_in(subject), *(trigger["metadata"] for trigger in triggers))

@@ -1,14 +1,14 @@
 """The cluster of a RayCluster, RayJob or RayService, read once for all the rules."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import mapping
 from rayfleet.checks.model.ray.images import version_in_image
-from rayfleet.checks.scope import Subject
+from rayfleet.checks.scope import Subject, per_subject
 from rayfleet.checks.templates import ray_cluster_spec, ray_job_spec
 from rayfleet.conventions.version_numbers import Version, dotted, parse_version
 from rayfleet.render.objects import MANAGED_BY
@@ -111,8 +111,7 @@ class RayClusterView:
         return f"needs Ray {dotted(oldest)} or later, and {actual}"
 
 
-# Rules run one subject after another, so the last few are all that is worth keeping.
-@lru_cache(maxsize=4)
+@per_subject
 def cluster_of(subject: Subject) -> RayClusterView:
     spec = ray_cluster_spec(subject)
     head = Group(spec["headGroupSpec"], is_head=True)

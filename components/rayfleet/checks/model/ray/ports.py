@@ -1,8 +1,7 @@
 """The ports of a Ray pod and of the head's Service."""
 
-from functools import lru_cache
-
 from rayfleet.checks.model.ray.cluster import Group, by_name
+from rayfleet.checks.scope import per_subject
 
 PORT_FLAGS = (
     "port", "object-manager-port", "node-manager-port", "ray-client-server-port", "dashboard-port",
@@ -27,7 +26,7 @@ def generated_ports(head: Group) -> dict[str, int]:
     return {"metrics": 8080, **declared} if declared else dict(_DEFAULT_SERVICE_PORTS)
 
 
-@lru_cache(maxsize=4)
+@per_subject
 def service_ports(head: Group) -> dict[str, int]:
     """The head Service's ports, those of `headService` included."""
     extra = by_name(head.spec["headService"]["spec"]["ports"])

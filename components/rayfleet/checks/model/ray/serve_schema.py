@@ -1,11 +1,9 @@
 """The keys of a Serve configuration in Ray 2.61, and a RayService's own."""
 
-from functools import lru_cache
-
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.embedded import Embedded, anything, embedded_yaml
 from rayfleet.checks.model.llm.ray_serve import models_in
-from rayfleet.checks.scope import Subject
+from rayfleet.checks.scope import Subject, per_subject
 
 _LOGGING = anything("encoding log_level logs_dir enable_access_log additional_log_standard_attrs")
 _AUTOSCALING = anything(
@@ -60,17 +58,17 @@ RENAMED = {
 }
 
 
-@lru_cache(maxsize=4)
+@per_subject
 def serve_config_of(subject: Subject) -> Embedded:
     return embedded_yaml(subject.body["spec"]["serveConfigV2"])
 
 
-@lru_cache(maxsize=4)
+@per_subject
 def applications_of(subject: Subject) -> list[Field]:
     return [app for app in serve_config_of(subject).root["applications"] if type(app.raw) is dict]
 
 
-@lru_cache(maxsize=4)
+@per_subject
 def deployments_of(subject: Subject) -> list[Field]:
     """Those that are listed, and the `deployment_config` of each LLM."""
     listed = [item for app in applications_of(subject) for item in app["deployments"]]

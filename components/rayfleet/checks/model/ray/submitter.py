@@ -1,11 +1,9 @@
 """A RayJob's submitter container."""
 
-from functools import lru_cache
-
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.embedded import Embedded, embedded_yaml
 from rayfleet.checks.model.ray.cluster import RayClusterView, cluster_of
-from rayfleet.checks.scope import Subject
+from rayfleet.checks.scope import Subject, per_subject
 
 
 def submitted_through_shell(cluster: RayClusterView) -> bool:
@@ -20,6 +18,6 @@ def submitter_container(cluster: RayClusterView) -> Field:
     return cluster.job["submitterPodTemplate"]["spec"]["containers"][0]
 
 
-@lru_cache(maxsize=4)
+@per_subject
 def runtime_env_of(subject: Subject) -> Embedded:
     return embedded_yaml(cluster_of(subject).job["runtimeEnvYAML"])

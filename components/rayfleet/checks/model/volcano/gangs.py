@@ -1,11 +1,10 @@
 """The queue, priority class and topology of a workload of any kind."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.scope import Subject
+from rayfleet.checks.scope import Subject, per_subject
 from rayfleet.checks.templates import (
     OTHER_TEMPLATES,
     WORKLOAD_KINDS,
@@ -37,7 +36,7 @@ class Gang:
     """A `networkTopology`, or the label or annotation that holds only its mode."""
 
 
-@lru_cache(maxsize=4)
+@per_subject
 def gang_of(subject: Subject) -> Gang:
     if subject.kind in kinds.RAY_KINDS:
         labels = subject.body["metadata"]["labels"]

@@ -1,11 +1,11 @@
 """A Volcano Job with the defaults that the webhook fills in, read once for all the rules."""
 
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import script_of
 from rayfleet.checks.model.go_flags import flags_in
-from rayfleet.checks.scope import Subject
+from rayfleet.checks.scope import Subject, per_subject
 from rayfleet.checks.templates import volcano_job_spec
 
 BRING_SVC = {"svc", "tensorflow", "pytorch", "mpi", "ray"}
@@ -45,7 +45,7 @@ class Job:
         self.plugins = dict(spec["plugins"].entries())
 
 
-@lru_cache(maxsize=4)
+@per_subject
 def job_of(subject: Subject) -> Job:
     return Job(volcano_job_spec(subject))
 

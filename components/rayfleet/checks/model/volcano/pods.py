@@ -1,10 +1,8 @@
 """The agent's container, and the pods that use Volcano's own resources."""
 
-from functools import lru_cache
-
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import mapping
-from rayfleet.checks.scope import Subject
+from rayfleet.checks.scope import Subject, per_subject
 from rayfleet.checks.templates import PodTemplate, pod_templates
 
 _OWN_RESOURCES = ("volcano.sh/", "kubernetes.io/batch-")
@@ -28,12 +26,12 @@ def plugin_annotations(subject: Subject) -> list[tuple[str, Field]]:
     return [(key, at[key]) for at in notes for key in mapping(at) if key in ANNOTATION_PLUGINS]
 
 
-@lru_cache(maxsize=4)
+@per_subject
 def pods_of(subject: Subject) -> list[PodTemplate]:
     return pod_templates(subject)
 
 
-@lru_cache(maxsize=4)
+@per_subject
 def containers_asking(subject: Subject) -> list[tuple[PodTemplate, Field, list[str]]]:
     """Each container with such resources, and their names."""
     found = []

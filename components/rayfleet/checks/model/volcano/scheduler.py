@@ -1,13 +1,12 @@
 """The scheduler's configuration, from its ConfigMap or from the chart's values."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import is_chart
 from rayfleet.checks.model.embedded import Embedded, embedded_yaml
 from rayfleet.checks.model.go_flags import GO_TRUE, comma_list
-from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
+from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject, per_subject
 from rayfleet.conventions.operators import SCHEDULER_CONFIG_KEY
 from rayfleet.versions import VOLCANO_CHART
 
@@ -54,7 +53,7 @@ def chart_values(subject: Subject) -> Field:
     )
 
 
-@lru_cache(maxsize=4)
+@per_subject
 def scheduler_of(subject: Subject) -> Scheduler | None:
     if is_chart(subject, VOLCANO_CHART.name):
         at = chart_values(subject)["scheduler_config_override"]

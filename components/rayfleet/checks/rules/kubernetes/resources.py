@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import lru_cache, reduce
+from functools import reduce
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
@@ -11,7 +11,7 @@ from rayfleet.checks.model.accessors import did_you_mean, having, items, pods_of
 from rayfleet.checks.model.kubernetes.resources import Amount, amounts_in, resources_of
 from rayfleet.checks.model.kubernetes.syntax import is_placeholder
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.scope import Scope, Subject, per_subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
 from rayfleet.conventions.names import is_label_key
 from rayfleet.spec.quantity import GPU, MI
@@ -27,7 +27,7 @@ _BUDGETS = {
 _NEARLY_GPU = re.compile(r"n?[vi]{1,3}d[ia]{1,3}(?:\.\w+)?/gpus?", re.IGNORECASE)
 
 
-@lru_cache(maxsize=1)
+@per_subject
 def _every_amount(subject: Subject) -> list[Amount]:
     return [amount for both in resources_of(subject) for side in both for amount in side.values()]
 

@@ -18,7 +18,7 @@ from rayfleet.checks.model.ray.operator import operator_for
 from rayfleet.checks.model.ray.pod_labels import pod_labels
 from rayfleet.checks.model.ray.ports import listening_port
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.scope import BATCH, Scope, Subject
 from rayfleet.conventions.labels import CREATED_BY_LABEL, JOB_NAME_LABEL
 from rayfleet.render.aws.layout import EKS_SERVICE_RANGES
 
@@ -36,7 +36,7 @@ def _fenced(cluster: RayClusterView, scope: Scope) -> bool:
     )
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=16 * BATCH)
 def _fence(subject: Subject, group: Group, direction: str, scope: Scope) -> IsolatingPolicies:
     return IsolatingPolicies(subject, group, direction, scope)
 

@@ -136,7 +136,7 @@ def _gpu_models(subject: Subject, cluster: RayClusterView, scope: Scope) -> Iter
         f"{group.param('resources')} {group.spec['resources'].raw} {group.spec['labels'].raw}"
         for group in cluster.groups
     )
-    served = serve_demands(subject.body["spec"]["serveConfigV2"]) if with_gpus else ()
+    served = serve_demands(subject) if with_gpus else ()
     for demand in filter(None, (*served, entrypoint_demand(cluster.job))):
         asked = {name: name for request in demand.requests for name in request.needs}
         asked |= {key: v for request in demand.requests for key, v in request.selector.items()}

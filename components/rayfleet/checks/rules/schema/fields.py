@@ -21,7 +21,7 @@ def unknown_field(subject: Subject, scope: Scope) -> Iterable[Fault]:
     `nodeSelector` one level too high is lost in silence. The fields are those of the pinned
     versions; waive the rule for an object that is meant for a newer operator.
     """
-    return faults_of(UNKNOWN_FIELD, subject, scope)
+    return faults_of(UNKNOWN_FIELD, subject)
 
 
 @rule(WRONG_TYPE, judges_patches=True)
@@ -31,7 +31,7 @@ def wrong_type(subject: Subject, scope: Scope) -> Iterable[Fault]:
     The usual causes are a number or a boolean without quotes in `env`, labels, annotations or
     `rayStartParams`, a missing dash, and `cpu: 0.5` without quotes in a custom resource.
     """
-    return faults_of(WRONG_TYPE, subject, scope)
+    return faults_of(WRONG_TYPE, subject)
 
 
 @rule(MISSING_FIELD)
@@ -40,7 +40,7 @@ def missing_field(subject: Subject, scope: Scope) -> Iterable[Fault]:
 
     The API server refuses the object. Patches are exempt.
     """
-    return faults_of(MISSING_FIELD, subject, scope)
+    return faults_of(MISSING_FIELD, subject)
 
 
 @rule(
@@ -64,7 +64,7 @@ def invalid_value(subject: Subject, scope: Scope) -> Iterable[Fault]:
     `imagePullPolicy: always`, and refuses each pod that the operator makes from it later. This
     covers the names that fields refer to, addresses, durations, and lists whose items must differ.
     """
-    return faults_of(INVALID_VALUE, subject, scope)
+    return faults_of(INVALID_VALUE, subject)
 
 
 @rule(INVALID_COMBINATION, superseded_by=("kubernetes/invalid-affinity", "kubernetes/invalid-env"))
@@ -74,7 +74,7 @@ def invalid_combination(subject: Subject, scope: Scope) -> Iterable[Fault]:
     Examples are `rollingUpdate` with the strategy Recreate, a `podFailurePolicy` for pods that
     restart, a claim with no size, and a LimitRange whose default is above its max.
     """
-    return faults_of(INVALID_COMBINATION, subject, scope)
+    return faults_of(INVALID_COMBINATION, subject)
 
 
 @rule(BAD_QUANTITY, judges_patches=True)
@@ -84,4 +84,4 @@ def bad_quantity(subject: Subject, scope: Scope) -> Iterable[Fault]:
     The suffixes are Ki, Mi, Gi, Ti, Pi and Ei, or n, u, m, k, M, G, T, P and E, with no space
     and no B.
     """
-    return faults_of(BAD_QUANTITY, subject, scope)
+    return faults_of(BAD_QUANTITY, subject)

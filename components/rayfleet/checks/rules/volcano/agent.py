@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
@@ -18,7 +17,7 @@ from rayfleet.checks.model.go_flags import comma_list
 from rayfleet.checks.model.volcano.pods import agent_container
 from rayfleet.checks.model.volcano.scheduler import chart_values
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
+from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject, per_subject
 from rayfleet.render.volcano.agent import AGENT_CONFIG_KEY, AGENT_CONFIG_MAP, FEATURES
 from rayfleet.render.volcano.colocation import colocated
 from rayfleet.spec.problems import shown
@@ -52,7 +51,7 @@ _BLOCKS: dict[str, Shape] = {
 _SHAPE = {"globalConfig": _BLOCKS, "nodesConfig": [{"selector": dict, **_BLOCKS}]}
 
 
-@lru_cache(maxsize=4)
+@per_subject
 def _config(subject: Subject) -> Embedded | None:
     at = subject.body["data"][AGENT_CONFIG_KEY]
     return embedded_json(at) if at else None

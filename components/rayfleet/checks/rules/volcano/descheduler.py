@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
@@ -10,7 +9,7 @@ from rayfleet.checks.model.embedded import Embedded, embedded_yaml
 from rayfleet.checks.model.nodes import known_pools
 from rayfleet.checks.model.volcano.gangs import GANG_KINDS
 from rayfleet.checks.rule import Fault, error, rule, warning
-from rayfleet.checks.scope import Scope, Subject
+from rayfleet.checks.scope import Scope, Subject, per_subject
 from rayfleet.conventions.labels import RAY_CLUSTER_LABEL, VOLCANO_JOB_NAME_LABEL
 from rayfleet.spec.problems import shown
 
@@ -24,7 +23,7 @@ _POD_LABELS = {
 }
 
 
-@lru_cache(maxsize=4)
+@per_subject
 def _policies(subject: Subject) -> list[Embedded]:
     data = subject.body["data"]
     texts = data.raw.items() if type(data.raw) is dict else ()
