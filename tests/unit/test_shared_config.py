@@ -151,6 +151,12 @@ def test_a_base_is_checked_through_the_stacks_that_extend_it(write, capsys):
     assert findings[0]["message"].startswith("In Pulumi.prod.yaml: ")
 
 
+def test_an_unreadable_stack_file_nearby_does_not_stop_a_check(write, capsys):
+    write("old/Pulumi.broken.yaml", "").write_bytes(b"\xe9config")
+
+    assert checked(capsys, write("trial.yaml", BASE))[0] == 0
+
+
 @pytest.mark.parametrize(
     ("base", "message"),
     [

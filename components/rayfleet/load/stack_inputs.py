@@ -40,15 +40,10 @@ def _is_stack_file(document: Document) -> bool:
 
 
 def _stacks_that_extend(base: Path) -> list[Document]:
-    """Among the stack files of its project."""
-    root = project_root(base.absolute().parent)
-    texts = {
-        os.path.relpath(file): read_file(file)
-        for file in files_in(root)
-        if is_stack_file(file.name)
-    }
+    """Among the stack files of its project that can be read."""
     stacks = []
-    for name, text in texts.items():
+    for file in files_in(project_root(base.absolute().parent)):
         with suppress(InputError):
-            stacks += [stack_document(text, name)] if f"{CONFIG_PREFIX}extends" in text else []
+            if is_stack_file(file.name) and f"{CONFIG_PREFIX}extends" in (text := read_file(file)):
+                stacks.append(stack_document(text, os.path.relpath(file)))
     return [s for s in stacks if os.path.realpath(base) in map(os.path.realpath, s.includes)]
