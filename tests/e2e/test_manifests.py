@@ -9,7 +9,7 @@ from tests.support.manifests import WEB_SETTINGS, web_deployment
 from tests.support.pods import live_pods, uids
 from tests.support.pulumi_cli import PulumiProject
 from tests.support.rules import policy_pack
-from tests.support.sandbox import LOCAL_STACK, get_json
+from tests.support.sandbox import LOCAL_STACK, eventually, get_json
 
 OPEN = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
 DEFINITION = {
@@ -81,3 +81,44 @@ def test_objects_from_a_base_deploy_in_order_and_take_a_stacks_patch(
         project.destroy()
 
     assert get("namespace/shop") is None and get("crd/widgets.example.com") is None
+
+
+def test_an_object_that_its_operator_saves_has_an_empty_preview_and_takes_an_edit(
+    sandbox, tmp_path
+):
+    def group(memory):
+        limits = {"cpu": 1, "memory": memory}
+        container = {"name": "ray", "image": "rayproject/ray:2.58.0"}
+        pod = {"containers": [container | {"resources": {"limits": limits}}]}
+        return {"rayStartParams": {}, "template": {"spec": pod}}
+
+    def configure(memory):
+        workers = [group(memory) | {"groupName": "cpu", "replicas": 1, "maxReplicas": 1}]
+        cluster = {"headGroupSpec": group("4096Mi"), "workerGroupSpecs": workers}
+        spec = {"entrypoint": "true", "rayClusterSpec": cluster}
+        spec |= {"suspend": True, "shutdownAfterJobFinishes": True}
+        job = WEB | {"apiVersion": "ray.io/v1", "kind": "RayJob", "spec": spec}
+        entry = {"namespace": "saved", "objects": [job, WEB_SETTINGS, web_deployment(cpu=0.1)]}
+        project.set_config({"rayfleet:clusters": clusters, "rayfleet:manifests": {"web": entry}})
+
+    def job():
+        return get_json(sandbox, "rayjob/web", "--namespace", "saved")
+
+    clusters = yaml.safe_load(LOCAL_STACK.read_text())["config"]["rayfleet:clusters"]
+    project = PulumiProject(tmp_path, sandbox.environment(), "saved")
+    configure("1024Mi")
+    try:
+        project.up()
+        eventually(lambda: job()["metadata"].get("finalizers"))
+        project.run("preview", "--refresh", "--expect-no-changes")
+
+        configure("2048Mi")
+        project.up()
+
+        (workers,) = job()["spec"]["rayClusterSpec"]["workerGroupSpecs"]
+        assert workers["template"]["spec"]["containers"][0]["resources"]["limits"] == {
+            "cpu": "1",
+            "memory": "2Gi",
+        }
+    finally:
+        project.destroy()

@@ -79,6 +79,32 @@ def test_objects_get_a_namespace_and_nothing_else():
     assert {b["metadata"]["name"] for b in bodies(bundle, "Namespace")} == {"shop", "other"}
 
 
+@pytest.mark.parametrize(
+    ("api", "limit"), [("batch/v1", "1k"), ("ray.io/v1", "1k"), ("example.com/v1", 1000)]
+)
+def test_quantities_are_written_as_they_will_be_saved(api, limit):
+    def spec(limit, **sizes):
+        return {"limits": {"cpu": limit}, "containers": [{"resources": {"limits": sizes}}]}
+
+    written = thing("Work", api=api, spec=spec(1000, cpu=1, memory="4096Mi", odd="much", tiny="1n"))
+
+    (body,) = bodies(bundle_of(**entry(written)), "Work")
+
+    assert body["spec"] == spec(limit, cpu="1", memory="4Gi", odd="much", tiny="1n")
+    is_forced = "pulumi.com/patchForce" in body["metadata"].get("annotations", {})
+    assert is_forced == (api != "batch/v1")
+
+
+@pytest.mark.parametrize("labels", [{}, {"kueue.x-k8s.io/queue-name": "team"}])
+def test_suspend_is_left_to_kueue(labels):
+    job = thing("Job", api="batch/v1", spec={"suspend": True})
+    job["metadata"]["labels"] = labels
+
+    (body,) = bodies(bundle_of(**entry(job)), "Job")
+
+    assert body["spec"] == ({} if labels else {"suspend": True})
+
+
 def test_a_namespace_object_is_created_once_with_its_labels():
     namespace = thing("Namespace") | {"metadata": {"name": "shop", "labels": {"a": "b"}}}
     ray = {"clusters": {"train": {"version": "2.58.0", "namespace": "shop"}}}

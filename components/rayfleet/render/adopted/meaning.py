@@ -44,10 +44,14 @@ def meaning(value: Any, path: FieldPath = ()) -> Any:
         return [meaning(item, (*path, index)) for index, item in enumerate(value)]
     if isinstance(value, str) and path[-1:] and path[-1] in _EMBEDDED:
         return meaning(embedded(value)) or value
-    if path[1:] and (path[-2] in _MAPS_OF_AMOUNTS or path[-1] in _AMOUNTS):
+    if is_amount(path):
         with suppress(ValueError, TypeError):
             return canonical_quantity(value)
     return value
+
+
+def is_amount(path: FieldPath) -> bool:
+    return len(path) > 1 and (path[-2] in _MAPS_OF_AMOUNTS or path[-1] in _AMOUNTS)
 
 
 def _requirement(one: Any) -> str:

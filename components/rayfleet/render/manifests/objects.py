@@ -11,7 +11,8 @@ from rayfleet.render.adopted.ownership import with_ownership
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.late import config_secret
 from rayfleet.render.manifests.pods import with_pod_settings
-from rayfleet.render.objects import NO_WAIT, present
+from rayfleet.render.manifests.saved import as_saved, is_built_in
+from rayfleet.render.objects import FORCE_APPLY, NO_WAIT, present
 from rayfleet.render.patch import merged, patched_object
 from rayfleet.render.platform import Platform
 from rayfleet.render.pod_specs import map_at
@@ -130,7 +131,7 @@ def _without_nulls(data: Any) -> Any:
 
 
 def _finished(manifest: Manifest, spec: ManifestsSpec) -> Manifest:
-    body, kind = manifest.body, kind_of(manifest.body)
+    body, kind = as_saved(manifest.body), kind_of(manifest.body)
     for field in ("data", "stringData") if kind == "Secret" else ():
         for key, value in map_at(body, field).items():
             body[field][key] = config_secret(value[FROM_CONFIG]) if value else ""
@@ -141,6 +142,10 @@ def _finished(manifest: Manifest, spec: ManifestsSpec) -> Manifest:
         manifest = replace(manifest, wait_seconds=spec.timeout_seconds or _RAY_WAIT_SECONDS)
     elif spec.timeout_seconds:
         for_pulumi = {"pulumi.com/timeoutSeconds": str(spec.timeout_seconds)}
+    if not is_built_in(body):
+        # An operator that saves its object becomes the owner of its lists, such as the worker
+        # groups, and any later edit of them would be a conflict.
+        for_pulumi = for_pulumi | FORCE_APPLY
     if for_pulumi and not spec.adopted:
         body = merged(body, {"metadata": {"annotations": for_pulumi}})
     return with_ownership(replace(manifest, body=body, for_pulumi=for_pulumi), spec)
