@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 from rayfleet.checks.field import Field, UnknownValueError
 from rayfleet.errors import Location
@@ -22,6 +22,7 @@ per_subject = lru_cache(maxsize=2 * BATCH)
 """Keeps what a function reads from a subject until all rules have judged its batch."""
 
 T = TypeVar("T")
+Keys = TypeVarTuple("Keys")
 
 
 def _nowhere(_: FieldPath) -> Location | None:
@@ -87,17 +88,18 @@ class Scope:
     def find(self, kind: str, name: str, namespace: str | None = None) -> Subject | None:
         return self.derived(_by_identity).get((kind, name, namespace or "default"))
 
-    def derived(self, derive: Callable[["Scope"], T]) -> T:
-        """`derive(self)`, worked out once: for indexes, so that no rule is quadratic."""
-        if derive not in self._derived:
-            if derive in self._underivable:
-                raise UnknownValueError(self._underivable[derive])
+    def derived(self, derive: Callable[["Scope", *Keys], T], *keys: *Keys) -> T:
+        """`derive(self, *keys)`, worked out once: for indexes, so that no rule is quadratic."""
+        key = (derive, *keys) if keys else derive
+        if key not in self._derived:
+            if key in self._underivable:
+                raise UnknownValueError(self._underivable[key])
             try:
-                self._derived[derive] = derive(self)
+                self._derived[key] = derive(self, *keys)
             except UnknownValueError as unknown:
-                self._underivable[derive] = unknown.field
+                self._underivable[key] = unknown.field
                 raise
-        result: T = self._derived[derive]
+        result: T = self._derived[key]
         return result
 
 

@@ -33,10 +33,19 @@ def crowded_out(packing: Packing) -> int | None:
 def fits_in_any_order(packing: Packing, counts: Sequence[int]) -> bool:
     """A quick proof that `counts` of the items fit in every order. False proves nothing."""
     return not any(map(packing.shares_limits, packing.items)) and all(
-        _damage_at_most(packing, index, _rivals(packing, index, counts))
-        <= packing.slots(item) - counts[index]
-        for index, item in enumerate(packing.items)
+        _keeps_its_slots(packing, index, counts) for index in range(len(packing.items))
     )
+
+
+def _keeps_its_slots(packing: Packing, index: int, counts: Sequence[int]) -> bool:
+    item, rivals = packing.items[index], _rivals(packing, index, counts)
+    if not item.conflicts:
+        # On a large cluster this settles it after a few nodes.
+        pairs = zip(packing.items, rivals, strict=True)
+        plenty = counts[index] + sum(n * _slots_per_pod(item, other) for other, n in pairs if n)
+        if packing.slots(item, plenty) >= plenty:
+            return True
+    return _damage_at_most(packing, index, rivals) <= packing.slots(item) - counts[index]
 
 
 def _rivals(packing: Packing, index: int, counts: Sequence[int]) -> Vector:
@@ -63,11 +72,16 @@ def _damage_at_most(packing: Packing, index: int, rivals: Vector) -> int:
             whole_node = max(item.copies(room) for room in rooms)
             by_pod, by_size = by_pod + count * whole_node, by_size + count * whole_node
             continue
-        sizes = zip(other.needs, item.needs, strict=True)
-        by_pod += count * max((-(-theirs // ours) for theirs, ours in sizes if ours), default=0)
+        by_pod += count * _slots_per_pod(item, other)
         by_size += count * max(_slots_per_rival(item, other, room) for room in rooms)
     all_slots = sum(item.copies(packing.bins[b].room) * packing.bins[b].count for b in contested)
     return min(by_pod, int(by_size + 1e-6), all_slots)
+
+
+def _slots_per_pod(item: Item, rival: Item) -> int:
+    """The most that one rival takes, on any node."""
+    sizes = zip(rival.needs, item.needs, strict=True)
+    return max((-(-theirs // ours) for theirs, ours in sizes if ours), default=0)
 
 
 def _slots_per_rival(item: Item, rival: Item, room: Vector) -> float:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from math import gcd
+from math import gcd, inf
 
 Vector = tuple[int, ...]
 MANY = 2**80
@@ -90,13 +90,18 @@ class Packing:
     minimum: int = 0
     """Of all items together."""
 
-    def slots(self, item: Item) -> int:
-        """How many of one item fit while nothing else is placed. Under shared limits, at most."""
+    def slots(self, item: Item, enough: float = inf) -> int:
+        """How many of one item fit while nothing else is placed. Under shared limits, at most.
+
+        Counting may stop at `enough`.
+        """
         total = 0
         for b in item.bins:
             if (bin := self.bins[b]).limits:
                 return at_most((self.bins[i], item.copies(self.bins[i].room)) for i in item.bins)
             total += item.copies(bin.room) * bin.count
+            if total >= enough:
+                break
         return total
 
     def shares_limits(self, item: Item) -> bool:

@@ -161,7 +161,7 @@ def most_that_fit(packing: Packing, index: int, ceiling: int) -> int:
     def too_many(count: int) -> bool:
         return fits(packing.with_counts([*counts[:index], count, *counts[index + 1 :]])) is False
 
-    ceiling = min(ceiling, packing.slots(packing.items[index]))
+    ceiling = min(ceiling, packing.slots(packing.items[index], ceiling))
     return first_true(1, ceiling, too_many) - 1 if ceiling and too_many(ceiling) else ceiling
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from rayfleet.checks.field import Field
@@ -118,6 +119,7 @@ def _bought_first(pools: list[Pool], container: Field) -> Pool | None:
     return min(priced, key=lambda pair: pair[0])[1] if priced else None
 
 
+@lru_cache(maxsize=4096)
 def gpu_in(pool: Pool) -> Gpu | None:
     return _labelled(pool.labels, pool.instance_type)
 

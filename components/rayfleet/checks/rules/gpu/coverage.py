@@ -40,6 +40,15 @@ def _own(subject: Subject, scope: Scope) -> list[Agent]:
     return [] if subject.implied else [a for a in scope.derived(agents) if a.owner is subject]
 
 
+def _is_reached(scope: Scope, role: str, pool: Pool) -> bool:
+    return any(can_schedule(one.spec, pool) for one in scope.derived(agents) if one.role == role)
+
+
+def _gpu_pools_for(scope: Scope, agent_spec: Field) -> list[Pool]:
+    pools = filter(is_gpu_pool, known_pools(scope))
+    return [pool for pool in pools if not obstacles(agent_spec, pool)]
+
+
 def _blocking(agent_spec: Field, pool: Pool) -> list[Obstacle]:
     return [obstacle for obstacle in obstacles(agent_spec, pool) if obstacle.certain]
 
@@ -66,10 +75,7 @@ def agent_misses_gpu_nodes(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """
     for agent in _own(subject, scope):
         pools = [pool for pool in known_pools(scope) if serves(agent, pool)]
-        peers = [other for other in scope.derived(agents) if other.role == agent.role]
-        missed = [
-            pool for pool in pools if not any(can_schedule(peer.spec, pool) for peer in peers)
-        ]
+        missed = [pool for pool in pools if not scope.derived(_is_reached, agent.role, pool)]
         nowhere = is_essential(agent) and len(missed) == len(pools)
         for pool in missed:
             found = _blocking(agent.spec, pool)
@@ -133,8 +139,8 @@ def agent_installed_twice(subject: Subject, scope: Scope) -> Iterator[Fault]:
         for other in scope.derived(agents):
             if other.role != agent.role or str(other.owner) == str(subject):
                 continue
-            shared = [pool for pool in pools if not obstacles(agent.spec, pool)]
-            shared = [pool for pool in shared if not obstacles(other.spec, pool)]
+            own = scope.derived(_gpu_pools_for, agent.spec)
+            shared = [pool for pool in own if not obstacles(other.spec, pool)]
             if shared or (not pools and operator_settings(other.owner) is not None):
                 where = listed(shared) if shared else "the GPU nodes"
                 message = f"{other.owner} also puts a {agent.role} on {where}."

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
-from rayfleet.checks.fit.cluster import optimistic_nodes
+from rayfleet.checks.fit.cluster import Room, optimistic_nodes
 from rayfleet.checks.fit.packing import at_most
 from rayfleet.checks.model.accessors import did_you_mean, known, name_of, repeats, strings
 from rayfleet.checks.model.amounts import figure, show
@@ -146,11 +146,8 @@ def quota_not_served(subject: Subject, scope: Scope) -> Iterator[Fault]:
     line = tree.ancestry(member) if member and rooms else []
     for (name, resource), quota in line[0].quotas.items() if line else ():
         flavor = flavor_spec(name, scope)
-        own = [room for room in rooms if stands_for(flavor, room.pool)]
-        most, at = (
-            at_most((room.as_bin(), room.offers(resource)) for room in own),
-            quota.at["nominalQuota"],
-        )
+        own, most = scope.derived(_supply, name, resource)
+        at = quota.at["nominalQuota"]
         if not quota.nominal or _is_virtual(resource, scope):
             continue
         promise = f"No node can serve the {show(resource, quota.nominal)} of flavor {name}"
@@ -176,6 +173,13 @@ def quota_not_served(subject: Subject, scope: Scope) -> Iterator[Fault]:
                     "Kueue admits work that then waits for nodes.",
                     "Lower the quotas, or add nodes.",
                 )
+
+
+def _supply(scope: Scope, flavor: str, resource: str) -> tuple[list[Room], int]:
+    """The nodes that a flavor stands for, and the most that they have of a resource."""
+    spec, rooms = flavor_spec(flavor, scope), scope.derived(optimistic_nodes).rooms
+    own = [room for room in rooms if stands_for(spec, room.pool)]
+    return own, at_most((room.as_bin(), room.offers(resource)) for room in own)
 
 
 def _is_virtual(resource: str, scope: Scope) -> bool:

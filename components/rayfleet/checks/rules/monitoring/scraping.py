@@ -2,8 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
 
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import is_chart, known, namespace_of, strings
@@ -120,21 +119,16 @@ def _ingress_policies(scope: Scope) -> dict[str, list[Subject]]:
     return found
 
 
-def _isolation(scope: Scope) -> Callable[[str], dict[Target, list[Subject]]]:
+def _isolation(scope: Scope, namespace: str) -> dict[Target, list[Subject]]:
     """The policies that isolate each pod of a namespace. An unknown value in one of them says
     nothing about other namespaces."""
-
-    @cache
-    def within(namespace: str) -> dict[Target, list[Subject]]:
-        found = defaultdict(list)
-        for policy in scope.derived(_ingress_policies).get(namespace, ()):
-            spec = policy.body["spec"]
-            if "Ingress" in (strings(spec["policyTypes"]) or ["Ingress"]):
-                for pod in scope.derived(pod_targets).selected(spec["podSelector"], [namespace]):
-                    found[pod].append(policy)
-        return found
-
-    return within
+    found = defaultdict(list)
+    for policy in scope.derived(_ingress_policies).get(namespace, ()):
+        spec = policy.body["spec"]
+        if "Ingress" in (strings(spec["policyTypes"]) or ["Ingress"]):
+            for pod in scope.derived(pod_targets).selected(spec["podSelector"], [namespace]):
+                found[pod].append(policy)
+    return found
 
 
 def _opens(ingress: Field, name: str, number: int | None) -> bool:
@@ -170,7 +164,7 @@ def scrape_blocked(subject: Subject, scope: Scope) -> Iterator[Fault]:
     for endpoint in endpoints(subject) if scope.derived(_ingress_policies) else ():
         name = endpoint["port"].text() or ""
         for target in scraped(subject, scope):
-            isolating = scope.derived(_isolation)(namespace_of(target.owner)).get(target)
+            isolating = scope.derived(_isolation, namespace_of(target.owner)).get(target)
             if not isolating or name not in target.ports:
                 continue
             allowed = (each for policy in isolating for each in policy.body["spec"]["ingress"])
