@@ -21,14 +21,21 @@ applications:
 """
 
 
-def manifests(workloads: int) -> str:
-    chooser = random.Random(0)
-    makers = (_ray_cluster, _ray_job, _ray_service, _volcano_job)
-    objects = [*_platform(), *(makers[n % 4](n, chooser) for n in range(workloads))]
+def manifests(count: int) -> str:
+    return as_text([*platform(), *workloads(count)])
+
+
+def as_text(objects: list[Data]) -> str:
     return yaml.dump_all(objects, Dumper=yaml.CSafeDumper, sort_keys=False)
 
 
-def _platform() -> Iterator[Data]:
+def workloads(count: int) -> list[Data]:
+    chooser = random.Random(0)
+    makers = (_ray_cluster, _ray_job, _ray_service, _volcano_job)
+    return [makers[n % 4](n, chooser) for n in range(count)]
+
+
+def platform() -> Iterator[Data]:
     for index in range(20):
         gpus = 8 * (index >= 4)
         taints = [{"key": "nvidia.com/gpu", "effect": "NoSchedule"}] if gpus else []

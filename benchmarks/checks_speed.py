@@ -2,7 +2,8 @@
 
     .venv/bin/python -m benchmarks.checks_speed
 
-Each figure is the CPU time or peak memory of a fresh process, and the least of several runs.
+Each figure is the CPU time or peak memory of a fresh process, and the least of several runs taken
+in turns.
 """
 
 import argparse
@@ -10,13 +11,16 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 _LOAD = "import sys, yaml; list(yaml.load_all(open(sys.argv[1], 'rb').read(), yaml.CSafeLoader))"
 # In a process of its own, since a child's peak memory starts at its parent's.
 _WRITE = "import sys, benchmarks.checks_input as i; print(i.manifests(int(sys.argv[1])), end='')"
-CHECK = (sys.executable, "-m", "rayfleet", "check")
+RAYFLEET = (sys.executable, "-m", "rayfleet")
+CHECK = (*RAYFLEET, "check")
+Command = Sequence[str | Path]
 
 
 @dataclass(frozen=True)
@@ -28,22 +32,31 @@ class Cost:
         return Cost(self.seconds - other.seconds, self.mebibytes - other.mebibytes)
 
 
-def cost_of(*command: str | Path, runs: int, statuses: tuple[int, ...] = (0,)) -> Cost:
-    costs = []
-    for _ in range(runs):
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+def _cost_of(command: Command) -> Cost:
+    """Status 1 with no output is a crash; with output, it is a report of errors."""
+    with tempfile.TemporaryFile() as output:
+        process = subprocess.Popen(command, stdout=output)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode not in statuses:
+        if process.returncode not in ((0, 1) if output.tell() else (0,)):
             raise SystemExit(f"{command} ended with status {process.returncode}.")
-        costs.append(Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024))
-    return Cost(min(c.seconds for c in costs), min(c.mebibytes for c in costs))
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
-def keep_bytecode_in(folder: str) -> None:
-    """An installed package is compiled once, and not at each start."""
+def least_costs(commands: Sequence[Command], runs: int) -> list[Cost]:
+    """The commands take turns, so that a change in the machine's speed reaches them all."""
+    turns = [list(map(_cost_of, commands)) for _ in range(runs)]
+    return [
+        Cost(min(c.seconds for c in costs), min(c.mebibytes for c in costs))
+        for costs in zip(*turns, strict=True)
+    ]
+
+
+def keep_bytecode_in(folder: str, *first: Command) -> None:
+    """An installed package is compiled once, and not at each start. `first` compile it here."""
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["PYTHONPYCACHEPREFIX"] = folder
+    least_costs(first, 1)
 
 
 def write_input(folder: Path, workloads: int) -> Path:
@@ -60,10 +73,11 @@ def main() -> None:
     arguments = parser.parse_args()
     runs, sizes = arguments.runs, (4, arguments.objects, 10 * arguments.objects)
     with tempfile.TemporaryDirectory() as folder:
-        keep_bytecode_in(folder)
         files = [write_input(Path(folder), size) for size in sizes]
-        start, small, large = (cost_of(*CHECK, file, runs=runs) for file in files)
-        load_start, load = (cost_of(sys.executable, "-c", _LOAD, f, runs=runs) for f in files[:2])
+        checks = [(*CHECK, file) for file in files]
+        loads = [(sys.executable, "-c", _LOAD, file) for file in files[:2]]
+        keep_bytecode_in(folder, checks[0])
+        load_start, load, start, small, large = least_costs([*loads, *checks], runs)
     print(f"libyaml, {sizes[1]} objects: {load.seconds:.2f} s, start-up {load_start.seconds:.2f} s")
     for size, cost in zip(sizes, (start, small, large), strict=True):
         print(f"rayfleet check, {size} objects: {cost.seconds:.2f} s, {cost.mebibytes:.0f} MiB")

@@ -1,8 +1,9 @@
-"""`rayfleet check` on a stack file, beside the imports that a Pulumi program starts with.
+"""The start-up of everyday commands, beside the imports that a Pulumi program starts with.
 
     .venv/bin/python -m benchmarks.start_speed
 
 Each figure is the CPU time of a fresh process, and the least of several runs taken in turns.
+A command that needs a cluster is given `--help`, which imports all that it starts with.
 """
 
 import argparse
@@ -10,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.checks_speed import CHECK, cost_of, keep_bytecode_in
+from benchmarks.checks_speed import CHECK, RAYFLEET, keep_bytecode_in, least_costs, write_input
 
 PROD = Path(__file__).parents[1] / "stacks" / "Pulumi.prod.yaml"
 _IMPORTS = (sys.executable, "-c", "import pulumi, pulumi_aws.ec2, pulumi_kubernetes.core.v1")
@@ -21,13 +22,19 @@ def main() -> None:
     parser.add_argument("stack", nargs="?", type=Path, default=PROD)
     parser.add_argument("--runs", type=int, default=5)
     arguments = parser.parse_args()
-    commands = ((*CHECK, arguments.stack), _IMPORTS)
     with tempfile.TemporaryDirectory() as folder:
-        keep_bytecode_in(folder)
-        turns = [[cost_of(*c, runs=1).seconds for c in commands] for _ in range(arguments.runs + 1)]
-    check, imports = map(min, zip(*turns[1:], strict=True))  # The first turn compiles.
-    print(f"rayfleet check: {check:.2f} s; the imports: {imports:.2f} s")
-    print(f"ratio: {check / imports:.2f} (at most 0.5)")
+        commands = {
+            "Pulumi's imports": _IMPORTS,
+            "--help": (*RAYFLEET, "--help"),
+            "check, 34 objects": (*CHECK, write_input(Path(folder), 4)),
+            "check, a stack (at most 0.5)": (*CHECK, arguments.stack),
+            **{name: (*RAYFLEET, name, "--help") for name in ("jobs", "why", "submit")},
+        }
+        keep_bytecode_in(folder, *commands.values())
+        costs = least_costs(list(commands.values()), arguments.runs)
+    for name, cost in zip(commands, costs, strict=True):
+        ratio = cost.seconds / costs[0].seconds
+        print(f"{name:30}{cost.seconds:5.2f} s  {ratio:4.2f} x the imports")
 
 
 if __name__ == "__main__":
