@@ -27,6 +27,17 @@ def test_a_chart_is_judged_as_helm_renders_it(capsys):
     ]
 
 
+def test_a_value_that_a_charts_defaults_leave_empty_is_no_error(capsys):
+    claim = (
+        "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: a}\nspec:\n"
+        '  accessModes: {{ list "ReadWriteOnce" | toYaml | nindent 2 }}\n'
+        "  resources:\n    requests:\n      storage: {{ .Values.size }}\n"
+    )
+    write_files(CHART | {"chart/templates/web.yaml": claim})
+
+    assert found_in(capsys, ".") == []
+
+
 def test_a_chart_whose_dependency_is_elsewhere_is_unchecked(capsys):
     needs = "dependencies: [{name: db, version: 1.0.0, repository: 'https://a.invalid'}]\n"
     write_files(CHART | {"chart/Chart.yaml": CHART["chart/Chart.yaml"] + needs})

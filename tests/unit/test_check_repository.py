@@ -129,6 +129,14 @@ def test_without_the_programs_a_chart_and_an_overlay_are_unchecked(capsys):
     assert [f["file"] for f in findings if f["severity"] == "error"] == ["prod/image.yaml"]
 
 
+def test_a_patch_that_no_kustomization_names_is_known_by_its_directive(capsys):
+    write_files(
+        {"drop.yaml": "{$patch: delete, apiVersion: batch/v1, kind: Job, metadata: {name: a}}"}
+    )
+
+    assert rules(found_in(capsys, "."), "error") == []
+
+
 def test_a_remote_base_is_not_fetched(capsys):
     write_files({"kustomization.yaml": "resources: ['https://me:hunter2@a.invalid/b?ref=c']"})
 

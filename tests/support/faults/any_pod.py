@@ -124,7 +124,7 @@ FAULTS = [
         (COMMAND, "warning", "runs as root", vllm("m", "securityContext: {runAsNonRoot: true«|, runAsUser: 1»}")),
         (COMMAND, "warning", "~/.cache", vllm("m", "securityContext: {readOnlyRootFilesystem: «true|false»}")),
         (OPTION, "error", "float16", vllm("m, --dtype=«fp16|half»")),
-        ("server-cannot-start", "warning", "leads to 80", vllm("m"), obj("v1", "Service", "a", "spec: {selector: {app: web}, ports: [{port: «80|8000»}]}")),
+        ("server-cannot-start", "warning", "leads to 80", vllm("m", PROBE), obj("v1", "Service", "a", "spec: {selector: {app: web}, ports: [{port: «80|8000»}]}")),
         ("parallelism-mismatch", "warning", "size 3 has 2", ray_cluster(gpus(1), kind="RayService").replace("spec: {ray", "spec: {serveConfigV2: 'applications: [{args: {tensor-parallel-size: «4|2»}}]', ray", 1)),
         (COMMAND, "error", "asks port 8000", vllm("m, --port=«8080|8000»", PROBE)),
         (COMMAND, "error", "loopback", vllm("m, --host=«localhost|0.0.0.0»", PROBE)),

@@ -215,6 +215,7 @@ GPUS = rows(
     ("launcher-disagrees", "warning", "2 slots", mpi_job(4, "«1|2»")),
     ("launcher-disagrees", "error", "one Master", pytorch_job(2).replace("Worker", "«Master|Worker»")),
     ("launcher-disagrees", "error", "TGI", on("ghcr.io/huggingface/text-generation-inference:3", deployment(f"args: [--num-shard, '«2|1»'], {gpus(1)}"))),
+    ("visible-devices-overridden", "warning", "GKE", deployment(f"{gpus(1)}, {variable('LD_LIBRARY_PATH', '/opt/lib«|:/usr/local/nvidia/lib64»')}", "nodeSelector: {cloud.google.com/gke-accelerator: nvidia-l4}")),
     ("second-driver", "warning", "driver", node_class(BOTTLEROCKET), release("gpu-operator", "«|driver: {enabled: false}, toolkit: {enabled: false}»")),
     ("driver-cannot-install", "warning", "Talos", release("gpu-operator", "«|driver: {enabled: false}»"), obj("v1", "Node", "a", "status: {nodeInfo: {osImage: Talos (v1.9)}}")),
 )  # fmt: skip
@@ -228,6 +229,9 @@ ENGINES = rows(
     ("group-never-ready", "warning", "--headless", lws(2, f"{FOLLOWER}«, {READY}|»", LEADER)),
     ("group-never-ready", "warning", "selects the workers", lws(2, FOLLOWER, LEADER), obj("v1", "Service", "chat", "spec: {selector: {app: web«|, role: leader»}}")),
     ("gpu-memory-exceeded", "error", "buys that type first", server("Qwen/Qwen2.5-14B-Instruct, --max-model-len=99"), types("g6e.2xlarge«, g6.2xlarge|»")),
+    ("no-room-for-model", "warning", "each start", server(LLAMA, mount("«/models|/root/.cache/huggingface»"), MOUNTED)),
+    ("server-cannot-start", "warning", "after 300 s", server("meta-llama/Llama-3.1-«70|8»B-Instruct", "livenessProbe: {httpGet: {port: 8000}, initialDelaySeconds: 270}")),
+    ("server-cannot-start", "warning", "sends requests", server("m", f"«|{READY}»"), obj("v1", "Service", "chat", "spec: {selector: {app: web}}")),
     ("model-too-new", "warning", "0.8.4", server("--model, Qwen/Qwen3-8B", image="vllm/vllm-openai:v0.«7.3|9.2»")),
     ("invalid-option", "warning", "llama3_json", server("m, --enable-auto-tool-choice, --tool-call-parser=llama3«-|_»json")),
     ("invalid-option", "warning", "48", server("m, --enable-lora, --max-lora-rank=«48|64»")),

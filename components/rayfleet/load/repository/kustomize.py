@@ -162,6 +162,8 @@ def _located(data: dict[str, Any], sources: list[Document], fallback: str) -> Do
     """With the lines of the object and the patches that it came from. Its name may have grown."""
     names = [_name(one.data) for one in sources if _name(one.data) in _name(data)]
     own = [one for one in sources if names and _name(one.data) == max(names, key=len)]
+    # A patch may have renamed it.
+    own = own or (sources if len({_name(one.data) for one in sources}) == 1 else [])
     if not own:
         return Document(data, fallback)
     _, _, lines = reduce(overlaid, map(placed, own))

@@ -12,6 +12,7 @@ from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
 from rayfleet.spec.quantity import GPU
 
+_GKE_DRIVER = "/usr/local/nvidia/lib64"
 # Volcano's jobs have these rules under older ids. KubeRay mounts /dev/shm and starts Ray itself.
 _OTHERS = [k for k in WORKLOAD_KINDS if k not in (*kinds.VOLCANO_JOB_KINDS, *kinds.RAY_KINDS)]
 
@@ -52,12 +53,21 @@ def visible_devices_overridden(subject: Subject, scope: Scope) -> Iterator[Fault
             is_ray = pod.is_ray_container(container)
             is_counted = is_ray and not pod.template.owner["rayStartParams"]["num-gpus"]
             for variable in container["env"] if gpus else ():
+                is_on_gke = pod.spec["nodeSelector"]["cloud.google.com/gke-accelerator"]
+                if is_on_gke and name_of(variable) == "LD_LIBRARY_PATH":
+                    yield from _libraries(variable["value"])
                 yield from _variable(variable, visible_gpus(environment(container), gpus), gpus)
                 listed = known(variable["value"]).count(",") + 1
                 is_list = name_of(variable) == "CUDA_VISIBLE_DEVICES" and known(variable["value"])
                 if is_counted and is_list and listed < gpus and "$" not in is_list:
                     message = f"Ray exits: CUDA_VISIBLE_DEVICES lists {listed} of its {gpus} GPUs."
                     yield error(variable["value"], message, "Remove it.")
+
+
+def _libraries(at: Field) -> Iterator[Fault]:
+    if known(at) and _GKE_DRIVER not in at.raw and "$" not in at.raw:
+        message = f"On GKE libcuda is in {_GKE_DRIVER}, which this leaves out."
+        yield warning(at, message, "Add that folder.")
 
 
 def _variable(variable: Field, visible: int, gpus: int) -> Iterator[Fault]:

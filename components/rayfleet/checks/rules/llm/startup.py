@@ -15,6 +15,7 @@ from rayfleet.checks.model.llm.ray_serve import (
     LLM_MODULE,
     is_llm_application,
 )
+from rayfleet.checks.model.llm.weights import download_size
 from rayfleet.checks.model.ray.cluster import cluster_of
 from rayfleet.checks.model.ray.serve_schema import applications_of
 from rayfleet.checks.rule import Fault, error, rule, warning
@@ -23,7 +24,8 @@ from rayfleet.conventions.images import ImageRef
 
 _PLAIN_RAY = re.compile(r"(.*/)?(rayproject|anyscale)/ray(-ml)?")
 _INSTALLERS = ("pip", "uv", "conda", "py_executable", "image_uri", "container")
-_QUICKEST_START_SECONDS = 60
+# Compiling and capturing graphs, after the weights are read from a quick disk or network.
+_START_SECONDS, _BYTES_A_SECOND = 120, 500e6
 
 
 @rule("llm/engine-not-in-image", kinds.RAY_SERVICE)
@@ -64,10 +66,11 @@ def server_cannot_start(subject: Subject, scope: Scope) -> Iterator[Fault]:
         probe = container["startupProbe"] or container["livenessProbe"]
         period, failures = probe["periodSeconds"].integer(), probe["failureThreshold"].integer()
         seconds = (probe["initialDelaySeconds"].integer() or 0) + (period or 10) * (failures or 3)
-        if (probe["httpGet"] or probe["tcpSocket"]) and seconds <= _QUICKEST_START_SECONDS:
+        needed = _START_SECONDS + (download_size(server.engine) or 0) / _BYTES_A_SECOND
+        if (probe["httpGet"] or probe["tcpSocket"]) and seconds <= needed:
             yield warning(
                 probe,
-                f"{probe.path[-1]} restarts {name} after {seconds} s, while it still loads.",
+                f"{probe.path[-1]} restarts {name} after {seconds} s, while it may still load.",
                 "Give a startupProbe whose failureThreshold x periodSeconds is 10 minutes or more.",
             )
         yield from _services(server, subject, scope)
@@ -88,16 +91,22 @@ def server_cannot_start(subject: Subject, scope: Scope) -> Iterator[Fault]:
 
 def _services(server: VllmContainer, subject: Subject, scope: Scope) -> Iterator[Fault]:
     port = server.engine.number("port", DEFAULT_PORT)
-    # Where the container declares ports, other rules compare them with both sides.
-    if port is None or server.container["ports"] or server.pod["containers"][1]:
+    if port is None or server.pod["containers"][1]:
         return
+    container = server.container
     labels = known_texts(subject.body["spec"]["template"]["metadata"]["labels"]).items()
     for service in scope.of_kind("Service") if labels else ():
         spec = service.body["spec"]
         selector = known_texts(spec["selector"]).items()
+        if not (selector and selector <= labels and service.namespace == subject.namespace):
+            continue
+        if not (container["readinessProbe"] or container["startupProbe"]):
+            message = f"{service} sends requests to {server.engine.name} while it still loads."
+            yield warning(container["readinessProbe"], message, "Probe /health for readiness.")
         targets = [(one["targetPort"] or one["port"]).raw for one in items(spec["ports"])]
-        is_its = selector and selector <= labels and service.namespace == subject.namespace
-        if is_its and targets and port not in targets and all(type(t) is int for t in targets):
+        # Where the container declares ports, other rules compare them with both sides.
+        is_plain = not container["ports"] and all(type(target) is int for target in targets)
+        if is_plain and targets and port not in targets:
             yield warning(
                 server.engine.where("port"),
                 f"{server.engine.name} listens on {port:g}, and {service} leads to {targets[0]}.",

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from rayfleet.checks.model.accessors import find_one, items, known
+from rayfleet.checks.model.accessors import find_one, items, known, name_of
 from rayfleet.checks.model.kubernetes.commands import processes_of
 from rayfleet.checks.model.llm.containers import SERVING_KINDS, VllmContainer, vllm_containers
 from rayfleet.checks.model.llm.engines import served_models
@@ -18,6 +18,8 @@ from rayfleet.spec.quantity import GI
 _GATED = re.compile(r"meta-llama/|google/gemma-[23]")
 _TOKENS = ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_TOKEN_PATH")
 _OTHER_SOURCES = ("HF_HOME", "HF_ENDPOINT", "HF_HUB_CACHE", "VLLM_USE_MODELSCOPE", ANY_NAME)
+_MAY_MOVE_CACHE = {"HUGGINGFACE_HUB_CACHE", "XDG_CACHE_HOME", "VLLM_USE_MODELSCOPE", ANY_NAME}
+_FOR_MODELS = re.compile(r"model|hugging|\bhf\b")
 _REPOSITORY = re.compile(r"[\w.-]+/[\w.-]+")
 _SMALLEST_MEMORY = 2 * GI
 
@@ -86,7 +88,7 @@ def no_room_for_model(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """The volume or disk that a model is downloaded to holds it.
 
     A pod whose emptyDir or disk outgrows its limit is evicted, and its successor starts the
-    download again.
+    download again. So does one whose claim is mounted beside the cache.
     """
     for server in vllm_containers(subject, scope):
         if _REPOSITORY.fullmatch(server.engine.model) and "HF_HUB_OFFLINE" not in server.engine.env:
@@ -98,7 +100,17 @@ def _room(server: VllmContainer, scope: Scope) -> Iterator[Fault]:
     home = engine.env.get("HF_HOME") or f"{engine.env.get('HOME', '/root')}/.cache/huggingface"
     folder = known(engine.where("download_dir")) if "download_dir" in engine.options else ""
     folder = folder or engine.env.get("HF_HUB_CACHE") or f"{home}/hub"
-    if not (size and server.is_official and folder.startswith("/") and "$" not in folder):
+    if not (server.is_official and folder.startswith("/") and "$" not in folder):
+        return
+    if server.process.mount_of(folder) is None and not _MAY_MOVE_CACHE & engine.env.keys():
+        for mount in items(server.container["volumeMounts"]):
+            path = known(mount["mountPath"])
+            is_meant = _FOR_MODELS.search(f"{name_of(mount)} {path}") and folder not in path
+            is_unused = path not in f"{server.process.argv} {engine.env}"
+            if is_meant and is_unused and server.process.volume_of(path)["persistentVolumeClaim"]:
+                message = f"{engine.model} goes to {folder}, so each start downloads it again."
+                yield warning(mount["mountPath"], message, f"Set HF_HOME to {path}.")
+    if not size:
         return
     volume, limits = server.process.volume_of(folder), server.container["resources"]["limits"]
     name = known(volume["persistentVolumeClaim"]["claimName"])
