@@ -46,7 +46,7 @@ def _own_resources(resources: object) -> list[str]:
     names: list[str] = []
     for amounts in resources.values() if type(resources) is dict else ():
         for name in amounts if type(amounts) is dict else ():
-            if name.startswith(_OWN_RESOURCES) and name not in names:
+            if str(name).startswith(_OWN_RESOURCES) and name not in names:
                 names.append(name)
     return names
 

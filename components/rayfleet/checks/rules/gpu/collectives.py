@@ -11,7 +11,7 @@ from rayfleet.checks.templates import WORKLOAD_KINDS
 
 _NCCL, _GLOO = "NCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME"
 _MORE_NETWORKS = {"k8s.v1.cni.cncf.io/networks", "networking.gke.io/interfaces"}
-_RDMA = re.compile(r"rdma/.+|.+/(rdma|mlnx|roce).*")
+_RDMA = re.compile(r"rdma/[\w.-]+|\.com/(rdma|mlnx|roce)[\w.-]*")
 _OWN_INTERFACE = "eth0"
 
 
@@ -23,14 +23,13 @@ def network_not_in_pod(subject: Subject, scope: Scope) -> Iterator[Fault]:
     for more. Gloo takes whole names, and none of NCCL's `^` or prefixes.
     """
     for process in processes_of(subject, scope):
-        container = process.container
-        if container["env"] or container["envFrom"]:
+        container, raw = process.container, mapping(process.container)
+        if "envFrom" in raw or "_SOCKET_IFNAME" in str(raw.get("env")):
             yield from _interfaces(process)
-        limits = mapping(container["resources"]["limits"])
-        if rdma := next((name for name in limits if _RDMA.fullmatch(str(name))), None):
+        if _RDMA.search(str(raw.get("resources"))):
             added = items(container["securityContext"]["capabilities"]["add"])
             if not (is_privileged(container) or any("IPC_LOCK" in known(one) for one in added)):
-                message = f"Without IPC_LOCK, {rdma} fails where the node limits locked memory."
+                message = "Without IPC_LOCK, RDMA fails where the node limits locked memory."
                 yield warning(container["securityContext"], message, "Add that capability.")
 
 

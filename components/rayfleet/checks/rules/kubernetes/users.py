@@ -1,5 +1,6 @@
 """What a container's user may write to."""
 
+import re
 from collections.abc import Iterator
 
 from rayfleet.checks.field import Field
@@ -13,6 +14,7 @@ from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
 
 _RAY_USER, _RAY_GROUP, _VLLM_USER = 1000, 100, 2000
+_OWNED_BY_ROOT = re.compile("persistentVolumeClaim|volumeClaimTemplate|DirectoryOrCreate")
 _BLOCK_STORAGE = {"ReadWriteOnce", "ReadWriteOncePod"}
 # Python takes the user's name from the first of these that is set.
 _NAME_VARIABLES = {"LOGNAME", "USER", "LNAME", "USERNAME", "TORCHINDUCTOR_CACHE_DIR"}
@@ -32,7 +34,9 @@ def user_cannot_write(subject: Subject, scope: Scope) -> Iterator[Fault]:
         is_rays = ray_image(process.container) is not None
         if not (user := at.integer() if at else _RAY_USER * is_rays):
             continue
-        env = process.env.keys()
+        if _OWNED_BY_ROOT.search(str(process.pod.spec["volumes"].raw)):
+            yield from _volumes(process, user)
+        env = set(process.env if at else ())
         if ANY_NAME not in env and "vllm/vllm-openai" in process.image and user != _VLLM_USER:
             if "HOME" not in env or not env & _NAME_VARIABLES:
                 message = f"The image has no user {user}, so vLLM finds no name and no home for it."
@@ -42,7 +46,6 @@ def user_cannot_write(subject: Subject, scope: Scope) -> Iterator[Fault]:
             if _RAY_GROUP not in (group.raw for group in groups):
                 message = f"User {user} cannot write to /home/ray, where pip and caches go."
                 yield warning(at, message, "Run as 1000, or set HOME to a volume.")
-        yield from _volumes(process, user)
 
 
 def _volumes(process: Process, user: int) -> Iterator[Fault]:
