@@ -28,6 +28,7 @@ FRAMEWORKS = {
 """The kinds whose own label Kueue reads, each with its name in Kueue's configuration."""
 
 PRIORITY_LABEL = "kueue.x-k8s.io/priority-class"
+ON_THE_PODS = f"put {KUEUE_QUEUE_LABEL} on the workers' templates instead"
 _MAX_COMPARED = 100
 
 

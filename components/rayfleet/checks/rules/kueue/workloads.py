@@ -12,110 +12,31 @@ from rayfleet.checks.model.accessors import known, labels_of, mapping, namespace
 from rayfleet.checks.model.kueue.config import kueue_config
 from rayfleet.checks.model.kueue.entries import (
     FRAMEWORKS,
+    ON_THE_PODS,
     PRIORITY_LABEL,
     cluster_queue,
     entries_of,
     label_of,
     local_queues_in,
     meant_queue,
-    own_entry,
 )
 from rayfleet.checks.model.selectors import selects
 from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
 from rayfleet.checks.scope import Scope, Subject
-from rayfleet.checks.templates import WORKLOAD_KINDS, ray_cluster_spec, ray_groups
+from rayfleet.checks.templates import WORKLOAD_KINDS
 from rayfleet.conventions.labels import (
-    KUEUE_ELASTIC_ANNOTATION,
     KUEUE_GROUP_LABEL,
     KUEUE_GROUP_SIZE_ANNOTATION,
     KUEUE_QUEUE_LABEL,
     NAMESPACE_NAME_LABEL,
 )
-from rayfleet.conventions.operators import ELASTIC_GATE
-from rayfleet.render.objects import MANAGED_BY
 from rayfleet.spec.problems import shown
 from rayfleet.wording import listed
 
-_RAY_KINDS = (kinds.RAY_CLUSTER, kinds.RAY_JOB, kinds.RAY_SERVICE)
 _ADMITTED_WHOLE = [
     kind for kind in FRAMEWORKS if kind.startswith(("batch/", "kubeflow.", "jobset."))
 ]
 _LIKE_THE_LABEL = re.compile(r"kueue\.[\w.-]+/(local.?)?queue.?(name)?", re.I)
-_MOST_SETS = 8
-_ON_THE_PODS = f"put {KUEUE_QUEUE_LABEL} on the workers' templates instead"
-
-
-def _otherwise(subject: Subject) -> str:
-    if MANAGED_BY.items() <= labels_of(subject).items():
-        return "name the LocalQueue with `queue` and rayfleet:kueue, instead of a label"
-    return _ON_THE_PODS
-
-
-@rule("kueue/autoscaling-not-elastic", *_RAY_KINDS, needs_others=True)
-def autoscaling_not_elastic(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """A Ray workload that Kueue manages autoscales only as an elastic job.
-
-    That takes the annotation `kueue.x-k8s.io/elastic-job: "true"`, and Kueue's feature gate
-    `ElasticJobsViaWorkloadSlices`. The webhook refuses it otherwise.
-    """
-    at = ray_cluster_spec(subject)["enableInTreeAutoscaling"]
-    if not (at.flag() and own_entry(subject, scope)):
-        return
-    config = scope.derived(kueue_config)
-    if subject.body["metadata"]["annotations"][KUEUE_ELASTIC_ANNOTATION].text() != "true":
-        yield error(
-            at,
-            "Kueue refuses enableInTreeAutoscaling on what is not marked as an elastic job.",
-            f'Add the annotation {KUEUE_ELASTIC_ANNOTATION}: "true", use a fixed size, or '
-            f"{_otherwise(subject)}.",
-        )
-    elif config and config.has_gate(ELASTIC_GATE) is False:
-        message = f"Kueue refuses an elastic job, since its gate {ELASTIC_GATE} is off."
-        yield error(at, message, f"Turn it on in {config.subject}, or use a fixed size.")
-
-
-@rule("kueue/refused-ray-spec", *_RAY_KINDS, needs_others=True)
-def refused_ray_spec(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """A Ray workload that Kueue manages has a shape that Kueue can count.
-
-    A job deletes its own cluster when it ends. No worker group is named `head`, and with the head
-    and a job's submitter there are at most 8 sets of pods.
-    """
-    if not own_entry(subject, scope):
-        return
-    spec, groups = subject.body["spec"], ray_groups(subject)
-    if subject.kind == kinds.RAY_JOB and spec["clusterSelector"].raw:
-        message = "Kueue refuses a job with both clusterSelector and rayClusterSpec."
-        yield error(spec["clusterSelector"], message, "Keep one.")
-    elif subject.kind == kinds.RAY_JOB and not spec["shutdownAfterJobFinishes"].flag():
-        yield error(
-            spec["shutdownAfterJobFinishes"],
-            "Kueue refuses a job that keeps its cluster, as it frees the quota when a job ends.",
-            f"Set shutdownAfterJobFinishes: true, or {_otherwise(subject)}.",
-        )
-    for group in groups:
-        if group.role == "worker" and group.name == "head":
-            yield error(group.owner["groupName"], "Kueue reserves this name.", "Rename the group.")
-    if (count := len(workload_of(subject, scope).sets)) > _MOST_SETS:
-        yield error(
-            ray_cluster_spec(subject)["workerGroupSpecs"],
-            f"Kueue admits at most {_MOST_SETS} sets of pods, and with the head this has {count}.",
-            f"Use fewer worker groups, or {_otherwise(subject)}.",
-        )
-
-
-@rule("kueue/missing-ray-start-params", *_RAY_KINDS, needs_others=True)
-def missing_ray_start_params(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """Every group of a Ray workload that Kueue manages states `rayStartParams`, if only as `{}`.
-
-    The webhook of Kueue 0.17 turns a missing one into null, which the API server then refuses. It
-    is a warning where Kueue itself is not in the input, since other versions may differ.
-    """
-    is_known = scope.derived(kueue_config) is not None
-    for group in ray_groups(subject) if own_entry(subject, scope) else ():
-        if not (at := group.owner["rayStartParams"]):
-            message = "Kueue 0.17's webhook makes this null, and the API server refuses that."
-            yield (error if is_known else warning)(at, message, "Write rayStartParams: {}.")
 
 
 @rule("kueue/label-ignored", *WORKLOAD_KINDS, needs_others=True)
@@ -143,7 +64,7 @@ def label_ignored(subject: Subject, scope: Scope) -> Iterator[Fault]:
         needed = "pod" if entry.template else FRAMEWORKS.get(subject.kind, "batch/job")
         if config and entry.at and not config.integrates(needed):
             message = f"Kueue's integrations lack {needed}, so the pods start without a quota."
-            yield warning(entry.at, message, f"Add it in {config.subject}, or {_ON_THE_PODS}.")
+            yield warning(entry.at, message, f"Add it in {config.subject}, or {ON_THE_PODS}.")
 
 
 def _misplaced(metadata: Field) -> Iterator[Fault]:
