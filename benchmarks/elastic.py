@@ -10,7 +10,8 @@ from itertools import product
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.elastic_replay import Lane, Replay
+from benchmarks.elastic_lane import Lane
+from benchmarks.elastic_replay import replay
 from benchmarks.elastic_trace import DESERVED_GPUS, POOL_GPUS, QUEUE_GPUS, QUEUES, trace
 from rayfleet.sandbox.plan import CONTEXT, plan_for
 from rayfleet.sandbox.simulated_ec2 import SimulatedEc2
@@ -22,19 +23,20 @@ SETUPS = {
     "volcano": {"volcano": True, "kueue": False},
     "kueue": {"volcano": False, "kueue": True},
     "both": {"volcano": True, "kueue": True},
+    "both-noreclaim": {"volcano": True, "kueue": True, "scheduler": {"reclaim": False}},
 }
-BOOT_MINUTES = 3
+EC2 = SimulatedEc2(boot_seconds=180, time_lapse=5)
 _TYPE_BY_GPUS = {1: "g6.4xlarge", 4: "g6.12xlarge"}
 # By the GPUs of a worker, its pool: one with both types, or one for each.
 POOLS = {"one": {1: "any", 4: "any"}, "sized": {1: "small", 4: "large"}}
 
 
-def stack_of(setup, lane, jobs, layout, idle_seconds):
+def stack_of(setup, lane, jobs, layout, idle_minutes):
     pools, types = {"heads": HEADS}, defaultdict(list)
     for gpus, pool in POOLS[layout].items():
         types[f"{lane}-{pool}"].append(_TYPE_BY_GPUS[gpus])
     for pool, names in types.items():
-        karpenter = {"limits": {"gpu": POOL_GPUS}, "consolidateAfter": f"{idle_seconds}s"}
+        karpenter = {"limits": {"gpu": POOL_GPUS}, "consolidateAfter": f"{idle_minutes}m"}
         pools[pool] = {"max": POOL_GPUS, "karpenter": {"instanceTypes": names, **karpenter}}
     quota = {"deserved": {"gpu": DESERVED_GPUS}, "capability": {"gpu": QUEUE_GPUS}}
     return elastic_stack(
@@ -59,23 +61,20 @@ def _ray_job(lane, job, pool):
     }
 
 
-def measure(runs, time_lapse, folder):
+def measure(runs, folder):
     """Each run is (set-up, pools, idle minutes, seed). A set-up's runs share a cluster."""
-    ec2 = SimulatedEc2(BOOT_MINUTES * 60 / time_lapse, time_lapse)
     plan, lanes = {}, defaultdict(dict)
     for run in runs:
         setup, layout, minutes, seed = run
         name, jobs = f"{layout}{minutes}seed{seed}", trace(seed)
-        stack = stack_of(setup, name, jobs, layout, round(minutes * 60 / time_lapse))
-        lanes[setup][run] = Lane(name, jobs, Objects(stack, name))
-        plan |= {key: replace(one, karpenter=ec2) for key, one in plan_for(stack.spec).items()}
+        stack = stack_of(setup, name, jobs, layout, minutes)
+        lanes[setup][run] = Lane(name, jobs, Objects(stack, name), minutes)
+        plan |= {key: replace(one, karpenter=EC2) for key, one in plan_for(stack.spec).items()}
     with ThreadPoolExecutor() as threads, running_sandbox(folder, plan) as sandbox:
-        replays = []
-        for setup, own in lanes.items():
-            cluster = sandbox.cluster(f"{CONTEXT}-{setup}")
+        clusters = [sandbox.cluster(f"{CONTEXT}-{setup}") for setup in lanes]
+        for cluster, own in zip(clusters, lanes.values(), strict=True):
             apply_platforms(cluster, [lane.objects for lane in own.values()])
-            replays.append(Replay(cluster, own.values(), time_lapse))
-        list(threads.map(Replay.run, replays))
+        list(threads.map(replay, clusters, ([*own.values()] for own in lanes.values())))
     return {run: lane.record.figures() for own in lanes.values() for run, lane in own.items()}
 
 
@@ -91,7 +90,7 @@ def report(results):
 
 
 def _print_row(run, values):
-    print(*(f"{part:<8}" for part in run), *(f"{value:8.2f}" for value in values))
+    print(*(f"{part:<9}" for part in run), *(f"{value:8.2f}" for value in values))
 
 
 def main():
@@ -100,14 +99,13 @@ def main():
     parser.add_argument("seeds", type=int, nargs="*", default=[101, 102, 103])
     parser.add_argument("--setups", nargs="+", choices=SETUPS, default=list(SETUPS))
     parser.add_argument("--pools", nargs="+", choices=POOLS, default=["sized"])
-    parser.add_argument("--time-lapse", type=int, default=50, help="simulated seconds in one")
     parser.add_argument(
         "--idle-minutes", type=int, nargs="+", default=[default_idle], help="consolidateAfter"
     )
     options = parser.parse_args()
     runs = product(options.setups, options.pools, options.idle_minutes, options.seeds)
     with tempfile.TemporaryDirectory() as folder:
-        report(measure(runs, options.time_lapse, Path(folder)))
+        report(measure(runs, Path(folder)))
 
 
 if __name__ == "__main__":

@@ -51,6 +51,8 @@ class Record:
     paid: float = 0.0
     """GPU-hours, from each node's launch until Karpenter gives it up."""
     interruptions: int = 0
+    forced_skips: int = 0
+    """How often the clock went on although a controller had yet to act."""
 
     def figures(self):
         waits = [60 * (end - job.arrival - job.hours) for job, end in self.ends.items()]
@@ -59,4 +61,5 @@ class Record:
             "mean wait, min": mean(waits),
             "90th percentile wait, min": quantiles(waits, n=10, method="inclusive")[-1],
             "jobs interrupted": self.interruptions,
+            "forced skips": self.forced_skips,
         }

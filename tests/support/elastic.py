@@ -9,7 +9,7 @@ from rayfleet.sandbox.karpenter import NODE_CLAIMS
 from rayfleet.spec.quantity import GPU
 from tests.support.sandbox import eventually
 
-_ENDED = {"metadata": {"annotations": {"rayfleet.sandbox/exit-code": "0"}}}
+ENDED = {"metadata": {"annotations": {"rayfleet.sandbox/exit-code": "0"}}}
 
 
 def soon(probe):
@@ -71,7 +71,7 @@ class Scene:
             return [pod["metadata"]["name"] for pod in pods if is_meant(pod["metadata"]["labels"])]
 
         for name in soon(running):
-            self.cluster.api.patch(f"{self._pods}/{name}", _ENDED)
+            self.cluster.api.patch(f"{self._pods}/{name}", ENDED)
 
     @contextmanager
     def purchases(self):

@@ -26,12 +26,12 @@ _KUEUE_NAMES = ("ResourceFlavor", "Cohort", "ClusterQueue")
 
 
 def elastic_stack(pools, queues, *, volcano=True, kueue=True, context=CONTEXT, jobs=None, **ray):
-    """`jobs` are Ray's. Volcano's go under `volcano_jobs`."""
+    """`jobs` are Ray's. Volcano's go under `volcano_jobs`, and its settings under `scheduler`."""
     cluster = {"existing": {"context": context}, "karpenter": _KARPENTER, "nodePools": pools}
-    volcano_jobs = ray.pop("volcano_jobs", {})
+    volcanos = {"jobs": ray.pop("volcano_jobs", {}), "scheduler": ray.pop("scheduler", {})}
     sections = {"ray": {"operator": {"install": False}, "jobs": jobs or {}, **ray}}
     if volcano:
-        sections["volcano"] = {"operator": _OPERATOR, "queues": queues, "jobs": volcano_jobs}
+        sections["volcano"] = {"operator": _OPERATOR, "queues": queues, **volcanos}
     if kueue:
         sections["kueue"] = {"operator": _OPERATOR, **({} if volcano else {"queues": queues})}
     # Through JSON, since YAML would write an object that is used twice as an alias.

@@ -63,4 +63,9 @@ def start_controllers(host: Host, cluster: Cluster, plan: ClusterPlan, crds: Pat
     elastic.start(cluster, host, plan)
     # After the CRDs: the garbage collector looks for new kinds only every 30 s.
     flags = control_plane.controller_manager_flags(host, cluster.kubeconfig)
+    if plan.karpenter:
+        # The API server refuses a simulated pod's loopback address as an endpoint. With many
+        # short jobs, the retries and their events are nearly half of all requests.
+        controllers = f"{flags['controllers']},-endpoints-controller,-endpointslice-controller"
+        flags = {**flags, "controllers": controllers}
     cluster.run(host, "kube-controller-manager", flags)
