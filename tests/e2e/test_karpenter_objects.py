@@ -60,8 +60,9 @@ def test_the_server_takes_our_objects_and_refuses_what_the_rule_does(sandbox, pu
     result = dry_run(sandbox, objects)
 
     assert result.returncode == 0, result.stderr
-    assert result.stdout.count("nodepool.karpenter.sh/") == 6
-    assert result.stdout.count("ec2nodeclass.karpenter.k8s.aws/") == 5
+    assert result.stdout.count("nodepool.karpenter.sh/") == 7
+    assert result.stdout.count("ec2nodeclass.karpenter.k8s.aws/") == 6
+    assert result.stdout.count("nodeoverlay.karpenter.sh/") == 2
 
     keys = [
         LABEL + "familly",

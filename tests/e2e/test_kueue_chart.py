@@ -30,6 +30,7 @@ def test_its_crds_are_kept_and_our_settings_reach_its_objects(keep, tmp_path):
     assert [one.get("helm.sh/resource-policy") for one in notes] == ["keep" if keep else None] * 11
     (container,) = of("Deployment")[0]["spec"]["template"]["spec"]["containers"]
     assert container["image"] == f"registry.k8s.io/kueue/kueue:v{KUEUE_CHART.version}"
+    assert [one["spec"]["minAvailable"] for one in of("PodDisruptionBudget")] == [1]
     config = yaml.safe_load(of("ConfigMap")[0]["data"][CONFIG_KEY])
     hooks = {hook["name"]: hook for hook in of("MutatingWebhookConfiguration")[0]["webhooks"]}
     for name in ("mpod.kb.io", "mjob.kb.io", "mrayjob.kb.io"):

@@ -83,7 +83,11 @@ def apply_platforms(cluster, stacks):
     for body in (body for objects in stacks for body in objects.platform):
         by_kind[body["kind"]].append(body)
         _when_admitted(cluster.api.apply, collection(body), body)
-    for kind, ready in (("NodePool", "Ready"), ("ClusterQueue", "Active")):
+    for kind, ready in (
+        ("NodeOverlay", "Ready"),
+        ("NodePool", "Ready"),
+        ("ClusterQueue", "Active"),
+    ):
         for body in by_kind[kind]:
             eventually(lambda b=body, c=ready: holds(cluster.api.get(path_of(b)), c), timeout=120)
     if config := stacks[-1].scheduler_config:
@@ -98,7 +102,7 @@ def remove(cluster, stacks):
     """Their workloads and pools. Returns once Karpenter holds no node."""
     bodies = [body for one in stacks for body in (*one.workloads.values(), *one.platform)]
     for body in bodies:
-        if body["kind"] in (*WORKLOAD_KINDS, "NodePool", "EC2NodeClass"):
+        if body["kind"] in (*WORKLOAD_KINDS, "NodePool", "NodeOverlay", "EC2NodeClass"):
             cluster.api.delete(path_of(body))
     eventually(lambda: not cluster.api.items(NODE_CLAIMS), timeout=300, interval=2)
 

@@ -18,6 +18,7 @@ LOCAL_QUEUE = "kueue.x-k8s.io/LocalQueue"
 RESOURCE_FLAVOR = "kueue.x-k8s.io/ResourceFlavor"
 
 NODE_POOL = "karpenter.sh/NodePool"
+NODE_OVERLAY = "karpenter.sh/NodeOverlay"
 EC2_NODE_CLASS = "karpenter.k8s.aws/EC2NodeClass"
 
 DEPLOYMENT = "apps/Deployment"

@@ -121,6 +121,8 @@ class Hardware:
     raid: bool = False
     """A type's own disks hold the images and `emptyDir` volumes, where it has any."""
     efa: bool = False
+    gpu_slices: int | None = None
+    """Of each GPU, where they are shared."""
 
 
 @dataclass(frozen=True)
@@ -153,7 +155,7 @@ class NodeShape:
     variants: tuple["NodeShape", ...] = ()
     """One shape for each instance type, largest first."""
     limits: Mapping[str, Fraction] = field(default_factory=dict)
-    """The most that its nodes of all types can count together."""
+    """The most that its nodes of all types can count together. Shared GPUs count whole."""
     counted: Mapping[str, Fraction] = field(default_factory=dict)
     """What one node counts against `limits`."""
     label_choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

@@ -129,6 +129,7 @@ def _karpenter_shape(
         min_count=0,
         max_count=pool.max,
         selector={NODE_POOL_LABEL: node_pool} if is_theirs else {POOL_LABEL: name},
+        gpu_resource=gpu_resource(pool),
         all_labels_known=not is_theirs,
         cluster=cluster,
         origin=origin,
@@ -143,6 +144,7 @@ def _karpenter_shape(
         root_disk_bytes=root_disk_gib(pool) * GI if ours or pool.disk_size else None,
         raid=uses_nvme(pool) if ours else bool(pool.local_nvme),
         efa=pool.efa,
+        gpu_slices=pool.gpu_slices,
     )
     return karpenter.of_variants([karpenter.type_shape(base, m, hardware) for m in pool.machines])
 
@@ -213,7 +215,7 @@ def _pool_allocatable(pool: NodePoolSpec, own: bool) -> Allocatable:
         for resource, amount in (("cpu", pool.cpu), ("memory", pool.memory))
         if amount is not None
     }
-    each_gpu = pool.time_slicing.replicas if pool.time_slicing else pool.mig_slices or 1
+    each_gpu = pool.gpu_slices or 1
     gpus = {GPU: Fraction()} | {gpu_resource(pool): Fraction(pool.physical_gpus * each_gpu)}
     return Allocatable(
         {key: amount for key, amount in (derived.cautious | stated | gpus).items() if amount},

@@ -28,6 +28,7 @@ def start(cluster: Cluster, host: Host, ec2: SimulatedEc2) -> None:
     flags = {
         "cluster-name": cluster.context,
         "disable-leader-election": "true",
+        "feature-gates": f"NodeOverlay={str(ec2.overlays).lower()}",
         "kube-client-qps": QPS,
         "kube-client-burst": 2 * QPS,
     }

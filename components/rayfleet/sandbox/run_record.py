@@ -37,5 +37,5 @@ class RunRecord:
 
 
 def _elastic_digest(plan: ClusterPlan) -> str:
-    region = plan.karpenter and plan.karpenter.region
-    return digest_of((plan.kueue, plan.ray_uses_volcano, region, plan.dashboard))
+    at_start = plan.karpenter and (plan.karpenter.region, plan.karpenter.overlays)
+    return digest_of((plan.kueue, plan.ray_uses_volcano, at_start, plan.dashboard))

@@ -23,6 +23,7 @@ class SimulatedEc2:
     sold_out: Collection[str] = ()
     reservations: Mapping[str, Data] = field(default_factory=dict)
     region: str = "us-east-1"
+    overlays: bool = False
 
 
 def ec2_for(pools: Collection[NodePoolSpec]) -> SimulatedEc2 | None:
@@ -41,7 +42,11 @@ def ec2_for(pools: Collection[NodePoolSpec]) -> SimulatedEc2 | None:
     }
     zones = {zone for pool in own for zone in pool.zones or ()}
     regions = (name for name in known_regions() if zones.intersection(usable_zones(name)))
-    return SimulatedEc2(reservations=reservations, region=next(regions, SimulatedEc2.region))
+    return SimulatedEc2(
+        reservations=reservations,
+        region=next(regions, SimulatedEc2.region),
+        overlays=any(pool.gpu_slices for pool in own),
+    )
 
 
 def described_region(name: str) -> Data:

@@ -164,9 +164,15 @@ class NodePoolSpec(Spec):
         profiles = mig_profiles(self.machines[0]) if self.machines else {}
         return self.mig.slices or profiles.get(self.mig.profile)
 
+    @property
+    def gpu_slices(self) -> int | None:
+        """Of each GPU, by either way of sharing it."""
+        return self.time_slicing.replicas if self.time_slicing else self.mig_slices
+
     def problems(self) -> Iterator[Problem]:
         if self.karpenter:
             # The cluster adds `karpenter_pool_problems`.
+            yield from islice(self._sharing_problems() if self.machines else (), 1)
             yield from islice(self._hardware_problems(), 1)
             return
         if self.min > self.max:

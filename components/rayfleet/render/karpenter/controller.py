@@ -22,6 +22,7 @@ def karpenter_release(
     origin: FieldPath = (),
 ) -> ChartRelease:
     steady = sum(pool.min_count for pool in pools if is_system_pool(pool) and not has_gpus(pool))
+    has_overlays = any(pool.hardware.gpu_slices for pool in pools)
     values = {
         "fullnameOverride": CHART.name,
         "serviceAccount": {"name": CHART.name},
@@ -44,6 +45,7 @@ def karpenter_release(
             "clusterName": cluster.name,
             "eksControlPlane": True,
             "interruptionQueue": queue,
+            **({"featureGates": {"nodeOverlay": True}} if has_overlays else {}),
         },
         **on_system_nodes(pools),
     }

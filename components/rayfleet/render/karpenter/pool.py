@@ -17,7 +17,15 @@ from rayfleet.render.aws.launch_template import FAST_DISK
 from rayfleet.render.aws.user_data import user_data_text
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.karpenter.shapes import capacity_types, pool_limits
-from rayfleet.render.nodes import ZONE_ID_LABEL, own_labels, root_disk_gib, taints_of, uses_nvme
+from rayfleet.render.karpenter.slices import slice_overlays
+from rayfleet.render.nodes import (
+    ZONE_ID_LABEL,
+    gpu_resource,
+    own_labels,
+    root_disk_gib,
+    taints_of,
+    uses_nvme,
+)
 from rayfleet.render.objects import kubernetes_object, present
 from rayfleet.render.patch import merged
 from rayfleet.spec.aws.karpenter_pool import karpenter_pool_problems
@@ -26,7 +34,7 @@ from rayfleet.spec.instance_types import InstanceType
 from rayfleet.spec.karpenter import EC2_GROUP, EC2_NODE_CLASS, KarpenterPoolSpec, NodeClassSpec
 from rayfleet.spec.node_pool import NodePoolSpec
 from rayfleet.spec.problems import Problem, SpecError
-from rayfleet.spec.quantity import format_quantity
+from rayfleet.spec.quantity import GPU, format_quantity
 
 # A NodePool owns its NodeClaims, and each of those goes only once its instance has. So a deletion
 # in the foreground holds up the controller's, its role's and the network's until then.
@@ -82,9 +90,10 @@ def render_karpenter_pool(
     if spec.adopted:
         stated = Manifest(body | {"spec": stated_spec(pool, spec)}, origin, fixed)
         return [as_adopted(stated, spec, spec.patch)]
-    node_pool = with_ownership(Manifest(merged(body, spec.patch), origin, fixed), spec)
+    overlays = [Manifest(one, origin) for one in slice_overlays(object_name, pool)]
+    manifests = [*overlays, Manifest(merged(body, spec.patch), origin, fixed)]
     if spec.node_class:
-        return [node_pool]
+        return [with_ownership(one, spec) for one in manifests]
     if aws is None:
         message = "The pool's EC2NodeClass needs a role, subnets and security groups."
         raise SpecError([Problem(origin, message, "Pass `aws`, or give karpenter.nodeClass.")])
@@ -96,7 +105,7 @@ def render_karpenter_pool(
         spec=_node_class(name, pool, aws, zones),
     )
     patched = Manifest(merged(node_class, spec.node_class_patch), origin)
-    return [with_ownership(patched, spec), node_pool]
+    return [with_ownership(one, spec) for one in (patched, *manifests)]
 
 
 def _node_pool(name: str, pool: NodePoolSpec, spec: KarpenterPoolSpec, zones: list[str]) -> Data:
@@ -115,6 +124,10 @@ def _node_pool(name: str, pool: NodePoolSpec, spec: KarpenterPoolSpec, zones: li
         *(present(**requirement.model_dump()) for requirement in spec.requirements),
         *spec.other_requirements,
     ]
+    limits = pool_limits(pool)
+    if pool.gpu_slices and GPU in limits:
+        # Karpenter counts what a node offers.
+        limits[gpu_resource(pool)] = limits.pop(GPU) * pool.gpu_slices
     node = present(
         nodeClassRef=node_class.model_dump(),
         requirements=requirements,
@@ -131,7 +144,7 @@ def _node_pool(name: str, pool: NodePoolSpec, spec: KarpenterPoolSpec, zones: li
         annotations=_UNTIL_INSTANCES_ARE_GONE,
         spec=present(
             template={"metadata": {"labels": own_labels(name, pool)}, "spec": node},
-            limits={key: format_quantity(key, most) for key, most in pool_limits(pool).items()},
+            limits={key: format_quantity(key, most) for key, most in limits.items()},
             disruption={
                 "consolidationPolicy": spec.consolidation,
                 "consolidateAfter": spec.consolidate_after,

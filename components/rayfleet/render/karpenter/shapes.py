@@ -62,9 +62,12 @@ def type_shape(base: NodeShape, machine: InstanceType, hardware: Hardware) -> No
     """`base`, as nodes of one type. Its `max_count` is what the limits allow of that type alone."""
     figures, counted = type_allocatable(machine, hardware), counted_capacity(machine)
     counts = (limit // counted[key] for key, limit in base.limits.items() if counted.get(key))
+    offered = dict(figures.cautious)
+    if hardware.gpu_slices and GPU in offered:
+        offered[base.gpu_resource] = offered.pop(GPU) * hardware.gpu_slices
     return replace(
         base,
-        allocatable=figures.cautious,
+        allocatable=offered,
         allocatable_at_most=figures.at_most,
         labels={**type_labels(machine), **base.labels},
         max_count=max(min([UNLIMITED_NODES, *counts]), 0),

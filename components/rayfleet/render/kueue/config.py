@@ -82,12 +82,16 @@ def _release(spec: KueueOperatorSpec, config: str) -> ChartRelease:
         },
         "managerConfig": {"controllerManagerConfigYaml": config},
     }
+    values = merged(values, spec.values)
+    if map_at(values, "controllerManager").get("replicas") != 1:
+        # So that a roll of the nodes does not take both at once.
+        values = merged({"controllerManager": {"podDisruptionBudget": {"enabled": True}}}, values)
     return ChartRelease(
         name="kueue",
         namespace=spec.namespace,
         chart=KUEUE_CHART,
         source=spec.chart,
-        values=merged(values, spec.values),
+        values=values,
         keep_crds=not spec.delete_crds,
         origin=_ORIGIN,
     )

@@ -7,7 +7,6 @@ from rayfleet.checks.model.amounts import from_exact
 from rayfleet.render.bundle import StackBundle
 from rayfleet.report.plan.pools import PlannedPool, Purchase, planned_pools
 from rayfleet.report.plan.span import Span, span_sum
-from rayfleet.spec.quantity import GPU
 from rayfleet.spec.stack import StackSpec
 
 
@@ -50,7 +49,8 @@ def _capacity(pool: PlannedPool) -> PoolCapacity:
     allocatable = {resource: nodes.times(amount) for resource, amount in sorted(each.items())}
     if pool.shape.variants:
         most = from_exact({resource: pool.shape.ceiling(resource) for resource in each})
-        gpus = gpus._replace(max=int(pool.shape.ceiling(GPU)))
+        slices = pool.shape.hardware.gpu_slices or 1
+        gpus = gpus._replace(max=pool.shape.ceiling(pool.shape.gpu_resource) // slices)
         allocatable = {key: span._replace(max=most[key]) for key, span in allocatable.items()}
     return PoolCapacity(
         nodes,

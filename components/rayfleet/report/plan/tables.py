@@ -188,7 +188,8 @@ def _cost_row(line: CostLine) -> Row:
         for count, amount in zip(line.count, line.monthly or _NONE, strict=True)
     ]
     own = ["your price"] if line.price and line.price.own else []
-    own += [f"when full, {between(line.when_full, dollars)} by type"] if line.when_full else []
+    if full := line.when_full:
+        own.append(f"when full, {between(Span(round(full.min), round(full.max)), dollars)} by type")
     return [
         line.cluster,
         f"{line.kind}: {line.item}",

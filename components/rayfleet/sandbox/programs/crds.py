@@ -41,6 +41,7 @@ _KUEUE_PACKAGES = {KUEUE_MODULE: ["sigs.k8s.io/kueue/apis/kueue/..."]}
 _KARPENTER_PACKAGES = {
     KARPENTER_MODULE: [
         "sigs.k8s.io/karpenter/pkg/apis/v1",
+        "sigs.k8s.io/karpenter/pkg/apis/v1alpha1",
         "github.com/aws/karpenter-provider-aws/pkg/apis/v1",
     ]
 }

@@ -13,23 +13,24 @@ from rayfleet.spec.node_pool import NodePoolSpec
 from rayfleet.spec.problems import Problem
 from rayfleet.spec.quantity import MI, format_quantity
 from rayfleet.spec.resources import exact, short_name
+from rayfleet.wording import listed
 
 NODES = "nodes"
 """The limit that counts a NodePool's nodes."""
 
 _FROM_THE_TYPE = "Karpenter takes this from the instance type.", "Remove it."
-_NOT_PLANNED_FOR = (
-    "Karpenter plans with whole GPUs and a type's own resources, so it would buy the wrong nodes.",
-    "Use a pool without karpenter for this.",
-)
 _REFUSED = {
     "cpu": _FROM_THE_TYPE,
     "memory": _FROM_THE_TYPE,
     "gpu": _FROM_THE_TYPE,
-    "resources": _NOT_PLANNED_FOR,
-    "time_slicing": _NOT_PLANNED_FOR,
-    "mig": _NOT_PLANNED_FOR,
-    "colocation": _NOT_PLANNED_FOR,
+    "resources": (
+        "Karpenter plans with a type's own resources, and buys no node for others.",
+        "Use a pool without karpenter, or declare them in a NodeOverlay under rayfleet:manifests.",
+    ),
+    "colocation": (
+        "Karpenter buys no node for the spare capacity that offline pods ask for.",
+        "Use a pool without karpenter for this.",
+    ),
     "min": (
         "Karpenter keeps no nodes that no pod needs.",
         "Remove it, or use a pool without karpenter for the steady nodes.",
@@ -70,6 +71,7 @@ def karpenter_pool_problems(pool: NodePoolSpec) -> Iterator[Problem]:
         yield from problems
         return
     yield from _limit_problems(spec, pool.machines)
+    yield from _sharing_problems(pool, spec)
     yield from _capacity_problems(pool, spec)
     yield from _ownership_problems(pool, spec)
     if pool.release_version and not re.fullmatch(r"(.+-|v)\d{8}", pool.release_version):
@@ -141,6 +143,16 @@ def _limit_problems(spec: KarpenterPoolSpec, machines: Sequence[InstanceType]) -
     if not any(all(one[key] <= limits[key] for key in limits) for one in counted.values()):
         message = "Each of the pool's types is above one of these limits."
         yield Problem(("karpenter", "limits"), message, "Raise them, or allow a smaller type.")
+
+
+def _sharing_problems(pool: NodePoolSpec, spec: KarpenterPoolSpec) -> Iterator[Problem]:
+    if pool.mig and len(models := {str(one.accelerator_model) for one in pool.machines}) > 1:
+        message = f"The pool has {listed(sorted(models))}, but one script cuts all its GPUs."
+        yield Problem(("mig",), message, "Give each model of GPU a pool of its own.")
+    if pool.gpu_slices and spec.adopted:
+        key = "mig" if pool.mig else "timeSlicing"
+        message = "An adopted NodePool keeps the overlays and limits that it has."
+        yield Problem((key,), message, "Remove this, or describe the NodePool with existing: true.")
 
 
 def _capacity_problems(pool: NodePoolSpec, spec: KarpenterPoolSpec) -> Iterator[Problem]:

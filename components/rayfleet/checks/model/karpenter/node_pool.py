@@ -23,7 +23,7 @@ from rayfleet.spec.karpenter_types import (
     has_part_of_a_gpu,
     type_labels,
 )
-from rayfleet.spec.quantity import GI
+from rayfleet.spec.quantity import GI, GPU
 
 AUTO_MODE_PREFIX = "eks.amazonaws.com/instance-"
 
@@ -111,8 +111,13 @@ class NodePool:
 
     @cached_property
     def limits(self) -> dict[str, Fraction]:
+        """A limit on the slices of the stack's pool is given in whole GPUs."""
         amounts = ((key, amount.quantity()) for key, amount in self.spec["limits"].entries())
         limits = {key: amount for key, amount in amounts if amount is not None}
+        if self.described and (slices := self.described.hardware.gpu_slices):
+            most = limits.pop(self.described.gpu_resource, None)
+            limits.pop(GPU, None)
+            limits |= {} if most is None else {GPU: Fraction(most // slices)}
         fixed = self.spec["replicas"].integer()
         return limits if fixed is None else {"nodes": Fraction(fixed)}
 

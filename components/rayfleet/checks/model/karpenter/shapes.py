@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
+from rayfleet.checks import kinds
 from rayfleet.checks.field import Field, UnknownValueError
 from rayfleet.checks.model.karpenter.node_pool import (
     AUTO_MODE_PREFIX,
@@ -19,7 +20,6 @@ from rayfleet.render.karpenter.shapes import UNLIMITED_NODES, of_variants, type_
 from rayfleet.spec.instance_types import InstanceType
 from rayfleet.spec.karpenter_types import TYPE_LABEL_PREFIX, TYPE_LABELS
 
-_OVERLAY = "karpenter.sh/NodeOverlay"
 _NEURON_CORES = "aws.amazon.com/neuroncore"
 
 
@@ -86,7 +86,7 @@ def _variant(base: NodeShape, machine: InstanceType, pool: NodePool, scope: Scop
     if node_class:
         efa = bool(node_class.efa_interfaces)
         hardware = Hardware(node_class.disk_bytes, node_class.uses_raid, efa)
-    shape = type_shape(base, machine, hardware)
+    shape = type_shape(base, machine, replace(hardware, gpu_slices=base.hardware.gpu_slices))
     if not node_class and pool.described:
         for stated in pool.described.variants:
             if stated.instance_type == machine.name:
@@ -102,6 +102,7 @@ def _variant(base: NodeShape, machine: InstanceType, pool: NodePool, scope: Scop
     if pool.node["nodeClassRef"]["group"].text() == "eks.amazonaws.com":
         labels |= {k.replace(TYPE_LABEL_PREFIX, AUTO_MODE_PREFIX): v for k, v in labels.items()}
     offered |= dict(_overlaid(shape, scope.derived(_overlays)))
+    offered = {key: amount for key, amount in offered.items() if amount or "/" not in key}
     return replace(shape, allocatable=offered, allocatable_at_most=at_most, labels=labels)
 
 
@@ -130,7 +131,7 @@ def _kubelet_changes(machine: InstanceType, node_class: Field) -> Iterator[tuple
 
 def _overlays(scope: Scope) -> list[Field]:
     """The heaviest last."""
-    specs = [overlay.body["spec"] for overlay in scope.of_kind(_OVERLAY)]
+    specs = [overlay.body["spec"] for overlay in scope.of_kind(kinds.NODE_OVERLAY)]
     return sorted(specs, key=lambda spec: spec["weight"].integer() or 0)
 
 
@@ -141,4 +142,4 @@ def _overlaid(shape: NodeShape, overlays: Sequence[Field]) -> Iterator[tuple[str
             for one in requirements_in(spec["requirements"])
         ):
             amounts = ((key, amount.quantity()) for key, amount in spec["capacity"].entries())
-            yield from ((key, amount) for key, amount in amounts if amount)
+            yield from ((key, amount) for key, amount in amounts if amount is not None)

@@ -36,6 +36,7 @@ _ASSESSORS: dict[str, Assessor] = {
     types.CLUSTER: nodes.assess_cluster,
     types.NODE_GROUP: nodes.assess_node_group,
     kinds.NODE_POOL: karpenter.assess_node_pool,
+    kinds.NODE_OVERLAY: karpenter.assess_overlay,
     kinds.EC2_NODE_CLASS: karpenter.assess_node_class,
     **dict.fromkeys(STORES, storage.assess_store),
     types.ADDON: nodes.assess_addon,

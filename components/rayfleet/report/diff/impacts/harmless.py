@@ -136,7 +136,7 @@ _INERT_KINDS = {
     *(kinds.CLUSTER_QUEUE, kinds.COHORT, kinds.LOCAL_QUEUE, kinds.RESOURCE_FLAVOR),
     kinds.PRIORITY_CLASS,
     kinds.CLAIM,
-    *(kinds.NODE_POOL, kinds.EC2_NODE_CLASS, types.INSTANCE_PROFILE),
+    *(kinds.NODE_POOL, kinds.NODE_OVERLAY, kinds.EC2_NODE_CLASS, types.INSTANCE_PROFILE),
     *(types.SQS_QUEUE, types.SQS_QUEUE_POLICY, types.EVENT_RULE, types.EVENT_TARGET),
     *("Namespace", "ServiceAccount", "Secret", "ConfigMap", "Service", "PersistentVolume"),
     *("apps/StatefulSet", "batch/Job", "batch/CronJob", "networking.k8s.io/Ingress"),

@@ -72,6 +72,14 @@ def assess_node_class(change: Change, context: DiffContext) -> Iterator[Impact]:
             yield _drift(pool, context, which, drifting)
 
 
+def assess_overlay(change: Change, context: DiffContext) -> Iterator[Impact]:
+    if change.old:
+        later = "Its nodes stay, and Karpenter plans new ones by the new figures."
+        item, fields = change.old, cause(change.fields)
+        subject = _subject(item) if item.origin[2:3] == ("nodePools",) else str(item)
+        yield impact(Effect.IN_PLACE, subject, item.cluster, later, fields, level=Level.CAUTION)
+
+
 def upgraded_pools(cluster: str, context: DiffContext) -> Iterator[Impact]:
     """An image alias stands for the image of the cluster's Kubernetes version."""
     items = context.old_items_on(cluster)

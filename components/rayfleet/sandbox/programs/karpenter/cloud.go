@@ -17,6 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	karpenter "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
+	"sigs.k8s.io/karpenter/pkg/controllers/nodeoverlay"
+	"sigs.k8s.io/karpenter/pkg/operator/options"
 	"sigs.k8s.io/karpenter/pkg/scheduling"
 	"sigs.k8s.io/karpenter/pkg/utils/resources"
 )
@@ -31,13 +33,14 @@ const (
 // cloud keeps no list of instances. A launched NodeClaim is one, so a restart loses none.
 type cloud struct {
 	kube         client.Client
+	overlays     *nodeoverlay.InstanceTypeStore
 	region       region
 	typesByClass sync.Map
 	refusals     sync.Map
 }
 
-func newCloud(kube client.Client, description []byte) *cloud {
-	c := &cloud{kube: kube}
+func newCloud(kube client.Client, overlays *nodeoverlay.InstanceTypeStore, description []byte) *cloud {
+	c := &cloud{kube: kube, overlays: overlays}
 	lo.Must0(json.Unmarshal(description, &c.region))
 	return c
 }
@@ -76,6 +79,9 @@ func (c *cloud) Create(ctx context.Context, claim *karpenter.NodeClaim) (*karpen
 
 func (c *cloud) choices(ctx context.Context, claim *karpenter.NodeClaim) (map[string][]choice, error) {
 	types, err := c.offered(ctx, claim.Spec.NodeClassRef.Name, claim.Spec.Requirements)
+	if err == nil && options.FromContext(ctx).FeatureGates.NodeOverlay {
+		types, err = c.overlays.ApplyAll(claim.Labels[karpenter.NodePoolLabelKey], types)
+	}
 	requirements := scheduling.NewNodeSelectorRequirementsWithMinValues(claim.Spec.Requirements...)
 	byCapacityType := map[string][]choice{}
 	for _, one := range types {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/karpenter/pkg/cloudprovider/overlay"
 	"sigs.k8s.io/karpenter/pkg/controllers"
 	"sigs.k8s.io/karpenter/pkg/controllers/disruption"
 	"sigs.k8s.io/karpenter/pkg/controllers/state"
@@ -28,12 +29,13 @@ func main() {
 	}
 	ctx, op := operator.NewOperator()
 	kube := op.GetClient()
-	cloud := newCloud(kube, lo.Must(os.ReadFile(os.Getenv("REGION_FILE"))))
+	cloud := newCloud(kube, op.InstanceTypeStore, lo.Must(os.ReadFile(os.Getenv("REGION_FILE"))))
+	overlaid := overlay.Decorate(cloud, kube, op.InstanceTypeStore)
 	lapse := timeLapse{shorten: func(wait time.Duration) time.Duration {
 		return wait / time.Duration(cloud.settings(ctx).timeLapse)
 	}}
 	all := controllers.NewControllers(ctx, op.Manager, lapse, kube, op.EventRecorder,
-		cloud, cloud, state.NewCluster(lapse, kube, cloud), op.InstanceTypeStore)
+		overlaid, cloud, state.NewCluster(lapse, kube, overlaid), op.InstanceTypeStore)
 	for index, one := range all {
 		if polling, ok := one.(*disruption.Controller); ok {
 			all[index] = shortPolls{polling, lapse}

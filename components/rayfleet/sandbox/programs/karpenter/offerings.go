@@ -64,6 +64,9 @@ func (c *cloud) offered(ctx context.Context, className string, wanted []karpente
 	if err := c.kube.Get(ctx, client.ObjectKey{Name: className}, &class); err != nil {
 		return nil, err
 	}
+	if len(class.Status.Subnets) == 0 {
+		return nil, fmt.Errorf("%s has no subnets yet", className)
+	}
 	requirements := scheduling.NewNodeSelectorRequirementsWithMinValues(wanted...)
 	var types []*cloudprovider.InstanceType
 	for index, one := range c.resolved(ctx, &class) {
