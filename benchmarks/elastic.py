@@ -20,10 +20,10 @@ from tests.support.sandbox import running_sandbox
 from tests.support.side_by_side import HEADS, Objects, apply_platforms, elastic_stack
 
 SETUPS = {
-    "volcano": {"volcano": True, "kueue": False},
+    # The pools hold all queues, so there is nothing to reclaim. Trying to would stall gangs.
+    "volcano": {"volcano": True, "kueue": False, "scheduler": {"reclaim": False}},
     "kueue": {"volcano": False, "kueue": True},
     "both": {"volcano": True, "kueue": True},
-    "both-noreclaim": {"volcano": True, "kueue": True, "scheduler": {"reclaim": False}},
 }
 EC2 = SimulatedEc2(boot_seconds=180, time_lapse=5)
 _TYPE_BY_GPUS = {1: "g6.4xlarge", 4: "g6.12xlarge"}
@@ -70,6 +70,7 @@ def measure(runs, folder):
         stack = stack_of(setup, name, jobs, layout, minutes)
         lanes[setup][run] = Lane(name, jobs, Objects(stack, name), minutes)
         plan |= {key: replace(one, karpenter=EC2) for key, one in plan_for(stack.spec).items()}
+    # The sandbox goes down first, which ends the replays if this is interrupted.
     with ThreadPoolExecutor() as threads, running_sandbox(folder, plan) as sandbox:
         clusters = [sandbox.cluster(f"{CONTEXT}-{setup}") for setup in lanes]
         for cluster, own in zip(clusters, lanes.values(), strict=True):

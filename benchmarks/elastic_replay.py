@@ -18,7 +18,7 @@ _LONGEST_SECONDS = 2 * 3600
 
 
 def replay(cluster, lanes):
-    """Until every job has ended and every node is gone."""
+    """Until every job has ended and every node is gone. `lanes` are of one set-up."""
     by_name, events = {lane.name: lane for lane in lanes}, queue.SimpleQueue()
     has_kueue = any(body["kind"] == "ClusterQueue" for body in lanes[0].objects.platform)
     for path in (*_WATCHED, _WORKLOADS if has_kueue else _POD_GROUPS):

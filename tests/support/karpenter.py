@@ -48,6 +48,18 @@ def gang(replicas, limits, **pod):
     return cluster
 
 
+def volcano(actions, *queues):
+    config = f"actions: {actions}\ntiers: [{{plugins: [{{name: gang}}]}}]"
+    scheduler = {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "volcano-scheduler-configmap", "namespace": "volcano-system"},
+        "data": {"volcano-scheduler.conf": config},
+    }
+    queue = {"apiVersion": "scheduling.volcano.sh/v1beta1", "kind": "Queue", "spec": {}}
+    return [scheduler, *(queue | {"metadata": {"name": name}} for name in queues)]
+
+
 def found(objects, only, **options):
     return findings_for(as_yaml(*objects), only, **options)
 

@@ -26,9 +26,10 @@ _KUEUE_NAMES = ("ResourceFlavor", "Cohort", "ClusterQueue")
 
 
 def elastic_stack(pools, queues, *, volcano=True, kueue=True, context=CONTEXT, jobs=None, **ray):
-    """`jobs` are Ray's. Volcano's go under `volcano_jobs`, and its settings under `scheduler`."""
+    """`jobs` are Ray's. Volcano takes `volcano_jobs`, `scheduler` and `priority_classes`."""
     cluster = {"existing": {"context": context}, "karpenter": _KARPENTER, "nodePools": pools}
     volcanos = {"jobs": ray.pop("volcano_jobs", {}), "scheduler": ray.pop("scheduler", {})}
+    volcanos["priorityClasses"] = ray.pop("priority_classes", {})
     sections = {"ray": {"operator": {"install": False}, "jobs": jobs or {}, **ray}}
     if volcano:
         sections["volcano"] = {"operator": _OPERATOR, "queues": queues, **volcanos}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from rayfleet import versions
 from rayfleet.fieldpath import FieldPath
-from rayfleet.graph.kueue_view import kueue_on
+from rayfleet.graph.kueue_view import kueue_on, volcano_behind
 from rayfleet.graph.platform import api_service_addresses, restricted_namespaces
 from rayfleet.render.aws.layout import vpc_range
 from rayfleet.render.karmada.namespaces import fleet_namespaces
@@ -221,6 +221,7 @@ def _view(stack: StackSpec, name: str, landing: Mapping[FieldPath, WorkloadSpec]
         firsts = {t.namespace_of(key): t.queues[0] for key, t in teams_on(stack, name).items()}
         admission = admission_of(kueue, with_volcano=bool(volcano))
         platform = replace(platform, kueue=replace(admission, namespace_queues=firsts))
+        volcano = volcano and volcano_behind(kueue, volcano, platform.pools.values())
     queues_from_karmada = bool(member and not member.own_queues)
     balanced = bool(fleet and fleet.host == name and not fleet.control_plane.endpoint.address)
     balanced = balanced or settings.has_load_balancer(monitoring, name)

@@ -2,9 +2,11 @@
 
 from collections.abc import Collection
 
+from rayfleet.render.bundle import NodeShape
 from rayfleet.render.karmada.names import AGENT_NAMESPACE, GLOBAL_NAMESPACE, SYSTEM_NAMESPACE
 from rayfleet.render.mirror.specs import mirrored_kueue
 from rayfleet.render.patch import overridden
+from rayfleet.render.placement import has_gpus
 from rayfleet.spec.kueue import KueueSpec
 from rayfleet.spec.ray.cluster import RayWorkloadSpec
 from rayfleet.spec.stack import StackSpec
@@ -35,6 +37,21 @@ def kueue_on(
     )
     spec = mirrored_kueue(spec, stack.clusters[cluster].image_mirror)
     return spec.in_front_of(volcano) if volcano else spec
+
+
+def volcano_behind(
+    kueue: KueueSpec, volcano: VolcanoSpec, pools: Collection[NodeShape]
+) -> VolcanoSpec:
+    """Where GPU pools grow, Volcano leaves to Kueue the evictions that Kueue makes.
+
+    Volcano nominates a pod for a victim's node even if the rest of its gang does not fit, and
+    never takes that back. An autoscaler buys nothing for such a pod, so the gang stays short.
+    """
+    grows = any(has_gpus(pool) and pool.min_count < pool.max_count for pool in pools)
+    if not grows or kueue.states_its_objects or kueue.existing_queues:
+        return volcano
+    off = {key: False for key in ("preempt", "reclaim") if getattr(kueue, key)}
+    return volcano.model_copy(update={"scheduler": volcano.scheduler.model_copy(update=off)})
 
 
 def _pods_of(workload: WorkloadSpec) -> list[PodSpec]:

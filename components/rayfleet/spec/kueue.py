@@ -81,10 +81,10 @@ class KueueSpec(Spec):
     """Priority classes that someone else owns, in a stack without Volcano."""
     preempt: bool | None = None
     """Whether a higher priority evicts a lower one in the same queue. Left out: as Volcano's
-    scheduler, or else true."""
+    scheduler, or else true. Where GPU pools grow, Kueue then does it in Volcano's place."""
     reclaim: bool | None = None
     """Whether a queue under its share evicts workloads of queues above theirs. Left out: as
-    Volcano's scheduler, or else true."""
+    Volcano's scheduler, or else true. Where GPU pools grow, Kueue then does it in its place."""
     shared_flavor: bool = False
     """True counts the GPUs of all pools as one flavor, and leaves the choice of pool to the
     scheduler. Left out, each pool is a flavor wherever the quotas and workloads allow it."""

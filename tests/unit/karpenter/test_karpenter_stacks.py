@@ -70,7 +70,7 @@ def findings(clusters, **sections):
         ("min: 1, karpenter: {families: [g6]}", "keeps no nodes"),
         ("timeSlicing: {replicas: 2}, karpenter: {families: [m7i]}", "no NVIDIA GPUs"),
         ("mig: {profile: 1g.10gb}, karpenter: {families: [g6]}", "has no MIG"),
-        ("mig: {profile: 1g.10gb}, karpenter: {families: [p4d, p5]}", "A100 and H100"),
+        ("mig: {profile: 1g.10gb}, karpenter: {families: [p4d, p5]}", "has A100, H100"),
         ("resources: {hugepages-2Mi: 1Gi}, karpenter: {families: [g6]}", "NodeOverlay"),
         ("efa: true, karpenter: {instanceTypes: [p5.48xlarge, p4d.24xlarge]}", "has one type"),
         ("efa: true, karpenter: {families: [g6]}", "has no EFA"),

@@ -17,6 +17,7 @@ from tests.support.karpenter import (
     node_class,
     node_pool,
     requirement,
+    volcano,
 )
 
 G6 = requirement(LABEL + "family", "g6")
@@ -181,6 +182,18 @@ FAULTS = [
         "Did you mean karpenter.k8s.aws/instance-family",
         [node_pool(requirement(LABEL + "familly", "g6"))],
         [node_pool(G6)],
+    ),
+    (
+        "karpenter/gang-gets-too-few-nodes",
+        "lacks preempt",
+        [node_pool(G6), *volcano("allocate, backfill")],
+        [node_pool(G6), *volcano("allocate, backfill, preempt")],
+    ),
+    (
+        "karpenter/gang-gets-too-few-nodes",
+        "With reclaim",
+        [node_pool(G6), *volcano("allocate, preempt, reclaim", "a", "b")],
+        [node_pool(G6), *volcano("allocate, preempt, reclaim", "a")],
     ),
     ("karpenter/no-limits", "Nothing limits", [node_pool(G6)], [node_pool(G6, **FEW)]),
     (

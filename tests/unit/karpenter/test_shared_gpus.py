@@ -2,6 +2,7 @@
 
 import pytest
 
+from rayfleet.graph.loaded import render_loaded
 from rayfleet.render.publication import KEY, PUBLICATION, parse_publication
 from rayfleet.report.plan.capacity import stack_capacity
 from rayfleet.report.plan.cost import stack_cost
@@ -47,7 +48,8 @@ def test_a_gang_fits_up_to_the_slices_of_the_limit(pool, most):
 @pytest.mark.parametrize("pool", [RENAMED, UNDER_THE_OLD_NAME])
 def test_the_plan_counts_and_prices_whole_gpus(pool):
     def planned(text):
-        spec, bundle = loaded(clusters=on_eks(text)).spec, bundle_of(clusters=on_eks(text))
+        stack = loaded(clusters=on_eks(text))
+        spec, bundle = stack.spec, render_loaded(stack)
         return stack_capacity(spec, bundle)[0].gpus, stack_cost(spec, bundle).known
 
     assert planned(pool) == planned(f"{{max: 8, {TYPES}}}")

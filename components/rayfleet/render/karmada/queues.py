@@ -26,7 +26,9 @@ def shared_objects(spec: VolcanoSpec) -> list[Manifest]:
 
 def without_shared_objects(spec: VolcanoSpec, platform: Platform) -> VolcanoSpec:
     """`spec` for a member whose queues come from Karmada. Its scheduler config is unchanged."""
-    config = yaml.safe_load(scheduler_config(spec, platform.pools.values()))
+    config = yaml.safe_load(
+        scheduler_config(spec, platform.pools.values(), behind_kueue=bool(platform.kueue))
+    )
     own = {
         "queues": {name: queue for name, queue in spec.queues.items() if name in BUILT_IN_QUEUES},
         "priority_classes": {},

@@ -46,7 +46,7 @@ def render_installation(spec: VolcanoSpec, platform: Platform) -> Installation:
     pools = colocated(platform.pools.values())
     if problems := list(agent.agent_problems(pools)):
         raise SpecError(problems)
-    config = scheduler_config(spec, platform.pools.values())
+    config = scheduler_config(spec, platform.pools.values(), behind_kueue=bool(platform.kueue))
     topology = spec.topology
     discovery = controller_config(topology) if topology and topology.discover else None
     if operator.install:

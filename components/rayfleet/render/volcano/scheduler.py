@@ -16,20 +16,28 @@ _TOPOLOGY_WEIGHT = 10
 _LOAD_WEIGHTS = {"pack": 1, "spread": 5}
 
 
-def scheduler_config(spec: VolcanoSpec, pools: Collection[NodeShape]) -> str:
+def scheduler_config(
+    spec: VolcanoSpec, pools: Collection[NodeShape], *, behind_kueue: bool = False
+) -> str:
     # No `enqueue`: it holds back the pods of a gang that today's nodes cannot fit, so a node
     # autoscaler would never see them.
     actions = ["allocate", "backfill"]
-    actions += ["preempt"] * spec.scheduler.preempt + ["reclaim"] * spec.scheduler.reclaim
+    # `allocate` marks the pods of a gang that fit `Schedulable`. An autoscaler ignores those, and
+    # plans their free nodes for the others. `preempt` marks them `Unschedulable` again.
+    grows = any(one.node_pool or (behind_kueue and one.min_count < one.max_count) for one in pools)
+    actions += ["preempt"] * (spec.scheduler.preempt or grows)
+    actions += ["reclaim"] * spec.scheduler.reclaim
     # Victims come from the first tier that offers any, so every plugin with a veto is in one.
     # `gang` abstains: it offers only pods above a gang's minimum, so a queue that borrowed with
     # whole gangs would never give anything back.
-    evicting = [
+    evicting: list[Data] = [
         {"name": "conformance"},
         {"name": "priority"},
         {"name": "gang", "enablePreemptable": False, "enableReclaimable": False},
         _sharing(spec),
     ]
+    if grows and not spec.scheduler.preempt:
+        evicting = [plugin | {"enablePreemptable": False} for plugin in evicting]
     placing = [
         {"name": "drf", "enablePreemptable": False},
         {"name": "predicates"},

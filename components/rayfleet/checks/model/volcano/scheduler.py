@@ -41,8 +41,17 @@ class Scheduler:
         """
         return inside if self.at else self.at
 
+    @property
+    def spares_all(self) -> bool:
+        """Whether `preempt` is told in every plugin of the first tier to evict nothing."""
+        first = self.tiers[0] if self.tiers else {}
+        switches = (plugin["enablePreemptable"].raw for plugin in first.values())
+        return {"priority", "conformance"} <= first.keys() and all(one is False for one in switches)
+
     def does(self, action: str) -> bool:
         """Whether `reclaim` or `preempt` is on, for single pods or for gangs."""
+        if action == "preempt" and self.spares_all:
+            return False
         return action in self.actions or f"gang{action}" in self.actions
 
 

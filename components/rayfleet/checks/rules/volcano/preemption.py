@@ -28,16 +28,21 @@ def no_preempt_action(subject: Subject, scope: Scope) -> Iterator[Fault]:
     that wait. Classes with `preemptionPolicy: Never` say that this is meant.
     """
     scheduler = configured_by(subject, scope)
-    if scheduler is None or scheduler.does("preempt"):
+    policies = (q.body["spec"]["preemption"] for q in scope.of_kind(kinds.CLUSTER_QUEUE))
+    kueue_preempts = any(one["withinClusterQueue"].text() == "LowerPriority" for one in policies)
+    if scheduler is None or scheduler.does("preempt") or kueue_preempts:
         return
     for queue, names in _classes_by_queue(scope).items():
         preempting = sorted(name for name in names if name and _preempts(name, scope))
         if len(names) > 1 and preempting:
+            cause, fix = "actions lacks preempt", "Add preempt to actions"
+            if "preempt" in scheduler.actions:
+                cause, fix = "enablePreemptable is off", "Turn it on"
             yield warning(
                 scheduler.place(scheduler.config.root["actions"]),
-                f"actions lacks preempt, so the priority class '{preempting[0]}' in the queue "
+                f"{cause}, so the priority class '{preempting[0]}' in the queue "
                 f"'{queue}' evicts no running job.",
-                "Add preempt to actions, or give the class preemptionPolicy: Never.",
+                f"{fix}, or give the class preemptionPolicy: Never.",
             )
             return
 
@@ -71,7 +76,9 @@ def eviction_finds_no_victim(subject: Subject, scope: Scope) -> Iterator[Fault]:
     ]
     whole = bool(jobs or lone) and all(job.min_available >= job.replicas for job in jobs)
     for action, switch, deciders in _EVICTORS:
-        for tier in scheduler.tiers if action in scheduler.actions else ():
+        for tier in (
+            scheduler.tiers if action in scheduler.actions and scheduler.does(action) else ()
+        ):
             for name in filter(tier.__contains__, deciders):
                 if tier[name][switch].raw is False:
                     message = f"{switch} is off for {name}, which is what {action} goes by."

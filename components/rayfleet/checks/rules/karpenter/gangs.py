@@ -1,0 +1,41 @@
+"""Volcano's marks on the pods of a waiting gang, by which Karpenter decides what to buy."""
+
+from collections.abc import Iterator
+
+from rayfleet.checks import kinds
+from rayfleet.checks.model.karpenter.node_pool import node_pools
+from rayfleet.checks.model.volcano.scheduler import CONFIG_KINDS, configured_by
+from rayfleet.checks.rule import Fault, rule, warning
+from rayfleet.checks.scope import Scope, Subject
+
+
+@rule("karpenter/gang-gets-too-few-nodes", *CONFIG_KINDS, needs_others=True)
+def gang_gets_too_few_nodes(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """Volcano shows Karpenter every pod of a gang that waits for GPU nodes.
+
+    Karpenter buys nothing for a pod that Volcano has marked `Schedulable` or has nominated for a
+    node. The gang then waits for other work to end, though its pool could grow. `allocate` leaves
+    the first mark on a gang that fits in part, until `preempt` overwrites it. `reclaim` leaves the
+    second where evictions would make room for a part.
+    """
+    scheduler = configured_by(subject, scope)
+    if scheduler is None:
+        return
+    machines = (one for pool in scope.derived(node_pools).values() for one in pool.machines)
+    if not any(machine.accelerator_count for machine in machines):
+        return
+    at = scheduler.place(scheduler.config.root["actions"])
+    queues = {queue.name for queue in scope.of_kind(kinds.QUEUE)} - {"root", "default"}
+    if "preempt" not in scheduler.actions:
+        yield warning(
+            at,
+            "actions lacks preempt, so Karpenter buys too few nodes for a gang that fits in part.",
+            "Add it. With enablePreemptable: false on every plugin, it evicts nothing.",
+        )
+    elif "reclaim" in scheduler.actions and len(queues) > 1:
+        yield warning(
+            at,
+            "With reclaim, Karpenter buys too few nodes for a gang that could evict for only some "
+            "of its pods.",
+            "Leave reclaim to Kueue, as `rayfleet:kueue: {}` does, or turn it off.",
+        )
