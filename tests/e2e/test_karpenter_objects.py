@@ -13,11 +13,11 @@ from rayfleet.graph.loaded import render_loaded
 from rayfleet.load.stack import load_stack
 from tests.e2e.test_dry_run import dry_run, pods_in
 from tests.support.charts import real_chart
-from tests.support.karpenter import LABEL, found, node_pool, requirement
+from tests.support.karpenter import LABEL, existing, found, node_pool, requirement
 from tests.support.pulumi_cli import PulumiProject
 from tests.support.rules import SHARED
 from tests.support.sandbox import get_json, kubectl
-from tests.support.stacks import ROOT
+from tests.support.stacks import ROOT, bundle_of
 
 STACKS = [ROOT / "tests" / f / "Pulumi.karpenter.yaml" for f in ("stacks", "support/edits")]
 IDS = {"subnetSelectorTerms": "subnet-0a", "securityGroupSelectorTerms": "sg-0a"}
@@ -56,13 +56,15 @@ def objects_of(path):
 
 def test_the_server_takes_our_objects_and_refuses_what_the_rule_does(sandbox, published_crds):
     objects = [body for path in STACKS for body in objects_of(path)]
+    shared = "{shared: {max: 2, timeSlicing: {replicas: 4}, karpenter: {families: [g4dn]}}}"
+    objects += (one.body for one in bundle_of(clusters=existing(shared)).manifests)
     objects += list(pods_in(objects))
     result = dry_run(sandbox, objects)
 
     assert result.returncode == 0, result.stderr
     assert result.stdout.count("nodepool.karpenter.sh/") == 7
     assert result.stdout.count("ec2nodeclass.karpenter.k8s.aws/") == 6
-    assert result.stdout.count("nodeoverlay.karpenter.sh/") == 2
+    assert result.stdout.count("nodeoverlay.karpenter.sh/") == 3
 
     keys = [
         LABEL + "familly",

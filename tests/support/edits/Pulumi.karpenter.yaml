@@ -21,10 +21,6 @@ config:
           karpenter:
             families: [m7i]
             nodeClass: {name: default, kind: KWOKNodeClass, group: karpenter.kwok.sh}
-        shared:
-          max: 2
-          timeSlicing: {replicas: 4}
-          karpenter: {instanceTypes: [g6.xlarge, g6.12xlarge]}
         theirs: {max: 2, karpenter: {existing: true, name: general, families: [c7i]}}
   rayfleet:ray:
     operator: {install: false}
