@@ -52,6 +52,11 @@ def test_the_scheduler_config(pool, kueue, scheduler, actions, has_victims):
     ("kueue", "scheduler", "rules"),
     [
         ({}, {}, []),
+        (
+            None,
+            {"reclaim": False},
+            ["karpenter/gang-gets-too-few-nodes", "volcano/no-reclaim-action"],
+        ),
         (None, {}, ["karpenter/gang-gets-too-few-nodes"]),
         (
             None,
