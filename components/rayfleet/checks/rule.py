@@ -41,7 +41,7 @@ def unchecked(at: Field, message: str, fix: str) -> Fault:
 Judge = Callable[[Subject, Scope], Iterable[Fault]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rule:
     id: str
     kinds: tuple[str, ...]

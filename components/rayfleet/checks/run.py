@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from rayfleet.checks.rule import Rule
 from rayfleet.checks.scope import BATCH, Scope, Subject
@@ -38,10 +39,10 @@ def run_rules(
     judging = verdicts.judging(scope, rules, judge) if verdicts else judge
     alike = defaultdict(list)
     for subject in judged:
-        alike[subject.kind, subject.implied, subject.partial].append(subject)
+        alike[subject.kind, subject.implied, _is_fragment(subject)].append(subject)
     found: dict[Subject, Verdict] = {}
-    for group in alike.values():
-        applicable = _applicable(rules, group[0])
+    for traits, group in alike.items():
+        applicable = _applicable(tuple(rules), *traits)
         for start in range(0, len(group), BATCH):
             found |= judging(group[start : start + BATCH], applicable)
     for subject in judged:
@@ -49,13 +50,16 @@ def run_rules(
             yield subject, rule.finding(subject, fault)
 
 
-def _applicable(rules: Sequence[Rule], subject: Subject) -> list[Rule]:
-    kind, is_fragment = subject.kind, _is_fragment(subject)
+@lru_cache(maxsize=1024)
+def _applicable(
+    rules: tuple[Rule, ...], kind: str, implied: bool, is_fragment: bool
+) -> Sequence[Rule]:
+    """Kept, since a repository or a fleet has hundreds of scopes."""
     return [
         rule
         for rule in rules
         if (not rule.kinds or kind in rule.kinds)
-        and (rule.needs_others or not subject.implied)
+        and (rule.needs_others or not implied)
         and (rule.judges_patches or not is_fragment)
     ]
 

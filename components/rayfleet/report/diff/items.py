@@ -83,8 +83,8 @@ class LateValues:
 
     def plain(self, data: Any) -> Any:
         if isinstance(data, dict):
-            return {key: self.plain(value) for key, value in data.items()}
-        if isinstance(data, list | tuple):
+            return {key: v if type(v) is str else self.plain(v) for key, v in data.items()}
+        if isinstance(data, (list, tuple)):
             return [self.plain(value) for value in data]
         return self._late(data) if isinstance(data, Late) else data
 

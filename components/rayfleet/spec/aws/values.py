@@ -1,6 +1,7 @@
 """Field types for AWS's names and addresses, and the limits that specs and rules share."""
 
 import ipaddress
+from functools import lru_cache
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -22,7 +23,15 @@ def is_private(cidr: str) -> bool:
 
 
 def overlap(first: str, second: str) -> bool:
-    return ipaddress.IPv4Network(first).overlaps(ipaddress.IPv4Network(second))
+    (low, high), (other_low, other_high) = _ends(first), _ends(second)
+    return low <= other_high and other_low <= high
+
+
+@lru_cache(maxsize=1024)
+def _ends(cidr: str) -> tuple[int, int]:
+    """Each cluster's ranges are compared with every other cluster's."""
+    network = ipaddress.IPv4Network(cidr)
+    return int(network.network_address), int(network.broadcast_address)
 
 
 def prefix_length(cidr: str) -> int:

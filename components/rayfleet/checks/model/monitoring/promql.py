@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from rayfleet.checks.field import Field
@@ -64,9 +65,12 @@ def rules_in(subject: Subject) -> Iterator[Field]:
     return (each for group in subject.body["spec"]["groups"] for each in group["rules"])
 
 
-def _parsed(rule: Field, text: str) -> Expression:
+@lru_cache(maxsize=1024)
+def _parsed(text: str) -> Expression:
+    """Without its rule. Every cluster of a stack has the same alerts."""
     import promql_parser
 
+    rule = Field(None)
     bare = _STRING_OR_COMMENT.sub("", text[:MAX_LENGTH])
     if len(text) > MAX_LENGTH or len(_OPERATOR.findall(_MATCHERS.sub("", bare))) > MAX_OPERATORS:
         limits = f"{MAX_LENGTH:,} characters or {MAX_OPERATORS} operators and brackets"
@@ -88,4 +92,4 @@ def expressions(subject: Subject) -> list[Expression]:
     triggers = (one for one in subject.body["spec"]["triggers"] if one["type"].raw == "prometheus")
     holders = (*rules_in(subject), *(trigger["metadata"] for trigger in triggers))
     texts = ((each, Expression(each).at.text()) for each in holders)
-    return [_parsed(each, text) for each, text in texts if text is not None]
+    return [_parsed(text)._replace(rule=each) for each, text in texts if text is not None]
