@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from rayfleet.conventions.labels import KARPENTER_CAPACITY_LABEL
-from rayfleet.render.nodes import POOL_LABEL
+from rayfleet.conventions.labels import KARPENTER_CAPACITY_LABEL, POOL_LABEL
 from rayfleet.sandbox import karpenter, status
 from rayfleet.sandbox.plan import CONTEXT, plan_for
 from rayfleet.sandbox.simulated_ec2 import SimulatedEc2, ec2_for

@@ -67,7 +67,7 @@ def test_a_check_of_plain_manifests_loads_no_stack_models_or_renderers():
     program = (
         "import sys; from rayfleet.cli.main import main; main(sys.argv[1:]);"
         "sys.exit(' '.join(sorted(sys.modules.keys() & {'rayfleet.spec.stack', "
-        "'rayfleet.render.platform', 'rayfleet.graph'})) or 0)"
+        "'rayfleet.spec.workload', 'rayfleet.graph'})) or 0)"
     )
     command = [sys.executable, "-c", program, "check", CASES / "flavor-name-differs" / "good.yaml"]
     result = subprocess.run(command, capture_output=True, text=True, timeout=600)

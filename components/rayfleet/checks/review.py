@@ -17,7 +17,8 @@ from rayfleet.errors import Location
 from rayfleet.finding import Finding, Severity
 from rayfleet.spec.waiver import CheckSettingsSpec, WaiverSpec
 
-_NO_SETTINGS = CheckSettingsSpec()
+# Validating it would build a validator, which takes a twentieth of a small check.
+NO_SETTINGS = CheckSettingsSpec.model_construct()
 
 
 def waivers_from(
@@ -35,7 +36,7 @@ class Review:
     def __init__(
         self,
         packs: Sequence[Pack] = ("baseline",),
-        settings: CheckSettingsSpec = _NO_SETTINGS,
+        settings: CheckSettingsSpec = NO_SETTINGS,
         verdicts: Verdicts | None = None,
     ) -> None:
         self.rules = rules_of(*packs)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rayfleet.checks.review import waivers_from
+from rayfleet.checks.review import NO_SETTINGS, waivers_from
 from rayfleet.checks.settings import SETTINGS_KEY, parse_settings
 from rayfleet.checks.waivers import Waiver
 from rayfleet.errors import InputError
@@ -22,7 +22,7 @@ _OWN_KEYS = ("exclude", "baseline")
 
 @dataclass(frozen=True)
 class LoadedSettings:
-    spec: CheckSettingsSpec = field(default_factory=CheckSettingsSpec)
+    spec: CheckSettingsSpec = field(default_factory=lambda: NO_SETTINGS)
     waivers: tuple[Waiver, ...] = ()
     exclude: tuple[str, ...] = ()
     baseline: Path | None = None

@@ -66,3 +66,8 @@ DEMANDS_ANNOTATION = "rayfleet.io/demands"
 WAIVERS_ANNOTATION = "rayfleet.io/waivers"
 UPGRADE_ANNOTATION = "rayfleet.io/upgrade"
 SIDE_BY_SIDE = "sideBySide"
+
+# Of the nodes of a pool
+ZONE_ID_LABEL = "topology.k8s.aws/zone-id"
+POOL_LABEL = "rayfleet.io/pool"
+GPU_PRESENT_LABEL = "nvidia.com/gpu.present"

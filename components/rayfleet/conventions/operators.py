@@ -8,6 +8,9 @@ HTTP_PROBES_SINCE = (2, 53, 0)
 INCREMENTAL = "NewClusterWithIncrementalUpgrade"
 GATEWAY_API = "gateway.networking.k8s.io"
 
+# Ray Serve LLM
+CUDA_13_SINCE = (2, 56, 0)
+
 # Volcano
 SCHEDULER_CONFIG_KEY = "volcano-scheduler.conf"
 CONTROLLER_CONFIG_KEY = "volcano-controller.conf"
@@ -22,3 +25,13 @@ ELASTIC_GATE = "ElasticJobsViaWorkloadSlices"
 def proxy_labels(name: str) -> dict[str, str]:
     """Of the pods that serve the Gateway of a RayService's incremental upgrade."""
     return {f"{GATEWAY_API}/gateway-name": f"{name}-gateway"}
+
+
+def deployment_name(model_id: str) -> str:
+    """As Ray Serve LLM names a model's deployment."""
+    return "LLMServer:" + model_id.replace("/", "--").replace(".", "_")
+
+
+def llm_build(version: tuple[int, ...]) -> str:
+    """The one build of `rayproject/ray-llm` that each release has."""
+    return "py312-cu130" if version >= CUDA_13_SINCE else "py311-cu128"

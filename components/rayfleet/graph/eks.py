@@ -11,7 +11,7 @@ from rayfleet.graph.facts import control_plane_facts
 from rayfleet.graph.node import Dependency, Node, Renderer
 from rayfleet.render.aws.stores import kept_zones
 from rayfleet.render.components import aws as render
-from rayfleet.render.placement import is_system_pool
+from rayfleet.render.node_terms import is_system_pool
 from rayfleet.spec.aws.eks import EksSpec
 
 

@@ -23,7 +23,7 @@ from rayfleet.render.aws.bootstrap import BOOTSTRAP
 from rayfleet.render.bundle import ClusterBundle
 from rayfleet.render.components import aws as render
 from rayfleet.render.karmada.peering import peered_members
-from rayfleet.render.placement import is_system_pool
+from rayfleet.render.node_terms import is_system_pool
 from rayfleet.spec.aws.bootstrap import BootstrapSpec
 from rayfleet.spec.cluster import ClusterSpec, ExistingClusterSpec
 from rayfleet.spec.problems import Problem, SpecError

@@ -14,10 +14,10 @@ from rayfleet.conventions.labels import (
     INSTANCE_TYPE_LABEL,
     NODE_POOL_LABEL,
     OS_LABEL,
+    POOL_LABEL,
 )
 from rayfleet.importing.pods import plain, whole
 from rayfleet.render.bundle import Data
-from rayfleet.render.nodes import POOL_LABEL
 from rayfleet.render.objects import present
 from rayfleet.render.pod_specs import map_at, maps_in
 from rayfleet.spec.node_pool import NodePoolSpec

@@ -5,8 +5,8 @@ from typing import Any
 
 from rayfleet.checks.field import Field
 from rayfleet.render.bundle import Data, NodeShape
+from rayfleet.render.node_terms import tolerations_for
 from rayfleet.render.objects import present
-from rayfleet.render.placement import tolerations_for
 from rayfleet.render.pod_specs import map_at, maps_in
 from rayfleet.spec.quantity import GPU
 

@@ -244,6 +244,7 @@ class Builder:
         lines: Lines = {}
         merged: list[tuple[dict[str, Any], Lines]] = []
         next_event = self._next_event
+        event: Any
         while type(event := next_event()) is not yaml.MappingEndEvent:
             if type(event) is not yaml.ScalarEvent:
                 raise self._refusal(
@@ -266,7 +267,7 @@ class Builder:
                     raise self._refusal(event, reason)
                 self._duplicates.append(str(self._refusal(event, reason)))
             data[key] = value
-            lines[key] = (line_of(event), inner)
+            lines[key] = (event.start_mark.line + 1, inner)
         for source, source_lines in merged:
             for key, value in source.items():
                 if key not in data:

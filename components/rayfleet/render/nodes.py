@@ -8,11 +8,14 @@ from rayfleet.conventions.labels import (
     ARCHITECTURE_LABEL,
     CAPACITY_TYPE_LABEL,
     COLOCATION_LABEL,
+    GPU_PRESENT_LABEL,
     INSTANCE_TYPE_LABEL,
     KARPENTER_CAPACITY_LABEL,
     NODE_POOL_LABEL,
     OS_LABEL,
     OVERSUBSCRIPTION_LABEL,
+    POOL_LABEL,
+    ZONE_ID_LABEL,
 )
 from rayfleet.render.allocatable import Allocatable, allocatable
 from rayfleet.render.bundle import Data, Hardware, NodeShape, Taint
@@ -27,9 +30,6 @@ from rayfleet.spec.quantity import GI, GPU, parse_quantity
 from rayfleet.spec.resources import exact
 from rayfleet.spec.volcano.colocation import ColocationSpec
 
-ZONE_ID_LABEL = "topology.k8s.aws/zone-id"
-POOL_LABEL = "rayfleet.io/pool"
-GPU_PRESENT_LABEL = "nvidia.com/gpu.present"
 ACCELERATOR_LABEL = "k8s.amazonaws.com/accelerator"
 GPU_TAINT = Taint(GPU, "true", "NoSchedule")
 

@@ -1,11 +1,12 @@
 """Selectors, tolerations and affinity that send a pod to the right nodes."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
-from rayfleet.conventions.labels import DO_NOT_DISRUPT, NODE_POOL_LABEL
+from rayfleet.conventions.labels import DO_NOT_DISRUPT, GPU_PRESENT_LABEL, NODE_POOL_LABEL
 from rayfleet.fieldpath import FieldPath
-from rayfleet.render.bundle import Data, NodeShape, Taint
-from rayfleet.render.nodes import GPU_PRESENT_LABEL, GPU_TAINT
+from rayfleet.render.bundle import Data, NodeShape
+from rayfleet.render.node_terms import on_any_of, pool_expressions, required_nodes, tolerations_for
+from rayfleet.render.nodes import GPU_TAINT
 from rayfleet.spec.problems import Problem, SpecError
 from rayfleet.spec.workload import PodSpec
 
@@ -40,7 +41,7 @@ def in_order_of_preference(pod: PodSpec, pools: Sequence[NodeShape], origin: Fie
             affinity = required_nodes([[{"key": key, "operator": "In", "values": values}]])
     affinity["nodeAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"] = [
         {"weight": 100 - 100 * rank // (len(pools) - 1), "preference": {"matchExpressions": terms}}
-        for rank, terms in enumerate(map(_expressions, pools[:-1]))
+        for rank, terms in enumerate(map(pool_expressions, pools[:-1]))
     ]
     taints = (taint for pool in pools for taint in pool.taints)
     return {"affinity": affinity, "tolerations": tolerations_for(taints)}
@@ -63,32 +64,6 @@ def karpenter_protection(
     return {DO_NOT_DISRUPT: "true"} if any(pool.node_pool for pool in reach) else {}
 
 
-def tolerations_for(taints: Iterable[Taint]) -> list[Data]:
-    tolerations = []
-    for taint in sorted(set(taints), key=lambda taint: (taint.key, taint.value, taint.effect)):
-        # Installers disagree on the GPU taint's value: true, present or none.
-        any_value = taint.key == GPU_TAINT.key or not taint.value
-        match = {"operator": "Exists"} if any_value else {"operator": "Equal", "value": taint.value}
-        toleration = {"key": taint.key, **match, "effect": taint.effect}
-        if toleration not in tolerations:
-            tolerations.append(toleration)
-    return tolerations
-
-
-def required_nodes(alternatives: Iterable[list[Data]]) -> Data:
-    """An affinity for the nodes that meet all the expressions of any one list."""
-    terms = {"nodeSelectorTerms": [{"matchExpressions": each} for each in alternatives]}
-    return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}
-
-
-def on_any_of(pools: Iterable[NodeShape]) -> Data:
-    return required_nodes(map(_expressions, pools))
-
-
-def _expressions(pool: NodeShape) -> list[Data]:
-    return [{"key": k, "operator": "In", "values": [v]} for k, v in sorted(pool.selector.items())]
-
-
 def has_gpus(pool: NodeShape) -> bool:
     return pool.gpu_resource in pool.allocatable
 
@@ -109,8 +84,3 @@ def _off_gpu_nodes(pools: Collection[NodeShape]) -> Data:
         for key, values in sorted(avoided.items())
     ]
     return required_nodes([expressions])
-
-
-def is_system_pool(pool: NodeShape) -> bool:
-    """Whether the pool always has a node that any pod can be scheduled on."""
-    return pool.min_count > 0 and all(taint.effect == "PreferNoSchedule" for taint in pool.taints)

@@ -13,7 +13,7 @@ from rayfleet.checks.model.aws.node_shapes import node_group_shapes
 from rayfleet.graph.loaded import render_loaded
 from rayfleet.render.allocatable import addresses_held, allocatable
 from rayfleet.render.aws.launch_template import efa_interfaces
-from rayfleet.render.aws.node_pool import RESOURCE_TAG
+from rayfleet.render.aws.node_group_terms import RESOURCE_TAG
 from rayfleet.spec.instance_types import instance_type
 from rayfleet.spec.quantity import MI
 from tests.support.aws.stacks import (

@@ -15,7 +15,7 @@ from rayfleet.checks.model.aws import support
 from rayfleet.checks.scope import HELM_RELEASE, Subject
 from rayfleet.graph.loaded import render_loaded
 from rayfleet.render.aws import types
-from rayfleet.render.aws.node_pool import RESOURCE_TAG
+from rayfleet.render.aws.node_group_terms import RESOURCE_TAG
 from rayfleet.render.late import Late, Ref
 from tests.support.aws.stacks import ADMIN, ALL_STACKS, load_config, stack_config
 from tests.support.rules import findings_in

@@ -19,7 +19,7 @@ from rayfleet.checks.fit.workloads import workload_of
 from rayfleet.checks.model.amounts import Amounts
 from rayfleet.checks.model.installed.pods import Installed, installation
 from rayfleet.checks.scope import Scope
-from rayfleet.render.placement import is_system_pool
+from rayfleet.render.node_terms import is_system_pool
 
 # Above this a count is a mistake, and the proof of the rule on the platform says so.
 _MOST_PLACED = 200

@@ -11,9 +11,13 @@ from rayfleet.checks.model.karpenter.pruning import telling_variants
 from rayfleet.checks.model.karpenter.shapes import karpenter_shapes
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS, pod_templates
-from rayfleet.conventions.labels import HOSTNAME_LABEL, INSTANCE_TYPE_LABEL, NODE_POOL_LABEL
+from rayfleet.conventions.labels import (
+    GPU_PRESENT_LABEL,
+    HOSTNAME_LABEL,
+    INSTANCE_TYPE_LABEL,
+    NODE_POOL_LABEL,
+)
 from rayfleet.render.bundle import NodeShape, Taint
-from rayfleet.render.nodes import GPU_PRESENT_LABEL
 from rayfleet.spec.karpenter_types import TYPE_LABELS
 from rayfleet.spec.quantity import GPU
 

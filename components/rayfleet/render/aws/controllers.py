@@ -9,8 +9,9 @@ from rayfleet.render.aws.handles import ClusterHandle
 from rayfleet.render.aws.iam import Identity
 from rayfleet.render.aws.policies import autoscaler_statements, load_balancer_statements
 from rayfleet.render.bundle import ChartRelease, Data, NodeShape
+from rayfleet.render.node_terms import is_system_pool, on_any_of
 from rayfleet.render.patch import merged
-from rayfleet.render.placement import has_gpus, is_system_pool, on_any_of
+from rayfleet.render.placement import has_gpus
 from rayfleet.spec.operator import ChartSpec
 from rayfleet.versions import AUTOSCALER_CHART, AUTOSCALER_IMAGES, LOAD_BALANCER_CONTROLLER_CHART
 

@@ -5,11 +5,10 @@ reports DCGMError, and node repair replaces the node after ten minutes. By defau
 tolerates no taint, and selects nodes from a fixed list of instance types.
 """
 
-from rayfleet.conventions.labels import ARCHITECTURE_LABEL, INSTANCE_TYPE_LABEL
+from rayfleet.conventions.labels import ARCHITECTURE_LABEL, GPU_PRESENT_LABEL, INSTANCE_TYPE_LABEL
 from rayfleet.conventions.version_numbers import parse_version
 from rayfleet.render.bundle import Data
-from rayfleet.render.nodes import GPU_PRESENT_LABEL
-from rayfleet.render.placement import required_nodes
+from rayfleet.render.node_terms import required_nodes
 from rayfleet.spec.instance_types import types_with
 from rayfleet.spec.node_pool import NodePoolSpec
 from rayfleet.spec.quantity import GPU

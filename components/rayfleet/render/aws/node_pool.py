@@ -1,37 +1,25 @@
 """A node pool as an EKS managed node group."""
 
+from rayfleet.conventions.labels import ZONE_ID_LABEL
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.aws import types
 from rayfleet.render.aws.handles import ClusterHandle, NetworkHandle
 from rayfleet.render.aws.launch_template import add_launch_template
+from rayfleet.render.aws.node_group_terms import RESOURCE_TAG, TAINT_EFFECTS, image_type
 from rayfleet.render.aws.node_health import node_repair_config
 from rayfleet.render.aws.resources import Resources, shortened
 from rayfleet.render.bundle import AwsResource, Data, NodeShape
 from rayfleet.render.late import Concat
-from rayfleet.render.nodes import ZONE_ID_LABEL, capacity_type, node_shapes, own_labels
+from rayfleet.render.nodes import capacity_type, node_shapes, own_labels
 from rayfleet.spec.aws.node_group import node_group_problems, pool_zones
-from rayfleet.spec.instance_types import InstanceType
 from rayfleet.spec.node_pool import NodePoolSpec
 from rayfleet.spec.problems import SpecError
 from rayfleet.spec.quantity import GPU, format_quantity
 
-RESOURCE_TAG = "k8s.io/cluster-autoscaler/node-template/resources/"
-TAINT_EFFECTS = {
-    "NoSchedule": "NO_SCHEDULE",
-    "NoExecute": "NO_EXECUTE",
-    "PreferNoSchedule": "PREFER_NO_SCHEDULE",
-}
-
-_IMAGE_FLAVOURS = {None: "STANDARD", GPU: "NVIDIA", "aws.amazon.com/neuron": "NEURON"}
 _MAX_PREFIX_LENGTH = 36
 # A roll takes one node at a time: up to 15 minutes to drain it, and 25 for the next to join.
 _ROLL_MINUTES_PER_NODE = 40
 _ROLL_SETUP_MINUTES = 20
-
-
-def image_type(machine: InstanceType) -> str:
-    architecture = "ARM_64" if machine.architecture == "arm64" else "x86_64"
-    return f"AL2023_{architecture}_{_IMAGE_FLAVOURS[machine.accelerator_resource]}"
 
 
 def render_node_pool(

@@ -8,8 +8,8 @@ from rayfleet.conventions.labels import INSTANCE_TYPE_LABEL
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.allocatable import EFA, HUGEPAGES
 from rayfleet.render.bundle import ChartRelease, Data, NodeShape, Rendered
+from rayfleet.render.node_terms import tolerations_for
 from rayfleet.render.patch import merged
-from rayfleet.render.placement import tolerations_for
 from rayfleet.spec.aws.zones import partition_of
 from rayfleet.spec.operator import ChartSpec
 from rayfleet.spec.problems import Problem, SpecError

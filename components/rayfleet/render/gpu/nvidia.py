@@ -9,9 +9,10 @@ from collections.abc import Mapping, Sequence
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.aws.resources import shortened
 from rayfleet.render.bundle import ChartRelease, Data, NodeShape, Rendered
+from rayfleet.render.node_terms import on_any_of, tolerations_for
 from rayfleet.render.nodes import GPU_TAINT
 from rayfleet.render.patch import merged
-from rayfleet.render.placement import has_gpus, on_any_of, tolerations_for
+from rayfleet.render.placement import has_gpus
 from rayfleet.render.yaml_text import to_yaml
 from rayfleet.spec.node_pool import NodePoolSpec
 from rayfleet.spec.operator import ChartSpec

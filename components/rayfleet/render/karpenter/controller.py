@@ -8,8 +8,9 @@ from rayfleet.fieldpath import FieldPath
 from rayfleet.render.aws.controllers import NAMESPACE, on_system_nodes
 from rayfleet.render.aws.handles import ClusterHandle
 from rayfleet.render.bundle import ChartRelease, NodeShape
+from rayfleet.render.node_terms import is_system_pool
 from rayfleet.render.patch import merged
-from rayfleet.render.placement import has_gpus, is_system_pool
+from rayfleet.render.placement import has_gpus
 from rayfleet.spec.operator import ChartSpec
 from rayfleet.versions import KARPENTER_CHART as CHART
 

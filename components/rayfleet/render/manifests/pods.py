@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import Data, Manifest, NodeShape
+from rayfleet.render.node_terms import tolerations_for
 from rayfleet.render.objects import present
-from rayfleet.render.placement import tolerations_for
 from rayfleet.render.platform import Platform
 from rayfleet.render.pod_specs import containers, map_at, maps_in, pod_templates, ray_cluster_in
 from rayfleet.render.volcano.qos import PodQos, memory_qos

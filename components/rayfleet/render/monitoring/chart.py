@@ -7,6 +7,7 @@ from rayfleet.conventions.labels import (
     COLOCATION_LABEL,
     INSTANCE_TYPE_LABEL,
     OVERSUBSCRIPTION_LABEL,
+    POOL_LABEL,
     QOS_LEVEL,
     QUEUE_LABEL,
     RAY_CLUSTER_LABEL,
@@ -22,7 +23,6 @@ from rayfleet.render.monitoring.pods import pod_placement, resources
 from rayfleet.render.monitoring.remote_write import remote_writes
 from rayfleet.render.monitoring.secrets import SecretKeys
 from rayfleet.render.monitoring.watched import Watched
-from rayfleet.render.nodes import POOL_LABEL
 from rayfleet.render.objects import REVISION_ANNOTATION, kubernetes_object, present
 from rayfleet.render.patch import merged
 from rayfleet.render.pods import KIND_LABEL

@@ -6,10 +6,10 @@ EKS's node monitoring agent on port 5555, which reads no profiling counters.
 
 from rayfleet.render.bundle import ChartRelease, Data, Rendered
 from rayfleet.render.monitoring.watched import Watched
+from rayfleet.render.node_terms import on_any_of, tolerations_for
 from rayfleet.render.nodes import GPU_TAINT
 from rayfleet.render.objects import present
 from rayfleet.render.patch import merged
-from rayfleet.render.placement import on_any_of, tolerations_for
 from rayfleet.render.volcano.colocation import EVICTING_TAINT
 from rayfleet.spec.monitoring.section import ClusterMonitoringSpec
 from rayfleet.spec.quantity import GPU

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from rayfleet.conventions.operators import deployment_name
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.bundle import Data, NodeShape
 from rayfleet.render.objects import present
@@ -14,7 +15,7 @@ from rayfleet.spec.instance_types import instance_type, is_known_type
 from rayfleet.spec.problems import Problem, SpecError, choices
 from rayfleet.spec.quantity import GI
 from rayfleet.spec.ray.groups import WorkerGroupSpec
-from rayfleet.spec.ray.llm import LLM_APPLICATION, LlmSpec, ModelSpec, deployment_name
+from rayfleet.spec.ray.llm import LLM_APPLICATION, LlmSpec, ModelSpec
 from rayfleet.spec.ray.service import RayServiceSpec, ServeApplicationSpec, ServeDeploymentSpec
 
 LONGEST_ANSWER_SECONDS = 600

@@ -22,3 +22,21 @@ PLACEABLE_KINDS = ("ConfigMap", "Job", "RayCluster", "RayCronJob", "RayJob", "Ra
 
 def cluster_wide_name(team: str) -> str:
     return f"{NAMESPACED_NAME}-{team}"
+
+
+# Not Volcano's Commands: one in any namespace can close any queue.
+TEAM_WORKLOAD_KINDS = (
+    "ConfigMap",
+    "Secret",
+    "batch.volcano.sh/CronJob",
+    "batch.volcano.sh/Job",
+    "ray.io/RayCluster",
+    "ray.io/RayCronJob",
+    "ray.io/RayJob",
+    "ray.io/RayService",
+)
+WRITTEN_KINDS = (
+    *TEAM_WORKLOAD_KINDS,
+    "config.volcano.sh/ColocationConfiguration",
+    "networking.k8s.io/NetworkPolicy",
+)

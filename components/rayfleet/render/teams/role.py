@@ -5,7 +5,12 @@ from collections.abc import Mapping, Sequence
 from rayfleet.conventions.labels import TEAM_LABEL
 from rayfleet.render.bundle import Data
 from rayfleet.render.objects import kubernetes_object
-from rayfleet.render.teams.names import NAMESPACED_NAME, cluster_wide_name
+from rayfleet.render.teams.names import (
+    NAMESPACED_NAME,
+    TEAM_WORKLOAD_KINDS,
+    WRITTEN_KINDS,
+    cluster_wide_name,
+)
 from rayfleet.spec.teams.team import TeamSpec, group_of
 
 Resources = Mapping[str, Sequence[str]]
@@ -14,22 +19,6 @@ _RBAC = "rbac.authorization.k8s.io"
 _READ = ("get", "list", "watch")
 _WRITE = (*_READ, "create", "update", "patch", "delete", "deletecollection")
 
-# Not Volcano's Commands: one in any namespace can close any queue.
-_WORKLOAD_KINDS = (
-    "ConfigMap",
-    "Secret",
-    "batch.volcano.sh/CronJob",
-    "batch.volcano.sh/Job",
-    "ray.io/RayCluster",
-    "ray.io/RayCronJob",
-    "ray.io/RayJob",
-    "ray.io/RayService",
-)
-WRITTEN_KINDS = (
-    *_WORKLOAD_KINDS,
-    "config.volcano.sh/ColocationConfiguration",
-    "networking.k8s.io/NetworkPolicy",
-)
 _SEEN: Resources = {
     "": ("events", "persistentvolumeclaims", "pods", "pods/log", "serviceaccounts", "services"),
     "batch": ("jobs",),
@@ -51,7 +40,7 @@ _CAPACITY: Resources = {
     "kueue.x-k8s.io": ("clusterqueues", "cohorts", "resourceflavors"),
 }
 # Not OverridePolicies: Karmada applies what they make with its own rights.
-_WRITTEN_ON_CONTROL_PLANE = (*_WORKLOAD_KINDS, "policy.karmada.io/PropagationPolicy")
+_WRITTEN_ON_CONTROL_PLANE = (*TEAM_WORKLOAD_KINDS, "policy.karmada.io/PropagationPolicy")
 _SEEN_ON_CONTROL_PLANE: Resources = {"": ("events",), "work.karmada.io": ("resourcebindings",)}
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from rayfleet.render.bundle import Data, Manifest
+from rayfleet.render.node_terms import on_any_of, tolerations_for
 from rayfleet.render.objects import (
     FORCE_APPLY,
     NO_WAIT,
@@ -12,7 +13,6 @@ from rayfleet.render.objects import (
     revision_of,
     with_revision,
 )
-from rayfleet.render.placement import on_any_of, tolerations_for
 from rayfleet.render.volcano.colocation import EVICTING_TAINT, ColocatedShape, colocation_labels
 from rayfleet.spec.problems import Problem
 from rayfleet.spec.volcano.colocation import EKS_NODE_OS, ColocationSpec

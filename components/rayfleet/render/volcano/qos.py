@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from rayfleet.conventions.labels import BURST, QOS_LEVEL, SAFE_TO_EVICT
 from rayfleet.render.bundle import Data, NodeShape
+from rayfleet.render.node_terms import on_any_of, tolerations_for
 from rayfleet.render.objects import kubernetes_object
-from rayfleet.render.placement import on_any_of, tolerations_for
 from rayfleet.render.volcano.colocation import (
     BATCH_RESOURCES,
     EVICTING_TAINT,

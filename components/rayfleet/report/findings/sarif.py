@@ -2,7 +2,6 @@
 
 import json
 import os
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -16,6 +15,8 @@ _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.UNCHEC
 
 
 def as_sarif(outcome: Outcome) -> str:
+    from importlib.metadata import version  # Slow to import, and no other format needs it.
+
     results = [_result(finding) for finding in outcome.shown]
     results += (
         _result(finding) | {"suppressions": [{"kind": "inSource", "justification": waiver.reason}]}

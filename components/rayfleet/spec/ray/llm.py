@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, ValidationInfo
 
+from rayfleet.conventions.operators import deployment_name, llm_build
 from rayfleet.conventions.version_numbers import parse_version
 from rayfleet.spec.base import Spec
 from rayfleet.spec.freeform import Freeform
@@ -16,7 +17,6 @@ from rayfleet.spec.values import Count, Positive, matching, name_of_at_most
 
 LLM_APPLICATION = "llm"
 OLDEST_LLM_RAY = (2, 52, 0)
-CUDA_13_SINCE = (2, 56, 0)
 
 RoutePrefix = Annotated[
     str, matching(r"/|(/[^/{}\s]+)+", "route prefix", "Start it with '/' and end it without.")
@@ -127,16 +127,6 @@ class LlmSpec(Spec):
             if (owner := owners.setdefault(deployment_name(model.id or name), name)) != name:
                 message = f"Serve cannot tell its id from that of model '{owner}'."
                 yield Problem(("models", name, "id"), message, "Give it another.")
-
-
-def deployment_name(model_id: str) -> str:
-    """As Ray Serve LLM names a model's deployment."""
-    return "LLMServer:" + model_id.replace("/", "--").replace(".", "_")
-
-
-def llm_build(version: tuple[int, ...]) -> str:
-    """The one build of `rayproject/ray-llm` that each release has."""
-    return "py312-cu130" if version >= CUDA_13_SINCE else "py311-cu128"
 
 
 def with_llm_defaults(service: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:

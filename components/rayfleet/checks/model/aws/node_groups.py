@@ -8,7 +8,7 @@ from rayfleet.checks.field import Field
 from rayfleet.checks.model.aws.links import known, target
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.aws import types
-from rayfleet.render.aws.node_pool import TAINT_EFFECTS
+from rayfleet.render.aws.node_group_terms import TAINT_EFFECTS
 from rayfleet.render.bundle import Taint
 from rayfleet.spec.instance_types import InstanceType, instance_type, is_known_type
 from rayfleet.spec.quantity import GPU

@@ -12,13 +12,14 @@ from rayfleet.conventions.labels import (
     CAPACITY_TYPE_LABEL,
     INSTANCE_TYPE_LABEL,
     OS_LABEL,
+    POOL_LABEL,
+    ZONE_ID_LABEL,
     ZONE_LABEL,
 )
 from rayfleet.render.allocatable import allocatable
 from rayfleet.render.aws import types
-from rayfleet.render.aws.node_pool import RESOURCE_TAG
+from rayfleet.render.aws.node_group_terms import RESOURCE_TAG
 from rayfleet.render.bundle import NodeShape
-from rayfleet.render.nodes import POOL_LABEL, ZONE_ID_LABEL
 from rayfleet.spec.quantity import GI, GPU
 
 

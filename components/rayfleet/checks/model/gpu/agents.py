@@ -9,7 +9,7 @@ from rayfleet.checks.model.accessors import is_chart, items, known, mapping, nam
 from rayfleet.checks.model.node_matching import REQUIRED
 from rayfleet.checks.model.nodes import Pool, known_pools
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
-from rayfleet.render.nodes import GPU_PRESENT_LABEL
+from rayfleet.conventions.labels import GPU_PRESENT_LABEL
 from rayfleet.spec.quantity import GPU
 
 CLUSTER_POLICY = "nvidia.com/ClusterPolicy"

@@ -16,9 +16,8 @@ from rayfleet.checks.model.installed.values import (
     tolerating,
     with_defaults,
 )
-from rayfleet.conventions.labels import INSTANCE_TYPE_LABEL
-from rayfleet.render.nodes import GPU_PRESENT_LABEL
-from rayfleet.render.placement import required_nodes
+from rayfleet.conventions.labels import GPU_PRESENT_LABEL, INSTANCE_TYPE_LABEL
+from rayfleet.render.node_terms import required_nodes
 from rayfleet.spec.quantity import GPU
 
 CRITICAL_ADDONS = tolerating("CriticalAddonsOnly")

@@ -22,7 +22,7 @@ from rayfleet.checks.model.installed.values import (
     with_defaults,
 )
 from rayfleet.conventions.labels import APP_NAME_LABEL, EVICTING_TAINT_KEY, NODE_POOL_LABEL
-from rayfleet.render.placement import required_nodes
+from rayfleet.render.node_terms import required_nodes
 
 _VOLCANO_DEFAULTS = {
     "scheduler_enable": True,

@@ -9,9 +9,8 @@ from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import strings
 from rayfleet.checks.scope import Scope, Subject
-from rayfleet.conventions.labels import INSTANCE_TYPE_LABEL, KARPENTER_CAPACITY_LABEL
+from rayfleet.conventions.labels import INSTANCE_TYPE_LABEL, KARPENTER_CAPACITY_LABEL, ZONE_ID_LABEL
 from rayfleet.render.bundle import NodeShape
-from rayfleet.render.nodes import ZONE_ID_LABEL
 from rayfleet.spec.aws.karpenter_pool import counted_capacity
 from rayfleet.spec.instance_types import InstanceType, all_types, is_known_type
 from rayfleet.spec.karpenter import EC2_NODE_CLASS

@@ -7,7 +7,7 @@ from functools import cached_property
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import items, known, known_texts, mapping, name_of
 from rayfleet.checks.model.llm.engine import Engine
-from rayfleet.spec.ray.llm import deployment_name
+from rayfleet.conventions.operators import deployment_name
 
 LLM_MODULE = "ray.serve.llm"
 CONFIG_KEYS = (

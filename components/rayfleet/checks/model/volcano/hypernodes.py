@@ -12,7 +12,7 @@ from rayfleet.checks.model.volcano.scheduler import CONFIG_KINDS, chart_values
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.conventions.labels import HOSTNAME_LABEL
 from rayfleet.conventions.operators import CONTROLLER_CONFIG_KEY
-from rayfleet.render.placement import required_nodes
+from rayfleet.render.node_terms import required_nodes
 from rayfleet.versions import VOLCANO_CHART
 
 Counts = tuple[int, ...]

@@ -16,7 +16,7 @@ from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS, pod_templates
 from rayfleet.render.allocatable import EFA, HUGEPAGES, efa_hugepages_mib
 from rayfleet.render.aws import types
-from rayfleet.render.aws.node_pool import RESOURCE_TAG
+from rayfleet.render.aws.node_group_terms import RESOURCE_TAG
 from rayfleet.spec.quantity import GPU, MI
 
 _OLD_RULE = "aws:ec2/securityGroupRule:SecurityGroupRule"

@@ -10,7 +10,7 @@ from rayfleet.checks.model.karpenter.node_pool import node_pool
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.aws import types
-from rayfleet.render.aws.node_pool import TAINT_EFFECTS
+from rayfleet.render.aws.node_group_terms import TAINT_EFFECTS
 from rayfleet.spec.aws.values import MAX_LABEL_LENGTH, MAX_TAINTS, RESERVED_LABEL_DOMAINS
 from rayfleet.spec.quantity import GPU
 

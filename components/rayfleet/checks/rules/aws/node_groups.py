@@ -10,7 +10,7 @@ from rayfleet.checks.model.karpenter.node_pool import node_pool
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.render.aws import types
-from rayfleet.render.aws.node_pool import image_type
+from rayfleet.render.aws.node_group_terms import image_type
 from rayfleet.spec.aws.mixtures import shape_of
 from rayfleet.spec.quantity import GPU
 

@@ -18,12 +18,13 @@ from rayfleet.conventions.labels import (
     HOSTNAME_LABEL,
     INSTANCE_TYPE_LABEL,
     OS_LABEL,
+    POOL_LABEL,
+    ZONE_ID_LABEL,
     ZONE_LABEL,
 )
 from rayfleet.render.allocatable import DISK, EFA, HUGEPAGES
 from rayfleet.render.aws import types
-from rayfleet.render.aws.node_pool import RESOURCE_TAG
-from rayfleet.render.nodes import POOL_LABEL, ZONE_ID_LABEL
+from rayfleet.render.aws.node_group_terms import RESOURCE_TAG
 from rayfleet.spec.karpenter import REQUIREMENT_KEYS
 
 _KARPENTER_LABELS = (

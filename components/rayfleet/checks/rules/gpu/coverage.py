@@ -25,8 +25,7 @@ from rayfleet.checks.model.node_matching import Obstacle, can_schedule, obstacle
 from rayfleet.checks.model.nodes import Pool, known_pools
 from rayfleet.checks.rule import Fault, error, rule, warning
 from rayfleet.checks.scope import HELM_RELEASE, Scope, Subject
-from rayfleet.conventions.labels import POD_SECURITY_LABEL
-from rayfleet.render.nodes import GPU_PRESENT_LABEL
+from rayfleet.conventions.labels import GPU_PRESENT_LABEL, POD_SECURITY_LABEL
 from rayfleet.wording import listed
 
 _CONSEQUENCES = {

@@ -11,9 +11,9 @@ from rayfleet.conventions.labels import (
     HOSTNAME_LABEL,
     INSTANCE_TYPE_LABEL,
     KARPENTER_CAPACITY_LABEL,
+    ZONE_ID_LABEL,
     ZONE_LABEL,
 )
-from rayfleet.render.nodes import ZONE_ID_LABEL
 from rayfleet.spec.aws.karpenter_pool import counted_capacity
 from rayfleet.spec.instance_types import all_types, is_known_type
 from rayfleet.spec.karpenter import REQUIREMENT_KEYS

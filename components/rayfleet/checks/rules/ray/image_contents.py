@@ -10,9 +10,8 @@ from rayfleet.checks.model.ray.images import ray_image
 from rayfleet.checks.rule import Fault, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.conventions.images import ImageRef
-from rayfleet.conventions.operators import HTTP_PROBES_SINCE
+from rayfleet.conventions.operators import CUDA_13_SINCE, HTTP_PROBES_SINCE, llm_build
 from rayfleet.conventions.version_numbers import dotted
-from rayfleet.spec.ray.llm import CUDA_13_SINCE, llm_build
 
 # From Ray's ray-images.json. 13.3 is there too, and so far only in nightly builds.
 _CUDA_BUILDS = (118, 121, 123, 124, 125, 126, 128, 129, 130)

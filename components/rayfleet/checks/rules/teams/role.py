@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from rayfleet.checks.model.teams import submitting_team
 from rayfleet.checks.rule import Fault, error, rule
 from rayfleet.checks.scope import Scope, Subject
-from rayfleet.render.teams.names import NAMESPACED_NAME
-from rayfleet.render.teams.role import WRITTEN_KINDS
+from rayfleet.render.teams.names import NAMESPACED_NAME, WRITTEN_KINDS
 
 
 @rule("teams/outside-role", needs_others=True)
