@@ -28,8 +28,9 @@ def pods_of(subject: Subject) -> list[Pod]:
     return [Pod(t, t.spec, t.containers()) for t in pod_templates(subject)]
 
 
-def containers_of(subject: Subject) -> Iterator[Field]:
-    return (container for pod in pods_of(subject) for container in pod.containers)
+@per_subject
+def containers_of(subject: Subject) -> tuple[Field, ...]:
+    return tuple(container for pod in pods_of(subject) for container in pod.containers)
 
 
 def script_of(container: Field) -> str:
@@ -130,7 +131,8 @@ def repeats(things: Iterable[T], key: Callable[[T], Hashable]) -> Iterator[T]:
 
 
 def name_of(field: Field) -> str:
-    return known(field["name"])
+    name = field.raw.get("name") if type(field.raw) is dict else None
+    return name if type(name) is str else ""
 
 
 def is_chart(subject: Subject, chart: str) -> bool:

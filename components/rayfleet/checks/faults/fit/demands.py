@@ -113,7 +113,7 @@ def _together(wanted: _Wanted, groups: list[RayGroup]) -> TaggedFault | None:
         if fits(layout.packing) is False:
             assumed = any(demand.assumed for demand, _ in some)
             return "together", _fault(assumed, at, too_many(layout, groups), _GROW)
-    layout = ray_layout(certain, groups)
+    layout = layout if len(certain) == len(wanted) else ray_layout(certain, groups)
     if demand := layout.overbooked_gpus():
         message = (
             f"{capital(demand.name)} has bundles with a fraction of a GPU. A pod's total of GPUs "

@@ -95,6 +95,8 @@ class _Walker:
             child = fields.get(key)
             if child is None:
                 self._unknown(key, shape, trail)
+            elif type(value) is dict and child.type == "struct":
+                self._struct(value, child, (trail, key, shape))
             elif type(value) is not child.plain and value is not None:
                 self._value(value, child, (trail, key, shape))
         for key in shape.required:

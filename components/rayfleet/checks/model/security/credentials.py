@@ -40,20 +40,7 @@ _PRIVATE_KEY = re.compile(
 _WEB_TOKEN = re.compile(r"\beyJ[\w-]{10,}\.[\w.-]+")
 # That, or a line of a PEM file.
 _BLOCKS_AND_TOKENS = re.compile(_WEB_TOKEN.pattern + "|^[A-Za-z0-9+/]{60,}=*$", re.MULTILINE)
-_HINTS = (
-    "://",
-    "AKIA",
-    "ASIA",
-    "hf_",
-    "gh",
-    "glpat-",
-    "xox",
-    "sk-",
-    "KEY",
-    "TOKEN",
-    "PASSW",
-    "SECRET",
-)
+_HINT = re.compile("://|AKIA|ASIA|hf_|gh|glpat-|xox|sk-|KEY|TOKEN|PASSW|SECRET")
 _NOT_A_SECRET = re.compile(
     r"^(?:[/<\[{%]|\./|(?:true|false|none|null|[0-9]{1,5})$)|\$[({A-Za-z_]"
     r"|your|change.?me|replace|placeholder|dummy|x{4}|\*{3}|\.{3}|^[a-z0-9-]+-(?:secret|token)s?$",
@@ -78,7 +65,7 @@ def in_setting(name: str, value: str) -> Detection | None:
 
 def in_text(text: str) -> Iterator[Detection]:
     """A command, or a file inside a string. The surest detection comes first."""
-    if not any(hint in text for hint in _HINTS):
+    if not _HINT.search(text):
         return
     for match in _ANY_FORMAT.finditer(text):
         if _may_be_secret(match[0]):

@@ -134,8 +134,10 @@ def efa_not_requested(subject: Subject, scope: Scope) -> Iterator[Fault]:
     nodes, and says so only in its debug log.
     """
     for template in pod_templates(subject):
-        pools, limits = selected_pools(template, scope), _limits(template.spec["containers"][0])
-        if not pools or any(EFA not in pool.allocatable for pool in pools) or limits[EFA]:
+        pools = selected_pools(template, scope)
+        if not pools or any(EFA not in pool.allocatable for pool in pools):
+            continue
+        if (limits := _limits(template.spec["containers"][0]))[EFA]:
             continue
         most = max(minimum_pods(subject, template), template.owner["maxReplicas"].integer() or 0)
         gpus = limits[GPU].quantity()

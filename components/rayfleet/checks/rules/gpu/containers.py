@@ -52,11 +52,12 @@ def visible_devices_overridden(subject: Subject, scope: Scope) -> Iterator[Fault
             gpus = int(container["resources"]["limits"][GPU].quantity() or 0)
             is_ray = pod.is_ray_container(container)
             is_counted = is_ray and not pod.template.owner["rayStartParams"]["num-gpus"]
+            visible = visible_gpus(environment(container), gpus) if gpus else 0
             for variable in container["env"] if gpus else ():
-                is_on_gke = pod.spec["nodeSelector"]["cloud.google.com/gke-accelerator"]
-                if is_on_gke and name_of(variable) == "LD_LIBRARY_PATH":
+                is_libraries = name_of(variable) == "LD_LIBRARY_PATH"
+                if is_libraries and pod.spec["nodeSelector"]["cloud.google.com/gke-accelerator"]:
                     yield from _libraries(variable["value"])
-                yield from _variable(variable, visible_gpus(environment(container), gpus), gpus)
+                yield from _variable(variable, visible, gpus)
                 listed = known(variable["value"]).count(",") + 1
                 is_list = name_of(variable) == "CUDA_VISIBLE_DEVICES" and known(variable["value"])
                 if is_counted and is_list and listed < gpus and "$" not in is_list:

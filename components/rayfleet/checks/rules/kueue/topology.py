@@ -70,7 +70,8 @@ def topology_not_served(subject: Subject, scope: Scope) -> Iterator[Fault]:
         message = "Kueue reads this annotation only on a pod template."
         yield warning(outer[key], message, "Move it there.")
     for pod in pods_of(subject):
-        notes = pod.template.template["metadata"]["annotations"]
+        if not (notes := pod.template.template["metadata"]["annotations"]):
+            continue
         modes = [key for key in _MODES if key in mapping(notes)]
         if modes[1:]:
             yield error(notes[modes[1]], f"Kueue refuses {listed(modes)} together.", "Keep one.")

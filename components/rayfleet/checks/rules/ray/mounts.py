@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from rayfleet.checks import kinds
 from rayfleet.checks.model import shell
-from rayfleet.checks.model.accessors import did_you_mean, known, mapping
+from rayfleet.checks.model.accessors import did_you_mean, items, known, mapping
 from rayfleet.checks.model.kubernetes.references import files_in
 from rayfleet.checks.model.ray.cluster import JOB_KINDS, Group, RayClusterView, by_name, cluster_of
 from rayfleet.checks.model.ray.images import version_in_image
@@ -17,6 +17,7 @@ from rayfleet.wording import listed
 
 _ABOVE_PYTHON = ("/home", "/home/ray", "/home/ray/anaconda3")
 _PLAIN_NAME = re.compile(r"[\w.-]+")
+_WITH_FILES = ("configMap", "secret")
 _INTERPRETERS = ("python", "python3", "bash", "sh")
 
 
@@ -67,6 +68,8 @@ def entrypoint_not_mounted(subject: Subject, scope: Scope) -> Iterator[Fault]:
 def _mounted(group: Group, subject: Subject, scope: Scope) -> dict[str, str]:
     """By file name, the folder in which a ConfigMap or Secret puts it."""
     folders = (known(m["mountPath"]).rstrip("/") for m in group.container["volumeMounts"])
+    if not any(mapping(one).keys() & _WITH_FILES for one in items(group.pod["volumes"])):
+        return {}
     return {name: at for at in folders for name in _files_at(at, group, subject, scope) or ()}
 
 

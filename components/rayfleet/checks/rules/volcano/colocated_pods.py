@@ -72,11 +72,11 @@ def qos_annotation_ignored(subject: Subject, scope: Scope) -> Iterator[Fault]:
     It ignores a label, an annotation on the workload, and an unknown level. A burst is an
     allowance above the CPU limit, so it needs one.
     """
-    outer = subject.body["metadata"]
+    outer = [subject.body["metadata"][key] for key in ("annotations", "labels")]
     for pod in pods_of(subject):
         metadata = pod.template["metadata"]
         annotations = metadata["annotations"]
-        for place in filter(None, (metadata["labels"], outer["annotations"], outer["labels"])):
+        for place in filter(None, (metadata["labels"], *outer)):
             for key in (QOS_LEVEL, BURST):
                 if place[key] and not annotations[key]:
                     yield warning(
