@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import pulumi
 
-from rayfleet.errors import RayfleetError
-from rayfleet.kubernetes.karmada.spanning import CopyOnMember
+from rayfleet.kubernetes.karmada.spanning import CopyOnMember, check_members
 from rayfleet.kubernetes.objects import KubernetesComponent, Secrets
 from rayfleet.render.bundle import Manifest
 from rayfleet.render.karmada.workloads import Destination
@@ -80,12 +79,7 @@ class PlacedManifests(_InSteps):
         create_namespaces: bool = True,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        weighted = set(spec.placement.weights) if spec.placement else set()
-        if not spec.placement or not members or weighted not in (set(), set(members)):
-            raise RayfleetError(
-                f"{name} needs a placement in its spec, and at least one entry in `members`: "
-                "those of the placement's weights, if it has any."
-            )
+        check_members(name, spec.placement, members)
         platforms = {member: there.platform for member, there in members.items()}
         placed = render_placed_manifests(spec, platforms, namespaces=create_namespaces)
         super().__init__(name, opts)

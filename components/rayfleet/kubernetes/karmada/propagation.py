@@ -5,10 +5,9 @@ from typing import Any
 
 import pulumi
 
-from rayfleet.errors import RayfleetError
 from rayfleet.kubernetes.connection import connection_of
 from rayfleet.kubernetes.editions import placed_in_kept_edition, platform_editions
-from rayfleet.kubernetes.karmada.spanning import CopyOnMember, SpanningComponent
+from rayfleet.kubernetes.karmada.spanning import CopyOnMember, SpanningComponent, check_members
 from rayfleet.kubernetes.objects import KubernetesComponent, Secrets, checked_name, register_object
 from rayfleet.kubernetes.ray import gcs_sources
 from rayfleet.kubernetes.readiness.commentary import explain_wait
@@ -94,12 +93,7 @@ class PlacedWorkload(SpanningComponent):
         secrets: Secrets | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
-        weighted = set(spec.placement.weights) if spec.placement else set()
-        if not spec.placement or not members or weighted not in (set(), set(members)):
-            raise RayfleetError(
-                f"{name} needs a placement in its spec, and at least one entry in `members`: "
-                "those of the placement's weights, if it has any."
-            )
+        check_members(name, spec.placement, members)
         platforms = [platform_editions(spec, there.platform) for there in members.values()]
         own_name = checked_name(object_name or name, _NAME_TYPES.get(type(spec), RayOwnerName))
         editions = [

@@ -1,13 +1,15 @@
 """The base of components that register objects on more than one API server."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 import pulumi
 
+from rayfleet.errors import RayfleetError
 from rayfleet.kubernetes.objects import KubernetesComponent
 from rayfleet.render.bundle import Manifest
 from rayfleet.resolve import Sources
+from rayfleet.spec.karmada.placement import PlacementSpec
 from rayfleet.spec.karmada.section import CONTROL_PLANE
 
 
@@ -51,3 +53,11 @@ class CopyOnMember(pulumi.ComponentResource):
 def with_output(manifest: Manifest, field: str) -> Manifest:
     """Declares `field`, since a resource has an Output only for the fields that it was given."""
     return replace(manifest, body={**manifest.body, field: None})
+
+
+def check_members(name: str, placement: PlacementSpec | None, members: Collection[str]) -> None:
+    if not placement or not members or set(placement.weights) not in (set(), set(members)):
+        raise RayfleetError(
+            f"{name} needs a placement in its spec, and at least one entry in `members`: "
+            "those of the placement's weights, if it has any."
+        )
