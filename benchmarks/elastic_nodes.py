@@ -4,8 +4,7 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 from benchmarks.elastic_trace import POOL_GPUS
-from rayfleet.conventions.labels import NODE_POOL_LABEL
-from rayfleet.render.nodes import POOL_LABEL
+from rayfleet.conventions.labels import NODE_POOL_LABEL, POOL_LABEL
 from rayfleet.sandbox.karpenter import NODE_CLAIMS
 from rayfleet.spec.quantity import GPU
 from tests.support.elastic import gpus_of

@@ -244,9 +244,8 @@ class Builder:
         lines: Lines = {}
         merged: list[tuple[dict[str, Any], Lines]] = []
         next_event = self._next_event
-        event: Any
-        while type(event := next_event()) is not yaml.MappingEndEvent:
-            if type(event) is not yaml.ScalarEvent:
+        while (kind := type(event := next_event())) is not yaml.MappingEndEvent:
+            if kind is not yaml.ScalarEvent:
                 raise self._refusal(
                     event, "a key must be plain text. If this is a template, render it first."
                 )

@@ -9,6 +9,7 @@ from rayfleet.conventions.labels import (
     INSTANCE_TYPE_LABEL,
     KARPENTER_CAPACITY_LABEL,
     OS_LABEL,
+    ZONE_ID_LABEL,
 )
 from rayfleet.fieldpath import FieldPath
 from rayfleet.render.adopted.node_pool import stated_spec
@@ -18,14 +19,7 @@ from rayfleet.render.aws.user_data import user_data_text
 from rayfleet.render.bundle import Data, Manifest
 from rayfleet.render.karpenter.shapes import capacity_types, pool_limits
 from rayfleet.render.karpenter.slices import slice_overlays
-from rayfleet.render.nodes import (
-    ZONE_ID_LABEL,
-    gpu_resource,
-    own_labels,
-    root_disk_gib,
-    taints_of,
-    uses_nvme,
-)
+from rayfleet.render.nodes import gpu_resource, own_labels, root_disk_gib, taints_of, uses_nvme
 from rayfleet.render.objects import kubernetes_object, present
 from rayfleet.render.patch import merged
 from rayfleet.spec.aws.karpenter_pool import karpenter_pool_problems
