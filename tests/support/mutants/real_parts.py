@@ -5,30 +5,23 @@ import threading
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import count
 from typing import NamedTuple
 
 import requests
 
-from rayfleet.sandbox import config_mirror, operators
 from rayfleet.sandbox.api import Api, ApiError
-from rayfleet.sandbox.plan import ClusterPlan
-from rayfleet.sandbox.processes import kill
-from rayfleet.sandbox.simulated_ec2 import SimulatedEc2
 from tests.support.mutants import signs
 from tests.support.mutants.manifests import (
-    SCHEDULER_CONFIG,
     TAG,
-    UNDER_KUEUE,
     own_nodes,
     seeds,
-    shared_objects,
     surroundings,
     tagged,
 )
 from tests.support.mutants.mutators import sound
-from tests.support.sandbox import eventually, running_sandbox
+from tests.support.sandbox import eventually
 from tests.support.side_by_side import collection
 
 API_SERVER, WEBHOOK, OPERATOR = "API server", "webhook", "operator"
@@ -49,11 +42,6 @@ _IS_READY = {
         for one in status.get("conditions", ())
     ),
 }
-# They have no say in whether a pod starts, and would make a fifth of all requests.
-_LEFT_OUT = (
-    *("node-lifecycle", "endpoints", "endpointslice", "ttl", "root-ca-certificate-publisher"),
-    *("persistentvolume-attach-detach", "serviceaccount", "disruption"),
-)
 # A webhook that sees the object first may fail to read it. The API server would refuse it next.
 _UNREADABLE = re.compile("cannot unmarshal|quantities must match|unable to parse quantity")
 
@@ -61,30 +49,6 @@ _UNREADABLE = re.compile("cannot unmarshal|quantities must match|unable to parse
 class Outcome(NamedTuple):
     name: str
     evidence: str = ""
-
-
-@contextmanager
-def real_parts(folder):
-    kueue = {"managedJobsNamespaceSelector": {"matchLabels": UNDER_KUEUE}}
-    plan = ClusterPlan(kueue=kueue, karpenter=SimulatedEc2(boot_seconds=1), dashboard=True)
-    with running_sandbox(folder, plan) as sandbox:
-        cluster = sandbox.cluster()
-        _lighten(cluster)
-        config, node = shared_objects()
-        cluster.api.apply(config_mirror.CONFIG_MAPS, config)
-        for body in (node, *surroundings(TAG, "pod")[:2]):
-            cluster.api.create(collection(body), body)
-        eventually(lambda: operators.scheduler_config(cluster).read_text() == SCHEDULER_CONFIG)
-        yield RealParts(cluster)
-
-
-def _lighten(cluster):
-    name = "kube-controller-manager"
-    process = cluster.processes.find(name)
-    command = [word for word in process.cmdline() if not word.startswith("--controllers")]
-    environment, chosen = process.environ(), ",".join(f"-{one}-controller" for one in _LEFT_OUT)
-    kill([process])
-    cluster.spawn(name, [*command, f"--controllers=*,{chosen}"], **environment)
 
 
 class _Connections(threading.local):
@@ -135,6 +99,12 @@ class RealParts:
         original, body = (
             tagged(one, mutant.seed, namespace)[mutant.index] for one in _both(mutant)
         )
+        # kubectl finds the address from these, where we take the sound object's.
+        version, kind = body["apiVersion"], body["kind"]
+        if (version, kind) != (original["apiVersion"], original["kind"]):
+            served = self._api.get(f"/apis/{version}" if "/" in version else f"/api/{version}")
+            if kind not in (one["kind"] for one in (served or {}).get("resources", ())):
+                return Outcome(API_SERVER, f"It does not serve {kind} in {version}.")
         answer = self._post(collection(original), body, dryRun="All")
         if answer.status_code in (400, 422) and _refusal(answer).name == API_SERVER:
             return _refusal(answer)
@@ -174,7 +144,7 @@ class RealParts:
 
     def _settled(self, mutant, tag, objects, paths):
         begun = changed = time.monotonic()
-        seen, polls = (0, 0), count(1)
+        seen, polls = (False, 0), count(1)
         while True:
             is_overtaken = self._is_overtaken(mutant, changed)
             time.sleep(_POLL_SECONDS)
@@ -182,7 +152,8 @@ class RealParts:
             if signs.have_started(self._api, tag, objects, pods):
                 self._last_to_run[mutant.seed] = max(begun, self._last_to_run[mutant.seed])
                 return Outcome(RUNS)
-            state = len(pods), sum(pod["status"]["phase"] != "Pending" for pod in pods)
+            # Not their number, which a RayCronJob raises each minute.
+            state = bool(pods), sum(pod["status"]["phase"] != "Pending" for pod in pods)
             if state > seen:
                 seen, changed, is_overtaken = state, time.monotonic(), False
             if next(polls) % 4 and not is_overtaken:

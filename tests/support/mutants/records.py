@@ -5,8 +5,9 @@ import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
+from tests.support.mutants.cluster import running_cluster
 from tests.support.mutants.mutators import Mutant
-from tests.support.mutants.real_parts import Outcome, real_parts
+from tests.support.mutants.real_parts import Outcome, RealParts
 
 
 def recorded(file):
@@ -20,9 +21,9 @@ def outcomes_of(mutants, file):
     if wanted := [mutant for mutant in mutants if mutant not in known]:
         with (
             tempfile.TemporaryDirectory() as folder,
-            real_parts(Path(folder)) as parts,
+            running_cluster(Path(folder)) as cluster,
             file.open("a") as output,
         ):
-            for mutant, outcome in parts.outcomes(wanted):
+            for mutant, outcome in RealParts(cluster).outcomes(wanted):
                 print(json.dumps([asdict(mutant), outcome]), file=output, flush=True)
     return [(mutant, outcome) for mutant, outcome in recorded(file) if mutant in mutants]
