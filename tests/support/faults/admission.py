@@ -77,6 +77,7 @@ _VALUES = (
     ("maximum of 65535", deployment("livenessProbe: {httpGet: {port: «65536|65535»}}")),
     ("percentage", controller("strategy: {rollingUpdate: {maxSurge: «'1'|200%»}}")),
     ("minimum of 0", job("backoffLimit: «-1|0»")),
+    ("length of 1", job("completionMode: «''|NonIndexed»")),
     ("port name", plain("Service", "ports: [{port: 80, targetPort: «'80'|80»}]")),
     ("cluster IP", plain("Service", "clusterIP: «none|None», ports: [{port: 80}]")),
     ("file name", obj("v1", "ConfigMap", "a", "data: {«a/b|.a_B»: c}")),

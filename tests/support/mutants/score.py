@@ -15,7 +15,11 @@ NEEDS_REAL_NODES = (
     "kubernetes/missing-key",
     "kubernetes/probe-on-unknown-port",
     "kubernetes/wrong-unit",
+    "ray/autoscaler-cannot-start",
+    "ray/invalid-group-resource",
+    "ray/no-entrypoint",
     "ray/port-mismatch",
+    "ray/submission-mode",
 )
 """Rules on what a kubelet or a container does. A simulated pod runs in spite of such a fault."""
 

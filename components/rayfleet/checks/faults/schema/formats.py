@@ -61,6 +61,7 @@ _FORMATS: dict[str, tuple[_Test, str]] = {
         _like(rf"[-+]?(?:0|(?:{_NUMBER}(?:[nuµμm]?s|m|h))+)"),
         "numbers with the unit s, m or h, like 90s or 1h30m",
     ),
+    "number of seconds": (_like(r"0*[1-9]\d*"), 'one above 0 with no unit, like "3600"'),
     "schedule": (lambda text: not schedule_fault(text), 'five fields, like "0 9 * * mon-fri"'),
     "amount": (_is_amount, "one like 500m or 1Gi"),
     "amount or percentage": (

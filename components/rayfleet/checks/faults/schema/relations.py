@@ -138,6 +138,7 @@ _PROFILE = (
 _BY_TYPE: dict[str, tuple[Relation, ...]] = {
     **dict.fromkeys(("apps/v1.Deployment", "apps/v1.StatefulSet", "apps/v1.DaemonSet"), _HAS_SPEC),
     **dict.fromkeys(("batch/v1.Job", "batch/v1.JobTemplateSpec"), _HAS_SPEC),
+    **{f"ray/v1.Ray{kind}": _HAS_SPEC for kind in ("Cluster", "Job", "Service", "CronJob")},
     "core/v1.Pod": (needs("spec.containers"),),
     **dict.fromkeys(("core/v1.PersistentVolume", "core/v1.PersistentVolumeClaim"), _HAS_SPEC),
     "apps/v1.DaemonSetSpec": (_controller, _HAS_PODS),

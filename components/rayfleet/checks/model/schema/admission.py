@@ -20,7 +20,7 @@ _LABELS = _VALUE | {"keys": "label key"}
 _IP, _CIDR, _PATH = {"format": "IP address"}, {"format": "CIDR"}, {"format": "relative path"}
 _SHARE = _NOT_NEGATIVE | {"format": "percentage"}
 _FILE, _PORT_NAME = {"format": "file name"}, {"format": "port name"}
-_SIGNALS = {"keys": "eviction signal"}
+_SIGNALS, _TAINTS = {"keys": "eviction signal"}, {"unique": ("key", "effect")}
 
 
 def _one_of(*values: str) -> dict[str, Any]:
@@ -115,7 +115,10 @@ _BY_PACKAGE: dict[str, dict[str, dict[str, dict[str, Any]]]] = {
             "failedJobsHistoryLimit successfulJobsHistoryLimit": _NOT_NEGATIVE,
         },
         "JobSpec": {
-            "parallelism completions activeDeadlineSeconds ttlSecondsAfterFinished": _NOT_NEGATIVE,
+            "parallelism completions ttlSecondsAfterFinished": _NOT_NEGATIVE,
+            # With 0 the Job is accepted, and fails at once.
+            "activeDeadlineSeconds": _POSITIVE,
+            "completionMode podReplacementPolicy": {"minLength": 1},
             "backoffLimit backoffLimitPerIndex maxFailedIndexes": _NOT_NEGATIVE,
         },
         "PodFailurePolicyOnExitCodesRequirement": {"values": _FILLED | _DISTINCT},
@@ -147,7 +150,7 @@ _BY_PACKAGE: dict[str, dict[str, dict[str, dict[str, Any]]]] = {
     "ray/v1": {"SubmitterConfig": {"backoffLimit": _NOT_NEGATIVE}},
     "kueue/v1beta2": {
         "FairSharing": {"weight": _NOT_NEGATIVE},
-        "ResourceFlavorSpec": {"nodeLabels": _LABELS},
+        "ResourceFlavorSpec": {"nodeLabels": _LABELS, "nodeTaints": _TAINTS},
         "ResourceGroup": {"coveredResources": _KEY},
     },
     # Karpenter's.
@@ -161,7 +164,7 @@ _BY_PACKAGE: dict[str, dict[str, dict[str, dict[str, Any]]]] = {
             "evictionHard evictionSoft": _SIGNALS | {"format": "amount or percentage"},
             "evictionSoftGracePeriod": _SIGNALS,
         },
-        "NodeClaimTemplateSpec": {"taints startupTaints": {"unique": ("key", "effect")}},
+        "NodeClaimTemplateSpec": {"taints startupTaints": _TAINTS},
         "NodeSelectorRequirementWithMinValues": {"key": _KEY | {"minLength": 1}, "values": _VALUE},
         "ObjectMeta": {"labels": _LABELS},
     },

@@ -1,5 +1,6 @@
 """References that nearly name an object of the input."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -16,6 +17,7 @@ _CLUSTER_WIDE = (kinds.PRIORITY_CLASS, "PersistentVolume")
 _NAMESPACED = ("Secret", "ConfigMap", "ServiceAccount", kinds.CLAIM)
 _REFERRING = (*WORKLOAD_KINDS, kinds.CLAIM)
 _MAX_COMPARED = 50
+_VERSION = re.compile(r"-v\d+$")
 
 _Place = tuple[str, str]
 """A kind and a namespace."""
@@ -54,7 +56,9 @@ def misspelt_reference(subject: Subject, scope: Scope) -> Iterator[Fault]:
         (kind, namespace), name = place, known(at)
         if not name or place not in names or scope.find(kind, name, namespace):
             continue
-        guess = nearest(name, names[place][:_MAX_COMPARED], 0.7)
+        others = names[place][:_MAX_COMPARED]
+        versions = (one for one in others if _VERSION.sub("", one) == _VERSION.sub("", name))
+        guess = nearest(name, others, 0.7) or next(versions, None)
         if guess and (place, guess) not in scope.derived(_used):
             message = f"The {kind.rpartition('/')[2]} {shown(name)} is not in the input."
             yield warning(at, message, f"Did you mean '{guess}'?")

@@ -52,10 +52,11 @@ def restart_policy(subject: Subject, scope: Scope) -> Iterator[Fault]:
             yield error(at, message, f"Set it to {' or '.join(allowed)}.")
 
 
-@rule("kubernetes/invalid-toleration", *WORKLOAD_KINDS)
+@rule("kubernetes/invalid-toleration", *WORKLOAD_KINDS, kinds.RESOURCE_FLAVOR)
 def invalid_toleration(subject: Subject, scope: Scope) -> Iterator[Fault]:
-    """A toleration's operator, value and effect go together."""
-    for tolerations in _in_specs(subject, "tolerations"):
+    """A toleration's operator, value and effect go together, also in a ResourceFlavor."""
+    of_flavor = [subject.body["spec"]["tolerations"]] * (subject.kind == kinds.RESOURCE_FLAVOR)
+    for tolerations in of_flavor or _in_specs(subject, "tolerations"):
         for toleration in tolerations:
             if problem := _toleration_problem(toleration):
                 yield error(toleration, f"{problem[0]}, so the pod is refused.", problem[1])

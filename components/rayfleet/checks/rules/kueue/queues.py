@@ -13,6 +13,7 @@ from rayfleet.checks.model.kueue.config import kueue_config
 from rayfleet.checks.model.kueue.entries import PRIORITY_LABEL
 from rayfleet.checks.model.kueue.flavors import flavor_spec, stands_for
 from rayfleet.checks.model.kueue.quotas import parent_of, quota_tree, quotas_in
+from rayfleet.checks.model.mentions import unused
 from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
@@ -94,8 +95,8 @@ def cohort_cycle(subject: Subject, scope: Scope) -> Iterator[Fault]:
 def unknown_reference(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """The flavors, ClusterQueues, topologies, admission checks and priority classes in use exist.
 
-    The queue is inactive otherwise. A name close to one in the input is a warning; any other that
-    is not in the input is unchecked. A check of provisioning needs its ProvisioningRequestConfig.
+    The queue is inactive otherwise. A name that the input lacks is a warning if it has a similar
+    or an unused one, and else unchecked. A provisioning check needs its ProvisioningRequestConfig.
     """
     spec = subject.body["spec"]
     if spec["controllerName"].raw in _NEED_PARAMETERS and not spec["parameters"]:
@@ -119,17 +120,11 @@ def unknown_reference(subject: Subject, scope: Scope) -> Iterator[Fault]:
             elif kind == _PRIORITY_CLASS and scope.find(kinds.PRIORITY_CLASS, name):
                 message = f"{absent} Kueue does not take the PriorityClass of that name."
                 yield warning(at, message, "Create one, or use the pods' priorityClassName.")
-            elif kind == kinds.RESOURCE_FLAVOR and (spare := scope.derived(_unused_flavors)):
+            elif spare := unused(scope, kind):
                 message = f"{absent} Without it, nothing is admitted here."
                 yield warning(at, message, f"Create it, or use {listed(spare)}.")
             elif kind != _PRIORITY_CLASS:
                 yield unchecked(at, absent, "Check the two together.")
-
-
-def _unused_flavors(scope: Scope) -> list[str]:
-    specs = (queue.body["spec"] for queue in scope.of_kind(*_WITH_QUOTAS))
-    used = {name_of(flavor) for spec in specs for flavor in _flavors(spec)}
-    return [one.name for one in scope.of_kind(kinds.RESOURCE_FLAVOR) if one.name not in used]
 
 
 @rule("kueue/quota-not-served", *_WITH_QUOTAS, needs_others=True)

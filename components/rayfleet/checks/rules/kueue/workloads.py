@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from rayfleet.checks import kinds
+from rayfleet.checks.faults.schema.formats import format_fix
 from rayfleet.checks.field import Field
 from rayfleet.checks.fit.workload import PodSet
 from rayfleet.checks.fit.workloads import workload_of
@@ -20,6 +21,7 @@ from rayfleet.checks.model.kueue.entries import (
     local_queues_in,
     meant_queue,
 )
+from rayfleet.checks.model.mentions import unused
 from rayfleet.checks.model.selectors import selects
 from rayfleet.checks.rule import Fault, error, rule, unchecked, warning
 from rayfleet.checks.scope import Scope, Subject
@@ -83,7 +85,8 @@ def unknown_local_queue(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A workload's LocalQueue exists in the workload's namespace.
 
     Kueue accepts any name, and the workload then waits for ever. A name that the input has only
-    in another namespace, or nearly, is a warning. Any other that it lacks is unchecked.
+    in another namespace, or nearly, is a warning, and so is any that it lacks beside a LocalQueue
+    that nothing uses. The rest are unchecked.
     """
     namespace = namespace_of(subject)
     for entry in {entry.name: entry for entry in entries_of(subject, scope)}.values():
@@ -106,8 +109,26 @@ def unknown_local_queue(subject: Subject, scope: Scope) -> Iterator[Fault]:
             yield warning(
                 entry.at, waits, f"Create one there, or use namespace {listed(elsewhere)}."
             )
+        elif spare := unused(scope, kinds.LOCAL_QUEUE, namespace):
+            yield warning(entry.at, waits, f"Create it, or use {listed(spare)}.")
         else:
             yield unchecked(entry.at, absent, "Check it together with its queues.")
+
+
+@rule("kueue/invalid-label", *FRAMEWORKS)
+def invalid_label(subject: Subject, scope: Scope) -> Iterator[Fault]:
+    """A queue's name is in lower case, and a time limit is a number of seconds above 0.
+
+    Kueue's webhook refuses the workload otherwise.
+    """
+    at = label_of(subject.body)
+    if not (name := known(at)):
+        return
+    if fix := format_fix("name", name):
+        yield error(at, f"{shown(name)} cannot be a LocalQueue's name.", fix)
+    limit = subject.body["metadata"]["labels"]["kueue.x-k8s.io/max-exec-time-seconds"]
+    if known(limit) and (fix := format_fix("number of seconds", known(limit))):
+        yield error(limit, f"Kueue refuses the time limit {shown(limit.raw)}.", fix)
 
 
 @rule("kueue/queue-takes-no-workloads", *WORKLOAD_KINDS, needs_others=True)

@@ -7,6 +7,7 @@ from itertools import islice
 from rayfleet.checks import kinds
 from rayfleet.checks.faults.queues import absent_queue
 from rayfleet.checks.field import Field
+from rayfleet.checks.model.mentions import unused
 from rayfleet.checks.model.volcano.gangs import (
     GANG_KINDS,
     PLAIN_KINDS,
@@ -27,6 +28,7 @@ from rayfleet.conventions.labels import (
     QUEUE_LABEL,
 )
 from rayfleet.spec.problems import nearest, shown
+from rayfleet.wording import listed
 
 _RENAMED = re.compile(r"--scheduler-name|scheduler_name")
 _MEANT = {
@@ -43,8 +45,8 @@ _MAX_COMPARED = 50
 def unknown_queue(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A workload's queue exists.
 
-    The webhook refuses a job or PodGroup otherwise, and pods wait. A name close to one in the
-    input is a warning; any other that is not in the input is unchecked.
+    The webhook refuses a job or PodGroup otherwise, and pods wait. A name that the input lacks is
+    a warning if it has a similar or an unused one, and else unchecked.
     """
     at = gang_of(subject).queue
     name = at.text()
@@ -181,6 +183,8 @@ def unknown_pod_group(subject: Subject, scope: Scope) -> Iterator[Fault]:
         else nearest(name, islice(groups, _MAX_COMPARED), cutoff=0.7)
     ):
         yield warning(at, message, f"Did you mean {groups[guess]}? It must share their namespace.")
+    elif spare := unused(scope, kinds.POD_GROUP, subject.namespace):
+        yield warning(at, message, f"Create it, or use {listed(spare)}.")
     else:
         yield unchecked(at, message, "Check it together with its PodGroup.")
 
