@@ -117,6 +117,7 @@ _COMBINATIONS = (
     ("externalName is required", plain("Service", "type: ExternalName«|, externalName: a.example»")),
     ("accessModes is required", plain("PersistentVolumeClaim", f"«{_SIZE}|{_CLAIM}»")),
     ("stand alone", plain("PersistentVolumeClaim", f"{_SIZE}, accessModes: [ReadWriteOncePod«, ReadOnlyMany|»]")),
+    ("above 0", plain("PersistentVolume", f"{_VOLUME.replace('1Gi', '«0|1»Gi')}, hostPath: {{path: /a}}")),
     ("no source", plain("PersistentVolume", f"{_VOLUME}«|, hostPath: {{path: /a}}»")),
     ("default 2 is above max 1", plain("LimitRange", "limits: [{type: Container, max: {cpu: 1}, default: {cpu: «2|1»}}]")),
     ("Give it one", plain("PodDisruptionBudget", f"{_SELECTOR}, minAvailable: 1«, maxUnavailable: 1|»")),

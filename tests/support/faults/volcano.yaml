@@ -66,7 +66,7 @@ invalid-task:
 min-available-above-replicas:
   - {of: vcjob, refused: the 5 replicas, bad: {spec.minAvailable: 6}, fix: {spec.minAvailable: 5}}
   - {of: vcjob, refused: its 4 replicas, bad: {helper.minAvailable: 5}, fix: {helper.minAvailable: 4}}
-  - {of: vccron, error: minSuccess, bad: {spec.jobTemplate.spec.minSuccess: 6}}
+  - {of: vccron, warning: minSuccess, bad: {spec.jobTemplate.spec.minSuccess: 6}}
 task-without-replicas:
   - {of: vcjob, warning: no pod, bad: {helper.replicas: null}, fix: {helper.replicas: 0}}
 task-minimum-ignored:

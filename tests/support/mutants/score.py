@@ -19,7 +19,10 @@ NEEDS_REAL_NODES = (
     "ray/invalid-group-resource",
     "ray/no-entrypoint",
     "ray/port-mismatch",
+    "ray/serve-port-mismatch",
     "ray/submission-mode",
+    "volcano/plugin-task-missing",
+    "volcano/several-masters",
 )
 """Rules on what a kubelet or a container does. A simulated pod runs in spite of such a fault."""
 

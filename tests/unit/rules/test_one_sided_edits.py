@@ -15,11 +15,11 @@ from tests.support.fault_table import (
 from tests.support.faults.admission import job
 from tests.support.rules import findings_in
 
-QUEUE = obj("scheduling.volcano.sh/v1beta1", "Queue", "vision", namespace="''")
+QUEUE = obj("scheduling.volcano.sh/v1beta1", "Queue", "vision", namespace="")
 TAINT = "{key: a, effect: NoSchedule}"
 
 
-def kueue(kind, name, spec="", namespace="''"):
+def kueue(kind, name, spec="", namespace=""):
     return obj("kueue.x-k8s.io/v1beta2", kind, name, f"spec: {{{spec}}}", namespace=namespace)
 
 
@@ -44,13 +44,14 @@ FAULTS = [
     ),
     *rows(
         "volcano",
+        ("min-available-above-replicas", "error", "minSuccess 9", volcano_job(settings="minSuccess: «9|1»")),
         ("unknown-queue", "warning", "or use vision", QUEUE, volcano_job(settings="queue: «speech|vision»")),
         ("unknown-pod-group", "warning", "or use shards", obj("scheduling.volcano.sh/v1beta1", "PodGroup", "shards"), in_group("«index|shards»")),
     ),
     *rows(
         "kubernetes",
         ("invalid-toleration", "error", "no key", kueue("ResourceFlavor", "a", "tolerations: [{«|key: a, »value: b}]")),
-        ("misspelt-reference", "warning", "'team-1-v2'", obj("v1", "ServiceAccount", "team-1-v2"), deployment(spec="serviceAccountName: team-1«-v3|-v2»")),
+        ("misspelt-reference", "warning", "or use urgent", obj("scheduling.k8s.io/v1", "PriorityClass", "urgent", "value: 1", namespace=""), deployment(spec="priorityClassName: «high|system-node-critical»")),
     ),
     *rows(
         "schema",

@@ -111,11 +111,11 @@ def _service(service: Field) -> Iterator[Fault]:
     )
 
 
-def _claim(spec: Field) -> Iterator[Fault]:
-    yield from needs("accessModes", "resources.requests.storage")(spec)
-    size, modes = spec["resources"]["requests"]["storage"], set(strings(spec["accessModes"]))
+def _storage(spec: Field) -> Iterator[Fault]:
+    size = spec["capacity"]["storage"] or spec["resources"]["requests"]["storage"]
+    modes = set(strings(spec["accessModes"]))
     if (amount := size.quantity()) is not None and amount <= 0:
-        yield error(size, "A claim needs a size above 0.", "Write one like 10Gi.")
+        yield error(size, "The size must be above 0.", "Write one like 10Gi.")
     if "ReadWriteOncePod" in modes and len(modes) > 1:
         yield error(spec["accessModes"], "ReadWriteOncePod must stand alone.", "Keep one mode.")
 
@@ -171,8 +171,15 @@ _BY_TYPE: dict[str, tuple[Relation, ...]] = {
         in_order("min", "defaultRequest", "default", "max"),
         only("default", "defaultRequest", where="type=Container|PersistentVolumeClaim"),
     ),
-    "core/v1.PersistentVolumeClaimSpec": (_claim,),
-    "core/v1.PersistentVolumeSpec": (needs("accessModes", "capacity.storage"), _volume_source),
+    "core/v1.PersistentVolumeClaimSpec": (
+        needs("accessModes", "resources.requests.storage"),
+        _storage,
+    ),
+    "core/v1.PersistentVolumeSpec": (
+        needs("accessModes", "capacity.storage"),
+        _storage,
+        _volume_source,
+    ),
     "core/v1.PodDNSConfigOption": _NAMED,
     "core/v1.PodSpec": (
         _host_ports,

@@ -55,7 +55,7 @@ _CORE: dict[str, dict[str, dict[str, Any]]] = {
     "PersistentVolumeClaimSpec": {"storageClassName": _NAME},
     "PersistentVolumeSpec": {
         "storageClassName": _NAME,
-        "capacity": _NOT_NEGATIVE | {"keys": "capacity"},
+        "capacity": {"keys": "capacity"},
     },
     "PodAffinityTerm": {"topologyKey": _KEY, "namespaces": _LABEL},
     "PodDNSConfig": {

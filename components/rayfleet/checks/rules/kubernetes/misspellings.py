@@ -1,6 +1,5 @@
 """References that nearly name an object of the input."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -8,16 +7,17 @@ from rayfleet.checks import kinds
 from rayfleet.checks.field import Field
 from rayfleet.checks.model.accessors import having, known, namespace_of, pods_of
 from rayfleet.checks.model.kubernetes.references import references_of
+from rayfleet.checks.model.mentions import unused
 from rayfleet.checks.rule import Fault, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 from rayfleet.checks.templates import WORKLOAD_KINDS
 from rayfleet.spec.problems import nearest, shown
+from rayfleet.wording import listed
 
 _CLUSTER_WIDE = (kinds.PRIORITY_CLASS, "PersistentVolume")
 _NAMESPACED = ("Secret", "ConfigMap", "ServiceAccount", kinds.CLAIM)
 _REFERRING = (*WORKLOAD_KINDS, kinds.CLAIM)
 _MAX_COMPARED = 50
-_VERSION = re.compile(r"-v\d+$")
 
 _Place = tuple[str, str]
 """A kind and a namespace."""
@@ -49,16 +49,17 @@ def misspelt_reference(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """What a pod or a claim names is spelt like the object in the input.
 
     It is reported where a ServiceAccount, PriorityClass, Secret, ConfigMap, claim or volume is not
-    in the input, and one with nearly that name is, which nothing uses.
+    in the input, and one with nearly that name is, which nothing uses. An unused PriorityClass or
+    volume of any name is enough.
     """
     names = scope.derived(_names)
     for place, at in _references(subject) if names else ():
         (kind, namespace), name = place, known(at)
         if not name or place not in names or scope.find(kind, name, namespace):
             continue
-        others = names[place][:_MAX_COMPARED]
-        versions = (one for one in others if _VERSION.sub("", one) == _VERSION.sub("", name))
-        guess = nearest(name, others, 0.7) or next(versions, None)
+        guess = nearest(name, names[place][:_MAX_COMPARED], 0.7)
+        message = f"The {kind.rpartition('/')[2]} {shown(name)} is not in the input."
         if guess and (place, guess) not in scope.derived(_used):
-            message = f"The {kind.rpartition('/')[2]} {shown(name)} is not in the input."
             yield warning(at, message, f"Did you mean '{guess}'?")
+        elif kind in _CLUSTER_WIDE and not name.startswith("system-") and unused(scope, kind):
+            yield warning(at, message, f"Create it, or use {listed(unused(scope, kind))}.")

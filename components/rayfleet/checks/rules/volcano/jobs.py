@@ -52,7 +52,8 @@ def invalid_task(subject: Subject, scope: Scope) -> Iterator[Fault]:
 def min_available_above_replicas(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """minAvailable and minSuccess are within the replicas that there are.
 
-    The webhook refuses such a minAvailable. With such a minSuccess the job always fails.
+    The webhook refuses such a minAvailable. With such a minSuccess the job always fails, unless a
+    policy completes it.
     """
     job = job_of(subject)
     for task in job.tasks:
@@ -65,7 +66,9 @@ def min_available_above_replicas(subject: Subject, scope: Scope) -> Iterator[Fau
             )
     for key in ("minAvailable", "minSuccess"):
         if job.tasks and (wanted := job.spec[key].integer() or 0) > job.replicas:
-            yield error(
+            owners = (job.spec, *(task.spec for task in job.tasks))
+            actions = (policy["action"].raw for owner in owners for policy in owner["policies"])
+            yield (warning if key == "minSuccess" and "CompleteJob" in actions else error)(
                 job.spec[key],
                 f"{key} {wanted} is greater than the {job.replicas} replicas of all tasks.",
                 "Lower it, or raise replicas.",
