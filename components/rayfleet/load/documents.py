@@ -5,6 +5,7 @@ duplicate keys and keeps no positions.
 """
 
 from dataclasses import dataclass, field
+from functools import cache, partial
 from sys import intern
 from typing import Any, Self
 
@@ -150,7 +151,8 @@ class Builder:
         self._next_event = _Loader(text).get_event
         self._text = text
         self._file = file
-        self._keywords = keywords
+        # Equal values also become one object, which rules then find in the CPU's cache.
+        self._plain = cache(partial(resolve_plain, keywords=keywords))
         self._anchors: dict[str, _Anchored] = {}
         self._values = 0
         self._aliased_values = 0
@@ -167,7 +169,7 @@ class Builder:
     def _scalar(self, event: Any) -> Any:
         if event.tag in _STRING_TAGS or (event.style and event.tag is None):
             return event.value
-        return resolve_plain(event.value, self._keywords)
+        return self._plain(event.value)
 
     def _entry(self, event: Any, value: Any) -> tuple[str | None, Any]:
         """A map's key and value. The key is None for a merge."""
