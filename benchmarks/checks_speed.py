@@ -2,7 +2,7 @@
 
     .venv/bin/python -m benchmarks.checks_speed
 
-Each figure is the CPU time or peak memory of a fresh process, and the least of several runs taken
+Each figure is the CPU time or peak memory of a fresh process, and the mean of several runs taken
 in turns.
 """
 
@@ -11,16 +11,18 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 _LOAD = "import sys, yaml; list(yaml.load_all(open(sys.argv[1], 'rb').read(), yaml.CSafeLoader))"
 # In a process of its own, since a child's peak memory starts at its parent's.
 _WRITE = "import sys, benchmarks.checks_input as i; print(i.manifests(int(sys.argv[1])), end='')"
 RAYFLEET = (sys.executable, "-m", "rayfleet")
 CHECK = (*RAYFLEET, "check")
-Command = Sequence[str | Path]
+Command = tuple[str | Path, ...]
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,16 @@ def _cost_of(command: Command) -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
-def least_costs(commands: Sequence[Command], runs: int) -> list[Cost]:
-    """The commands take turns, so that a change in the machine's speed reaches them all."""
-    turns = [list(map(_cost_of, commands)) for _ in range(runs)]
+def mean_costs(commands: Sequence[Command], runs: int, *, long: Command = ()) -> list[Cost]:
+    """The commands take turns, so that a change in the machine's speed reaches them all. The least
+    time would favour a short one. `long` comes last, and runs only in every third turn."""
+    costs = defaultdict(list)
+    for turn in range(runs):
+        for command in (*commands, long) if long and turn % 3 == min(1, runs - 1) else commands:
+            costs[command].append(_cost_of(command))
     return [
-        Cost(min(c.seconds for c in costs), min(c.mebibytes for c in costs))
-        for costs in zip(*turns, strict=True)
+        Cost(fmean(c.seconds for c in own), fmean(c.mebibytes for c in own))
+        for own in costs.values()
     ]
 
 
@@ -56,7 +62,7 @@ def keep_bytecode_in(folder: str, *first: Command) -> None:
     """An installed package is compiled once, and not at each start. `first` compile it here."""
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["PYTHONPYCACHEPREFIX"] = folder
-    least_costs(first, 1)
+    mean_costs(first, 1)
 
 
 def write_input(folder: Path, workloads: int) -> Path:
@@ -69,7 +75,7 @@ def write_input(folder: Path, workloads: int) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--objects", type=int, default=1000)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=9)
     arguments = parser.parse_args()
     runs, sizes = arguments.runs, (4, arguments.objects, 10 * arguments.objects)
     with tempfile.TemporaryDirectory() as folder:
@@ -77,7 +83,9 @@ def main() -> None:
         checks = [(*CHECK, file) for file in files]
         loads = [(sys.executable, "-c", _LOAD, file) for file in files[:2]]
         keep_bytecode_in(folder, checks[0])
-        load_start, load, start, small, large = least_costs([*loads, *checks], runs)
+        load_start, load, start, small, large = mean_costs(
+            [*loads, *checks[:2]], runs, long=checks[2]
+        )
     print(f"libyaml, {sizes[1]} objects: {load.seconds:.2f} s, start-up {load_start.seconds:.2f} s")
     for size, cost in zip(sizes, (start, small, large), strict=True):
         print(f"rayfleet check, {size} objects: {cost.seconds:.2f} s, {cost.mebibytes:.0f} MiB")

@@ -2,7 +2,7 @@
 
     .venv/bin/python -m benchmarks.command_speed
 
-Each figure is the CPU time of a fresh process, and the least of several runs taken in turns.
+Each figure is the CPU time of a fresh process, and the mean of several runs taken in turns.
 """
 
 import argparse
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import yaml
 
-from benchmarks.checks_speed import CHECK, RAYFLEET, keep_bytecode_in, least_costs
+from benchmarks.checks_speed import CHECK, RAYFLEET, keep_bytecode_in, mean_costs
 from benchmarks.stack_growth import stack_config
 from benchmarks.start_speed import PROD
 
@@ -57,7 +57,7 @@ def main() -> None:
                 "diff of one (at most 2)": (*RAYFLEET, "diff", old, one),
                 "diff of all": (*RAYFLEET, "diff", old, every),
             }
-            costs = least_costs(list(commands.values()), arguments.runs)
+            costs = mean_costs(list(commands.values()), arguments.runs)
             print(f"{10 * tens} workloads, clusters: {clusters}")
             for name, cost in zip(commands, costs, strict=True):
                 ratio = cost.seconds / costs[0].seconds

@@ -2,7 +2,7 @@
 
     .venv/bin/python -m benchmarks.shape_growth
 
-Each figure is that of a fresh process, and the least of several runs taken in turns. Growth leaves
+Each figure is that of a fresh process, and the mean of several runs taken in turns. Growth leaves
 out start-up, which is a check of the same shape with four workloads.
 """
 
@@ -14,7 +14,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.checks_input import Data, as_text, platform, workloads
-from benchmarks.checks_speed import CHECK, keep_bytecode_in, least_costs
+from benchmarks.checks_speed import CHECK, keep_bytecode_in, mean_costs
 
 _KUEUE = "kueue.x-k8s.io/v1beta2"
 _FAMILIES = {"cpu": ["m7i", "r7i"], "gpu": ["g6", "g6e", "p5"]}
@@ -115,8 +115,8 @@ def _write(folder: str, shape: str, count: int) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shapes", nargs="*", default=list(_SHAPES), help=", ".join(_SHAPES))
-    parser.add_argument("--workloads", type=int, default=200)
-    parser.add_argument("--runs", type=int, default=2)
+    parser.add_argument("--workloads", type=int, default=250)
+    parser.add_argument("--runs", type=int, default=6)
     arguments = parser.parse_args()
     sizes = (4, arguments.workloads, 10 * arguments.workloads)
     # Another process writes the input, since a child's peak memory starts at its parent's.
@@ -124,7 +124,7 @@ def main() -> None:
         for shape in arguments.shapes:
             checks = [(*CHECK, writer.submit(_write, folder, shape, n).result()) for n in sizes]
             keep_bytecode_in(folder, checks[0])
-            start, small, large = least_costs(checks, arguments.runs)
+            start, small, large = mean_costs(checks[:2], arguments.runs, long=checks[2])
             less, more = small - start, large - start
             print(
                 f"{shape:10}{small.seconds:5.1f} s to {large.seconds:4.1f} s, "

@@ -2,7 +2,7 @@
 
     .venv/bin/python -m benchmarks.start_speed
 
-Each figure is the CPU time of a fresh process, and the least of several runs taken in turns.
+Each figure is the CPU time of a fresh process, and the mean of several runs taken in turns.
 A command that needs a cluster is given `--help`, which imports all that it starts with.
 """
 
@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.checks_speed import CHECK, RAYFLEET, keep_bytecode_in, least_costs, write_input
+from benchmarks.checks_speed import CHECK, RAYFLEET, keep_bytecode_in, mean_costs, write_input
 
 PROD = Path(__file__).parents[1] / "stacks" / "Pulumi.prod.yaml"
 _IMPORTS = (sys.executable, "-c", "import pulumi, pulumi_aws.ec2, pulumi_kubernetes.core.v1")
@@ -31,7 +31,7 @@ def main() -> None:
             **{name: (*RAYFLEET, name, "--help") for name in ("jobs", "why", "submit")},
         }
         keep_bytecode_in(folder, *commands.values())
-        costs = least_costs(list(commands.values()), arguments.runs)
+        costs = mean_costs(list(commands.values()), arguments.runs)
     for name, cost in zip(commands, costs, strict=True):
         ratio = cost.seconds / costs[0].seconds
         print(f"{name:30}{cost.seconds:5.2f} s  {ratio:4.2f} x the imports")
