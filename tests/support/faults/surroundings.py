@@ -248,6 +248,7 @@ QUERIES = rows(
     (MATCH, "warning", "kube-state-metrics", alert("DCGM_FI_DEV_GPU_UTIL < 5 and «|on(pod) »kube_pod_info")),
     (MATCH, "warning", "the label pod", alert("sum by (gpu«|, pod») (a) * on(pod) group_left() sum by (pod) (b)")),
     (MATCH, "warning", "nvidia_com_gpu", alert('kube_node_status_allocatable{resource="nvidia«.com/|_com_»gpu"} == 0')),
+    (MATCH, "warning", "requests_cpu", alert('kube_«pod_container_resource_requests|resourcequota»{resource="requests.cpu"} > 9')),
     (MATCH, "warning", "=~", alert('up{job=«|~»"ray.*"} == 0')),
     ("rate-of-gauge", "warning", "only grows", alert("«kube_pod_container_status_restarts_total|increase(kube_pod_container_status_restarts_total[1h])» > 3")),
     ("metric-not-exported", "warning", "colon", scaled("sum(vllm«_|:»num_requests_waiting)")),

@@ -14,6 +14,8 @@ from rayfleet.checks.model.monitoring.promql import (
 from rayfleet.checks.rule import Fault, rule, warning
 from rayfleet.checks.scope import Scope, Subject
 
+# The series of quotas and LimitRanges keep a resource's own name.
+_SANITIZED = re.compile(r"kube_(node|pod)_")
 _LIKE_A_PATTERN = re.compile(r"\.[*+]|\w\|\w")
 
 
@@ -22,7 +24,7 @@ def labels_never_match(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """The two sides of an operator can have the same labels, and a matcher's value can occur.
 
     Otherwise the result is always empty. Series of two exporters differ in `job` and `instance`.
-    kube-state-metrics writes a resource as `nvidia_com_gpu`.
+    kube-state-metrics writes a node's or a pod's resource as `nvidia_com_gpu`.
     """
     for each in expressions(subject):
         for node in (one for one in each.nodes if node_type(one) == "BinaryExpr"):
@@ -35,7 +37,7 @@ def labels_never_match(subject: Subject, scope: Scope) -> Iterator[Fault]:
                 if not str(matcher.op).endswith(".Equal"):
                     continue
                 written = f'{matcher.name}="{matcher.value}"'
-                is_resource = matcher.name == "resource" and (selector.name or "")[:5] == "kube_"
+                is_resource = matcher.name == "resource" and _SANITIZED.match(selector.name or "")
                 if is_resource and (meant := re.sub(r"\W", "_", matcher.value)) != matcher.value:
                     yield warning(each.at, f"No series has {written}.", f"Write {meant}.")
                 elif _LIKE_A_PATTERN.search(matcher.value):
