@@ -90,6 +90,7 @@ _VALUES = (
 )
 _COMBINATIONS = (
     ("where dnsPolicy is None", pod("dnsPolicy: None«|, dnsConfig: {nameservers: [127.0.0.1]}»")),
+    ("whole pod cannot", pod("resources: {limits: {«nvidia.com/gpu|cpu»: 1}}")),
     ("may have a deadline", pod("«activeDeadlineSeconds|terminationGracePeriodSeconds»: 9")),
     ("localhostProfile is required", pod("securityContext: {seccompProfile: {type: «Localhost|RuntimeDefault»}}")),
     ("minDomains is allowed only", spread("«ScheduleAnyway|DoNotSchedule», maxSkew: 1, minDomains: 2")),

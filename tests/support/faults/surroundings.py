@@ -169,7 +169,7 @@ NODES = rows(
     ("nodes-never-removed", "warning", "budget", node_pool("disruption: {budgets: [{nodes: 10%}, {nodes: '0'«|, reasons: [Drifted]»}]}")),
     ("misplaced-taint", "warning", "to startupTaints", tainted("«taints|startupTaints»: [{key: node.cilium.io/agent-not-ready}]")),
     ("misplaced-taint", "warning", "No agent", tainted("«startupTaints|taints»: [{key: nvidia.com/gpu}]")),
-    ("invalid-node-pool", "error", "6 fields", node_pool("disruption: {budgets: [{nodes: '0', duration: 1h, schedule: '«0 |»0 9 * * *'}]}")),
+    ("invalid-node-pool", "warning", "6 fields", node_pool("disruption: {budgets: [{nodes: '0', duration: 1h, schedule: '«0 |»0 9 * * *'}]}")),
     ("invalid-node-pool", "warning", "limits nothing", node_pool("limits: {«|nvidia.com/»gpu: 4}")),
     ("restricted-label", "warning", "limits no type", node_pool(requirement="{key: «node.kubernetes.io|karpenter.k8s.aws»/instance-family, operator: Exists}")),
     ("invalid-chart-values", "warning", "settings.aws", release("karpenter", "settings: {«aws: {clusterName: a}|clusterName: a»}", "1.5.0")),

@@ -24,7 +24,7 @@ NEEDS_REAL_NODES = (
     "volcano/plugin-task-missing",
     "volcano/several-masters",
 )
-"""Rules on what a kubelet or a container does. A simulated pod runs in spite of such a fault."""
+"""Rules on what a kubelet or a program does. A simulated pod runs in spite of such a fault."""
 
 
 def verdict(mutant):
@@ -59,6 +59,11 @@ class Result:
         return self.outcome.name == RUNS and any(
             error.rule not in NEEDS_REAL_NODES for error in self.errors
         )
+
+    @property
+    def is_undecided(self):
+        """It runs, and all its errors are about what simulated nodes do not show."""
+        return self.outcome.name == RUNS and bool(self.errors) and not self.is_false_error
 
     def __str__(self):
         mutant = self.mutant
@@ -99,8 +104,8 @@ def _table(title, key, results):
     for result in results:
         groups[key(result)].append(result)
     lines = [
-        f"| {title} | Mutants | Fail | Flagged | As errors | Run despite an error |",
-        "|---|---:|---:|---:|---:|---:|",
+        f"| {title} | Mutants | Fail | Flagged | As errors | False errors | Undecided |",
+        "|---|---:|---:|---:|---:|---:|---:|",
     ]
     for name, group in (groups | {"All": results}).items():
         failing = [result for result in group if result.fails]
@@ -110,6 +115,7 @@ def _table(title, key, results):
             sum(bool(result.findings) for result in failing),
             sum(bool(result.errors) for result in failing),
             sum(result.is_false_error for result in group),
+            sum(result.is_undecided for result in group),
         )
         lines.append(f"| {name} | {' | '.join(map(str, counts))} |")
     return "\n".join(lines)

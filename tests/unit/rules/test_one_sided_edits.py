@@ -28,6 +28,10 @@ def queued(name, more=""):
     return obj("batch/v1", "Job", "a", f"spec: {{template: {template()}}}", labels)
 
 
+def node_pool(node):
+    return obj("karpenter.sh/v1", "NodePool", "a", f"spec: {{template: {{spec: {{{node}}}}}}}")
+
+
 def in_group(name):
     note = f"metadata: {{annotations: {{scheduling.k8s.io/group-name: {name}}}, "
     return deployment().replace("template: {metadata: {", f"template: {{{note}")
@@ -45,8 +49,14 @@ FAULTS = [
     *rows(
         "volcano",
         ("min-available-above-replicas", "error", "minSuccess 9", volcano_job(settings="minSuccess: «9|1»")),
+        ("invalid-policy", "warning", "'Restart'", volcano_job(settings="policies: [{exitCode: 1, action: Restart«|Job»}]")),
         ("unknown-queue", "warning", "or use vision", QUEUE, volcano_job(settings="queue: «speech|vision»")),
         ("unknown-pod-group", "warning", "or use shards", obj("scheduling.volcano.sh/v1beta1", "PodGroup", "shards"), in_group("«index|shards»")),
+    ),
+    *rows(
+        "karpenter",
+        ("invalid-node-pool", "warning", "Write karpenter.k8s.aws", obj("karpenter.k8s.aws/v1", "EC2NodeClass", "a"), node_pool("nodeClassRef: {group: karpenter.«sh|k8s.aws», kind: EC2NodeClass, name: a}")),
+        ("invalid-node-pool", "error", "expires", node_pool("expireAfter: «|1»0h")),
     ),
     *rows(
         "kubernetes",
@@ -66,6 +76,11 @@ FAULTS = [
 @pytest.mark.parametrize("row", FAULTS, ids=str)
 def test_a_fault_is_reported_and_its_near_miss_is_not(row):
     assert_fires_only_on_the_fault(row)
+
+
+def test_volcano_names_a_task_whose_name_is_empty():
+    text = volcano_job(tasks=f"{{name: '', replicas: 1, template: {template()}}}")
+    assert findings_in(subjects(text), "schema/") == []
 
 
 def test_a_queue_in_use_says_nothing_about_one_outside_the_input():

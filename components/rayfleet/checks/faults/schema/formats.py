@@ -7,7 +7,6 @@ from ipaddress import ip_address, ip_network
 
 from rayfleet.checks.model.kubernetes.syntax import is_placeholder
 from rayfleet.conventions import names
-from rayfleet.spec.cron import schedule_fault
 from rayfleet.spec.quantity import parse_quantity
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)"
@@ -62,7 +61,6 @@ _FORMATS: dict[str, tuple[_Test, str]] = {
         "numbers with the unit s, m or h, like 90s or 1h30m",
     ),
     "number of seconds": (_like(r"0*[1-9]\d*"), 'one above 0 with no unit, like "3600"'),
-    "schedule": (lambda text: not schedule_fault(text), 'five fields, like "0 9 * * mon-fri"'),
     "amount": (_is_amount, "one like 500m or 1Gi"),
     "amount or percentage": (
         lambda text: re.fullmatch(rf"{_NUMBER}%", text) or _is_amount(text),

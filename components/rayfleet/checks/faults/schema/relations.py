@@ -76,6 +76,13 @@ def _host_ports(pod: Field) -> Iterator[Fault]:
         yield error(port["hostPort"], "The pod has this hostPort twice.", "Keep one.")
 
 
+def _pod_resources(pod: Field) -> Iterator[Fault]:
+    for amounts in (pod["resources"]["requests"], pod["resources"]["limits"]):
+        for name, at in amounts.entries():
+            if name not in ("cpu", "memory") and not str(name).startswith("hugepages-"):
+                yield error(at, f"A whole pod cannot ask for {name}.", "Move it to a container.")
+
+
 def _escalation(context: Field) -> Iterator[Fault]:
     at = context["allowPrivilegeEscalation"]
     if at.raw is False and (
@@ -183,6 +190,7 @@ _BY_TYPE: dict[str, tuple[Relation, ...]] = {
     "core/v1.PodDNSConfigOption": _NAMED,
     "core/v1.PodSpec": (
         _host_ports,
+        _pod_resources,
         needs("dnsConfig.nameservers", where="dnsPolicy=None"),
     ),
     "core/v1.SeccompProfile": _PROFILE,

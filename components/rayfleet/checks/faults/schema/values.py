@@ -110,12 +110,14 @@ def _constraint_verdict(value: Any, constraints: dict[str, Any]) -> Verdict | No
 def _text_verdict(text: str, constraints: dict[str, Any]) -> Verdict | None:
     if len(text) < (least := constraints.get("minLength", 0)):
         return INVALID_VALUE, f"It needs a length of {least} or more.", "Fill it in or remove it."
+    if not text and "omitempty" in constraints:
+        return None
     if len(text) > (most := constraints.get("maxLength", len(text))):
         return INVALID_VALUE, f"It has {len(text)} characters; the limit is {most}.", "Shorten it."
     if (pattern := constraints.get("pattern")) and not re.search(pattern, text):
         subject = "The value" if "/" in text or "@" in text else shown(text)  # URLs hold secrets.
         return INVALID_VALUE, f"{subject} does not match {pattern}.", "Rewrite it in that form."
-    if "format" in constraints and (text or "omitempty" not in constraints):
+    if "format" in constraints:
         return format_verdict(text, constraints["format"])
     return None
 

@@ -147,6 +147,8 @@ _BY_PACKAGE: dict[str, dict[str, dict[str, dict[str, Any]]]] = {
         "NetworkPolicyPort": {"port": _PORT | _PORT_NAME, "endPort": _PORT},
         "ServiceBackendPort": {"name": _PORT_NAME, "number": _PORT_OR_NONE},
     },
+    # Volcano's webhook names a task whose name is empty.
+    "batch/v1alpha1": {"TaskSpec": {"name": {}}},
     "ray/v1": {"SubmitterConfig": {"backoffLimit": _NOT_NEGATIVE}},
     "kueue/v1beta2": {
         "FairSharing": {"weight": _NOT_NEGATIVE},
@@ -156,7 +158,6 @@ _BY_PACKAGE: dict[str, dict[str, dict[str, dict[str, Any]]]] = {
     # Karpenter's.
     "apis/v1": {
         "AMISelectorTerm SecurityGroupSelectorTerm SubnetSelectorTerm": {"tags": {"minLength": 1}},
-        "Budget": {"schedule": {"format": "schedule"}},
         "NodeClassReference": {"group kind name": {"minLength": 1}},
         "EC2NodeClassSpec": {"role instanceProfile": {"minLength": 1}},
         "KubeletConfiguration": {

@@ -45,7 +45,7 @@ def invalid_node_pool(subject: Subject, scope: Scope) -> Iterator[Fault]:
         if bool(budget["schedule"]) != bool(budget["duration"]):
             yield _refused(budget, "a budget with only one of schedule and duration", "Set both.")
         elif (schedule := budget["schedule"].text()) and (fault := schedule_fault(schedule)):
-            yield error(
+            yield warning(
                 budget["schedule"],
                 f"Karpenter cannot read this schedule, and then disrupts no node: {fault}.",
                 'Write five fields in UTC, like "0 9 * * mon-fri".',
@@ -72,6 +72,12 @@ def invalid_node_pool(subject: Subject, scope: Scope) -> Iterator[Fault]:
     if reference["kind"].raw == "EC2NodeClass" and name and names and name not in names:
         message = f"The EC2NodeClass {shown(name)} is not in the input. Without it, no node starts."
         yield warning(reference["name"], message, did_you_mean(name, names).strip() or "Add it.")
+    for key, wanted in zip(("group", "kind"), kinds.EC2_NODE_CLASS.split("/"), strict=True):
+        if name in names and known(reference[key]) not in ("", wanted):
+            message = "Karpenter on AWS ignores a NodePool with another class than an EC2NodeClass."
+            yield warning(reference[key], message, f"Write {wanted}.")
+    if re.fullmatch("(0+[hms])+", known(age := spec["template"]["spec"]["expireAfter"])):
+        yield error(age, "Each node expires before a pod starts on it.", "Write Never, or an age.")
 
 
 @rule("karpenter/invalid-node-class", kinds.EC2_NODE_CLASS)

@@ -43,7 +43,7 @@ def invalid_policy(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A policy has known events or an exit code other than 0, and a known action.
 
     No event or code appears twice in one list, and `*` stands alone. The webhook refuses the job
-    otherwise.
+    otherwise. It lets an exit code's unknown action pass, which then does nothing.
     """
     job = job_of(subject)
     for holder in (job.spec, *(task.spec for task in job.tasks)):
@@ -64,7 +64,7 @@ def _policy(policy: Field, seen: set[str | int]) -> Iterator[Fault]:
             policy["exitCode"], "exitCode 0 is no error code.", "Use the event TaskCompleted."
         )
     if (action := policy["action"].text() or "") not in _ACTIONS:
-        yield error(
+        yield (error if events else warning)(
             policy["action"],
             f"A policy cannot have the action {shown(action)}.",
             choices(action, _ACTIONS),
