@@ -302,6 +302,8 @@ PLUGINS = rows(
     (MPI, "warning", "no keys", with_master(MPIRUN, "svc: []«|, ssh: []»", SSHD)),
     (MPI, "warning", "No sshd", with_master(MPIRUN, "mpi: []", f"«command: [sleep, infinity]|{SSHD}»")),
     (MPI, "warning", "not root", with_master(MPIRUN, "mpi: []«|, ssh: [--ssh-key-file-path=/home/a/.ssh]»", SSHD, "securityContext: {runAsUser: 1000}")),
+    (MPI, "warning", "may start before", with_master(MPIRUN, "mpi: []", SSHD, "restartPolicy: «Never|OnFailure»")),
+    (MPI, "warning", "may start before", with_master(MPIRUN.replace("mpirun", "«|sleep 60; »mpirun"), "mpi: []", SSHD, "restartPolicy: Never")),
     (MPI, "warning", "slots", with_master(MPIRUN.replace("-np 2", "-np «4|2»"), "mpi: []", SSHD)),
     (MPI, "warning", "port 22", with_master(MPIRUN, "mpi: []", SSHD).replace("-D]}], ", "-D]}], hostNetwork: «true|false»")),
     ("launcher-disagrees", "warning", "in all of 2", volcano_job(shell("torchrun --nnodes=2 --node_rank=«0|$VC_TASK_INDEX» a.py"))),

@@ -95,6 +95,36 @@ CASES = {
         script("TP=$(nproc)\nvllm serve m -tp $TP", TP="2"),
         f"error {RANKS}: needs 2 GPUs",
     ),
+    "JSON that loses its quotes": (
+        script('vllm serve m --speculative-config {"method":"ngram"}'),
+        script("""vllm serve m --speculative-config '{"method":"ngram"}'"""),
+        f"warning {OPTION}: takes a JSON object",
+    ),
+    "JSON in a variable": (
+        script('vllm serve m --kv-transfer-config "$KV"', KV="kv_role=kv_both"),
+        script('vllm serve m --kv-transfer-config "$KV"', KV='{"kv_role": "kv_both"}'),
+        f"warning {OPTION}: takes a JSON object",
+    ),
+    "JSON in a variable that is not quoted": (
+        script("vllm serve m --kv-transfer-config $KV", KV="{kv_role:kv_both}"),
+        script("vllm serve m --kv-transfer-config $KV", KV='{"kv_role":"kv_both"}'),
+        f"warning {OPTION}: takes a JSON object",
+    ),
+    "JSON in escaped quotes": (
+        script('vllm serve m --hf-overrides "{"a": 1}"'),
+        script(r'vllm serve m --hf-overrides "{\"a\": 1}"'),
+        f"warning {OPTION}: takes a JSON object",
+    ),
+    "a level where JSON is due": (
+        vllm("m --compilation-config 3"),
+        vllm("--model m --compilation-config 3", image="vllm/vllm-openai:v0.8.5"),
+        f"error {OPTION}: takes a JSON object",
+    ),
+    "a level by its own flag": (
+        vllm("m --compilation-config O3"),
+        vllm("m -O 3"),
+        f"error {OPTION}: takes a JSON object",
+    ),
     "a Ray cluster of pods": (
         script("python3 -m vllm.entrypoints.openai.api_server --model m -tp 2"),
         script("ray start --head; vllm serve m -tp 2", RAY_ADDRESS="auto"),

@@ -29,6 +29,16 @@ CHOICES = {
     "max_lora_rank": ["1", "8", "16", "32", "64", "128", "256", "320", "512"],
 }
 """The values that some release takes."""
+JSON_ONLY_SINCE: dict[str, Version | tuple[()]] = {
+    "additional_config": (),
+    "compilation_config": (0, 11, 0),
+    "hf_overrides": (),
+    "kv_events_config": (),
+    "kv_transfer_config": (),
+    "override_generation_config": (),
+    "speculative_config": (),
+}
+"""The flags that take a JSON object, each with a release from which it takes nothing else."""
 
 
 class Lifetime(NamedTuple):

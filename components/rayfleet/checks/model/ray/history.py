@@ -24,6 +24,8 @@ FLAGS_GONE = _by_minor(
 )
 """Each with the first release that lacks it."""
 
+SERVE_APPLICATIONS_SINCE: Version = (2, 4, 0)
+"""From Ray's manual."""
 SERVE_KEYS_SINCE = _by_minor(
     {
         10: "deployments.max_ongoing_requests deployments.max_queued_requests "

@@ -11,6 +11,7 @@ from rayfleet.checks.scope import Scope, Subject
 from rayfleet.wording import listed
 
 _MANAGER, _SCHEDULER, _WEBHOOK = CHART_KEYS
+_UNHEALTHY = ("cluster.karmada.io/not-ready", "cluster.karmada.io/unreachable")
 
 
 def _needs(subject: Subject) -> Iterator[tuple[Field, str, list[str]]]:
@@ -61,9 +62,16 @@ def _evicts(scope: Scope) -> bool:
 def failover_without_taint_policy(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """Cluster failover has a ClusterTaintPolicy that adds a NoExecute taint.
 
-    Karmada itself gives an unhealthy cluster only NoSchedule taints, which move nothing.
+    Karmada itself gives an unhealthy cluster only NoSchedule taints, which move nothing. A
+    toleration that limits the time on an unhealthy cluster counts as asking for failover.
     """
-    at = subject.body["spec"]["failover"]["cluster"]
+    spec = subject.body["spec"]
+    timed = (
+        toleration
+        for toleration in spec["placement"]["clusterTolerations"]
+        if toleration["key"].raw in _UNHEALTHY and toleration["tolerationSeconds"]
+    )
+    at = spec["failover"]["cluster"] or next(timed, None)
     if at and not scope.derived(_evicts):
         yield warning(
             at,

@@ -66,15 +66,34 @@ def failover_has_nowhere_to_go(subject: Subject, scope: Scope) -> Iterator[Fault
 def service_not_propagated(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """A Service for the pods of a propagated workload is propagated too.
 
-    `propagateDeps` leaves Services out, so its name resolves on no member.
+    `propagateDeps` leaves Services out, so its name resolves on no member. Application failover
+    moves only the unhealthy workload, so the Service must be on every member that it may move to.
     """
     claimed = scope.derived(claims)
-    if not claimed or subject in claimed or not (selector := pod_selector(subject)):
+    if not claimed or not (selector := pod_selector(subject)):
         return
     pods = scope.derived(pod_targets).selected(selector, [namespace_of(subject)])
-    if owner := next((pod.owner for pod in pods if pod.owner in claimed), None):
+    owner = next((pod.owner for pod in pods if pod.owner in claimed), None)
+    if owner is None:
+        return
+    at = subject.body["spec"]["selector"]
+    if subject not in claimed:
         message = f"{owner} goes to the members, and no policy in the input selects its Service."
-        yield warning(subject.body["spec"]["selector"], message, "Add it to resourceSelectors.")
+        yield warning(at, message, "Add it to resourceSelectors.")
+    elif _may_leave_behind(owner, subject, scope):
+        message = f"When {owner} fails over to another member, its Service stays behind."
+        yield warning(at, message, "Send it to all those members, by a policy of its own.")
+
+
+def _may_leave_behind(workload: Subject, service: Subject, scope: Scope) -> bool:
+    moves, stays = (scope.derived(claims)[one][0].policy for one in (workload, service))
+    is_taught = (workload.kind, "dependencyInterpretation") in scope.derived(
+        policies.customizations
+    )
+    takes_some = len(policies.affinities(stays)) > 1 or "cluster" in policies.effective_spread(
+        stays
+    )
+    return bool(moves.body["spec"]["failover"]["application"]) and takes_some and not is_taught
 
 
 @rule("karmada/autoscaler-overruled", "autoscaling/HorizontalPodAutoscaler", needs_others=True)

@@ -9,7 +9,7 @@ from rayfleet.checks.model.gpu.cards import AMPERE
 from rayfleet.checks.model.llm.containers import SERVING_KINDS
 from rayfleet.checks.model.llm.engine import PARALLEL_SIZES, UTILIZATION, Engine
 from rayfleet.checks.model.llm.engines import engines_of, engines_on_gpus, served_models
-from rayfleet.checks.model.llm.options import CHOICES
+from rayfleet.checks.model.llm.options import CHOICES, JSON_ONLY_SINCE
 from rayfleet.checks.model.llm.ray_serve import CONFIG_KEYS, OLDER_LAYOUT_KEYS, ServedModel
 from rayfleet.checks.model.llm.weights import architecture_of, is_unquantized
 from rayfleet.checks.rule import Fault, error, rule, warning
@@ -17,6 +17,7 @@ from rayfleet.checks.scope import Scope, Subject
 from rayfleet.spec.problems import choices, shown
 
 _PLACEHOLDER = re.compile(r"[$<{]|^[A-Z_]{4,}$")
+_MAY_BE_JSON = re.compile(r'^\{\s*["}]|^None$|[$<]|\{\{|^[A-Z_]{4,}$')
 _SET_ELSEWHERE = {
     ("engine_kwargs", "model"): "model_loading_config",
     ("engine_kwargs", "served_model_name"): "model_loading_config",
@@ -46,7 +47,7 @@ def invalid_option(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """
     for engine in engines_of(subject, scope):
         yield from hedged(
-            (*_spelling(engine), *_values(engine), *_combinations(engine)),
+            (*_spelling(engine), *_values(engine), *_json_flags(engine), *_combinations(engine)),
             is_certain=not engine.is_guessed,
         )
     for engine, gpu in engines_on_gpus(subject, scope):
@@ -108,6 +109,23 @@ def _values(engine: Engine) -> Iterator[Fault]:
     is_allowed = "VLLM_ALLOW_LONG_MAX_MODEL_LEN" in engine.env or not engine.is_complete
     if architecture and length > architecture.context and not is_allowed:
         yield from refused("max_model_len", f"{engine.model} takes at most {architecture.context}.")
+
+
+def _json_flags(engine: Engine) -> Iterator[Fault]:
+    # In a file given by --config the values are YAML.
+    if not engine.has_flags or "config" in engine.options:
+        return
+    for option, since in JSON_ONLY_SINCE.items():
+        at = engine.options.get(option)
+        if at is None or not (engine.is_latest or (engine.version or ()) >= since):
+            continue
+        value = str(at.raw).strip()
+        if value and not _MAY_BE_JSON.search(value):
+            yield (error if engine.version else warning)(
+                at,
+                f"{engine.spelt(option)} takes a JSON object, and gets {shown(value)}.",
+                """Write it like {"key": 1}, and in a shell line put single quotes around that.""",
+            )
 
 
 def _combinations(engine: Engine) -> Iterator[Fault]:

@@ -55,6 +55,8 @@ def _needed(subject: Subject, cluster: RayClusterView) -> Iterator[_Need]:
         if group.spec["labels"].raw:
             yield group.spec["labels"], "a group's labels", releases.NODE_LABELS
     if subject.kind == kinds.RAY_SERVICE:
+        if config := subject.body["spec"]["serveConfigV2"]:
+            yield config, "the applications of serveConfigV2", history.SERVE_APPLICATIONS_SINCE
         for env in serve_runtime_envs(subject):
             yield from _runtime_env(env)
     elif subject.kind in JOB_KINDS and cluster.job["runtimeEnvYAML"]:

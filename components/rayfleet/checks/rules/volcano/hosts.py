@@ -17,6 +17,7 @@ _HOST = re.compile(
 )
 _ADDRESS = re.compile(r"ADDR|HOST|URI|ENDPOINT")
 _MPIRUN = re.compile(r"\b(mpirun|mpiexec|horovodrun)\b")
+_WAITS = re.compile(r"\b(sleep|until|while)\b|wait")
 _IDLE = ("sleep", "tail", "echo", "mkdir", "true")
 _SET_BY_PYTORCH = ("MASTER_ADDR", "MASTER_PORT", "WORLD_SIZE", "RANK")
 
@@ -87,7 +88,8 @@ def mpi_cannot_reach_workers(subject: Subject, scope: Scope) -> Iterator[Fault]:
     """mpirun can log in to the workers, and has a slot for each process.
 
     That takes the plugin `ssh` or `mpi`, sshd in each worker, and keys in the home of the user
-    that runs. Open MPI counts one slot for each bare host name.
+    that runs. Open MPI counts one slot for each bare host name. A gang's pods are placed together
+    but start at their own pace, so a launcher that is not restarted has to wait for the workers.
     """
     job, processes = job_of(subject), processes_of(subject, scope)
     launchers = [one for one in processes if _MPIRUN.search(script_of(one.container))]
@@ -110,6 +112,7 @@ def mpi_cannot_reach_workers(subject: Subject, scope: Scope) -> Iterator[Fault]:
             yield warning(user, message, "Pass --ssh-key-file-path to the plugin ssh.")
         if process in launchers:
             yield from _slots(process, job)
+            yield from _early_start(process, job)
         elif process.commands and all(one.program in _IDLE for one in process.commands):
             yield warning(process.at, f"No sshd runs in {task}.", "Start /usr/sbin/sshd -D.")
         elif pod["hostNetwork"].flag() and not re.search(
@@ -117,6 +120,19 @@ def mpi_cannot_reach_workers(subject: Subject, scope: Scope) -> Iterator[Fault]:
         ):
             message = f"With hostNetwork, port 22 of {task} is the node's own sshd."
             yield warning(pod["hostNetwork"], message, "Use another port on both sides.")
+
+
+def _early_start(launcher: Process, job: Job) -> Iterator[Fault]:
+    task, pod = job.by_name.get(launcher.pod.template.name), launcher.pod.spec
+    if task is None or pod["restartPolicy"].raw != "Never" or pod["initContainers"].raw:
+        return
+    is_retried = "PodFailed" in f"{job.spec['policies'].raw} {task.spec['policies'].raw}"
+    if not (is_retried or task.depends_on or _WAITS.search(script_of(launcher.container))):
+        yield warning(
+            pod["restartPolicy"],
+            f"mpirun in {task} may start before the workers' sshd, and then fails for good.",
+            "Use restartPolicy: OnFailure, or dependsOn with the task left out of minAvailable.",
+        )
 
 
 def _slots(process: Process, job: Job) -> Iterator[Fault]:
