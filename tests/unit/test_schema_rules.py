@@ -94,6 +94,7 @@ def test_a_fault_gets_one_finding_that_says_what_to_write(body, rule, words):
         pod(imagePullPolicy="", **limits(cpu=0.5)),
         plain("serving.knative.dev/v1", "Service", spec={"anything": 1}),
         plain("azmonitoring.coreos.com/v1", "PodMonitor"),
+        plain("v1", "LimitRange", spec={}),
         plain("postgresql.cnpg.io/v1", "Cluster"),
         plain("apiregistration.k8s.io/v1", "APIService"),
         plain("v1", "ConfigMap") | {"metadata": {"generateName": "a-"}},

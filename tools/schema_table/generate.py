@@ -20,7 +20,7 @@ _CONSTRAINTS = (
     *("minItems", "maxItems"),
 )
 # The API server defaults these, or takes their zero value.
-_NOT_ENFORCED = {"RoleRef.apiGroup", "HTTPHeader.value", "Sysctl.value"}
+_NOT_ENFORCED = {"RoleRef.apiGroup", "HTTPHeader.value", "Sysctl.value", "LimitRangeSpec.limits"}
 _NOT_WRITTEN_BY_USERS = {"status", "managedFields"}
 # Kubernetes 1.35 has it, and so do the CRDs that were built against that version.
 _OF_OLDER_VERSIONS: dict[str, Any] = {"k8s.io/api/core/v1.PodSpec": {"workloadRef": {}}}
