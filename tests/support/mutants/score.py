@@ -12,10 +12,12 @@ from tests.support.rules import findings_in
 _SAFETY = ("security/", "aws/unencrypted")
 """Their errors say that something is unsafe, not that it cannot work."""
 NEEDS_REAL_NODES = (
+    "kubernetes/invalid-image",
     "kubernetes/missing-key",
     "kubernetes/probe-on-unknown-port",
     "kubernetes/wrong-unit",
     "ray/autoscaler-cannot-start",
+    "ray/head-port-missing",
     "ray/invalid-group-resource",
     "ray/no-entrypoint",
     "ray/port-mismatch",
@@ -28,11 +30,11 @@ NEEDS_REAL_NODES = (
 
 
 def verdict(mutant):
-    """The errors and warnings."""
+    """The errors and warnings, but none on the scheduler's configuration, which all share."""
     around = (*shared_objects(), *surroundings(TAG, mutant.seed))
     objects = (*around, *tagged(mutant.objects, mutant.seed, TAG))
     subjects = [object_subject(body, lambda _: None, is_template=True) for body in objects]
-    found = findings_in(subjects)
+    found = (f for f in findings_in(subjects) if f.object != str(subjects[0]))
     return [f for f in found if f.severity != "unchecked" and not f.rule.startswith(_SAFETY)]
 
 
