@@ -24,6 +24,8 @@ _BARE = Path(__file__).with_name("preview_bare.py").read_text()
 _PR_SET_CHILD_SUBREAPER = 36
 # The provider adds these to a Release as it checks it.
 _ADDED_TO_RELEASES = ("checksum", "resourceNames")
+# A placeholder for an output, which the SDKs' classes do not take.
+_OUTPUTS = ("status",)
 
 
 def count_all_processes() -> None:
@@ -52,7 +54,7 @@ def _replayable(states: list[dict]) -> list[dict]:
     own = [s for s in states if s["type"] != "pulumi:pulumi:Stack" and "::default" not in s["urn"]]
     for state in own:
         inputs = state.get("inputs", {})
-        for key in [key for key in inputs if key in _ADDED_TO_RELEASES or key == "__internal"]:
+        for key in [key for key in inputs if key in (*_ADDED_TO_RELEASES, *_OUTPUTS, "__internal")]:
             del inputs[key]
         for key in ("data", "stringData", "values"):
             if inputs.get(key) == "[secret]":
