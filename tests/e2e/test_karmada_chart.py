@@ -2,7 +2,8 @@
 
 Bitnami's library chart is a stand-in. No container runs, so a stand-in for the kubelet starts
 Karmada's two API servers from what the chart rendered, and Pulumi goes on to use them.
-volcano-global's objects are only accepted: its programs do not run.
+volcano-global's objects are only accepted: its programs do not run, so the test lets requests
+past its webhook.
 """
 
 import json
@@ -15,7 +16,7 @@ from rayfleet.sandbox.ports import Ports
 from rayfleet.versions import KARMADA_CHART
 from tests.support.karmada_chart import NAMESPACE, packaged_chart, run_api_servers
 from tests.support.pulumi_cli import PulumiProject
-from tests.support.sandbox import apply, get_json, local_plan, running_sandbox
+from tests.support.sandbox import apply, eventually, get_json, local_plan, running_sandbox
 
 PROGRAM = """
 import pulumi
@@ -63,6 +64,18 @@ def host(chart, tmp_path_factory):
         yield sandbox
 
 
+def set_failure_policy(karmada, policy):
+    def names():
+        kinds = "mutatingwebhookconfigurations,validatingwebhookconfigurations"
+        found = karmada("get", kinds, "--output=name").stdout.split()
+        found = [name for name in found if "volcano-admission-service-" in name]
+        return len(found) == 3 and found
+
+    patch = [{"op": "replace", "path": "/webhooks/0/failurePolicy", "value": policy}]
+    for name in eventually(names, timeout=240):
+        karmada("patch", name, "--type=json", f"--patch={json.dumps(patch)}")
+
+
 @pytest.fixture(scope="module")
 def deployed(host, chart, tmp_path_factory):
     port = Ports()["karmada"]
@@ -71,7 +84,10 @@ def deployed(host, chart, tmp_path_factory):
     project = PulumiProject(tmp_path_factory.mktemp("project"), host.environment(), program=program)
     with ThreadPoolExecutor(1) as pool:
         servers = pool.submit(run_api_servers, host, tmp_path_factory.mktemp("pods"), port)
+        # The deploy waits until a Volcano Job is admitted.
+        pool.submit(lambda: set_failure_policy(servers.result(), "Ignore"))
         project.run("up", "--yes")
+    set_failure_policy(servers.result(), "Fail")
     return project, servers.result()
 
 

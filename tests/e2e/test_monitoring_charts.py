@@ -21,7 +21,7 @@ from tests.support.pulumi_cli import PulumiProject
 from tests.support.sandbox import eventually, get_json, local_plan, running_sandbox
 from tests.support.stacks import POOLS, data, rendered
 
-WATCHED_CHARTS = ("monitoring", "dcgm-exporter", "kuberay-operator", "volcano", "karmada")
+WATCHED_CHARTS = ("monitoring", "dcgm-exporter", "kuberay-operator", "volcano", "kueue", "karmada")
 
 
 @pytest.fixture(scope="module")

@@ -92,7 +92,7 @@ def test_karpenters_published_crds_add_only_limits_on_values():
     """Upstream edits them after generating them. It also loosens a NodeClaim's conditions."""
     limits = ("pattern", "enum", "minLength", "maxLength", "maxProperties")
     generated = sorted(karpenter_crd_folder().glob("*.json"))
-    assert len(generated) == 3
+    assert len(generated) == 4
     for path in generated:
         published = UPSTREAM / "karpenter" / "crds" / f"{path.stem}.yaml"
         (theirs,) = yaml.load(published.read_bytes(), yaml.CSafeLoader)["spec"]["versions"]
